@@ -1,0 +1,109 @@
+# make         the tools, in bin/          make demo    run them on data/
+# make test    the tests                   make bench   the benchmarks; ONLY=pattern picks some
+#
+# NVCC= builds for the CPU alone. CUDA_ARCHS="80 90" names the GPUs to build for; the last is also kept as PTX.
+# BUILD and BIN move the outputs, so that several builds can stand side by side.
+
+BUILD ?= build
+BIN ?= bin
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CFLAGS ?= -O3 -g
+NVCCFLAGS ?= -O3 -lineinfo
+WARNINGS ?= -Wall -Wextra -Wshadow $(WERROR)
+
+# Results must not depend on the compiler, so it may never fuse a multiply and an add of its own accord.
+HOST_FLAGS = -Ilib -D_GNU_SOURCE -fopenmp -ffp-contract=off -fno-math-errno -fno-trapping-math $(GPU_DEFINE) \
+	$(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+DEPEND = -MMD -MP
+LDLIBS += -lm
+
+LIB_SOURCES := $(wildcard lib/*/*.c lib/*/*.cpp)
+ifneq ($(NVCC),)
+LIB_SOURCES += $(wildcard lib/*/*.cu)
+GPU_DEFINE := -DPK_WITH_GPU
+LOCAL_ARCHS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -Ex '[0-9.]+' | tr -d . | sort -nu)
+CUDA_ARCHS ?= $(or $(LOCAL_ARCHS),75 90)
+GENCODE ?= $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+CUDA_FLAGS = -Ilib -std=c++17 -fmad=false -Xcompiler -ffp-contract=off $(GPU_DEFINE) $(GENCODE) \
+	$(if $(WERROR),-Werror all-warnings) $(CPPFLAGS) $(NVCCFLAGS)
+CUDA_LIBRARIES := $(shell $(NVCC) --dryrun -c -x cu /dev/null 2>&1 | sed -n 's/^.. LIBRARIES=//p')
+LDLIBS += $(CUDA_LIBRARIES) -lcudart_static -ldl -lrt -lpthread
+endif
+
+# The backends of these folders are written in terms of `real`, and compiled once for each precision.
+TYPED_SOURCES := $(filter %_cpu.c %_gpu.cu,$(filter lib/space/% lib/kdtree/% lib/kmeans/%,$(LIB_SOURCES)))
+LIB_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(LIB_SOURCES)) $(patsubst %,$(BUILD)/%.f64.o,$(TYPED_SOURCES))
+LIBRARY := $(BUILD)/libpointkit.a
+
+TOOL_NAMES := kdtree-build kdtree-query kmeans boids-sim points-gen
+TOOLS := $(TOOL_NAMES:%=$(BIN)/%)
+SHARED_BY_TOOLS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(TOOL_NAMES:%=cmd/%.c),$(wildcard cmd/*.c)))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+REFERENCES := $(foreach type,float double,$(patsubst %.c,$(BUILD)/%-$(type),$(wildcard tests/reference/*.c)))
+BENCH_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tests/bench/*.c))
+LINK = $(CXX) -fopenmp $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+.PHONY: all demo test test-programs bench clean FORCE
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(TOOLS)
+	@$(if $(NVCC),:,echo 'No nvcc: the tools in $(BIN)/ run on the CPU alone.')
+
+demo: all
+	@PATH="$(abspath $(BIN)):$$PATH" scripts/demo.sh
+
+test-programs: all $(UNIT_TESTS) $(REFERENCES)
+
+test: test-programs
+	BIN="$(abspath $(BIN))" BUILD="$(abspath $(BUILD))" prove $(PROVE_FLAGS) tests/[0-9]*.sh
+
+bench: $(BUILD)/bench
+	@$(BUILD)/bench '$(ONLY)'
+
+clean:
+	rm -rf $(BUILD) $(BIN)
+
+$(TOOLS): $(BIN)/%: $(BUILD)/cmd/%.c.o $(SHARED_BY_TOOLS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+$(BUILD)/bench: $(BENCH_OBJECTS) $(LIBRARY)
+	$(LINK)
+
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/%.c.o $(LIBRARY)
+	$(LINK)
+
+$(LIBRARY): $(LIB_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+# Rewritten only when the flags change, which then rebuilds what they affect.
+$(BUILD)/host-flags: RECORDED = $(CC) $(CXX) $(HOST_FLAGS)
+$(BUILD)/cuda-flags: RECORDED = $(NVCC) $(CUDA_FLAGS)
+$(BUILD)/host-flags $(BUILD)/cuda-flags: FORCE
+	@mkdir -p $(@D)
+	@echo '$(RECORDED)' | cmp -s - $@ || echo '$(RECORDED)' > $@
+
+# object_rule SOURCE-EXTENSION, OBJECT-EXTENSION, FLAGS-FILE, COMMAND
+define object_rule
+$(BUILD)/%.$(1)$(2): %.$(1) $(BUILD)/$(3)
+	@mkdir -p $$(@D)
+	$(4) $(DEPEND) -c $$< -o $$@
+endef
+$(eval $(call object_rule,c,.o,host-flags,$$(CC) -std=c11 $$(HOST_FLAGS)))
+$(eval $(call object_rule,c,.f64.o,host-flags,$$(CC) -std=c11 $$(HOST_FLAGS) -DPK_REAL_BITS=64))
+$(eval $(call object_rule,cpp,.o,host-flags,$$(CXX) -std=c++17 $$(HOST_FLAGS)))
+$(eval $(call object_rule,cu,.o,cuda-flags,$$(NVCC) $$(CUDA_FLAGS)))
+$(eval $(call object_rule,cu,.f64.o,cuda-flags,$$(NVCC) $$(CUDA_FLAGS) -DPK_REAL_BITS=64))
+
+# The reference programs share no code with the library, so they do not see its headers.
+define reference_rule
+$(BUILD)/tests/reference/%-$(1): tests/reference/%.c tests/reference/table.h
+	@mkdir -p $$(@D)
+	$$(CC) -std=gnu11 -O2 -ffp-contract=off $$(WARNINGS) -DREAL=$(1) $$< -lm -o $$@
+endef
+$(foreach type,float double,$(eval $(call reference_rule,$(type))))
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

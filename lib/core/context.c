@@ -1,0 +1,93 @@
+#include "core/context.h"
+
+#include <omp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+enum { MAX_THREADS = 1024 };
+
+const char *pk_version(void) { return PK_VERSION; }
+
+void pk_record_failure(pk_context *context, pk_status status, const char *format, ...) {
+    char message[sizeof context->message]; /* the arguments may quote the old message */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    for (char *c = message; *c; c++)
+        if ((unsigned char)*c < ' ') *c = '?'; /* quoted input must not break the line */
+    memcpy(context->message, message, strlen(message) + 1);
+    context->status = status;
+}
+
+static size_t size_field(const void *options) { return *(const size_t *)options; }
+
+pk_status pk_adopt(pk_context *context, void *full, const void *given) {
+    if (!given) return PK_OK;
+    if (size_field(given) <= sizeof(size_t) || size_field(given) > size_field(full))
+        return pk_fail(context, PK_BAD_ARGUMENT,
+                       "a struct's size field is %zu, where this release knows %zu: start from its PK_..._INIT value",
+                       size_field(given), size_field(full));
+    memcpy((size_t *)full + 1, (const size_t *)given + 1, size_field(given) - sizeof(size_t));
+    return PK_OK;
+}
+
+void pk_hand_back(void *given, const void *full) {
+    memcpy((size_t *)given + 1, (const size_t *)full + 1, size_field(given) - sizeof(size_t));
+}
+
+void *pk_host_array(pk_context *context, size_t count, size_t size) {
+    void *array = calloc(PK_MAX(count, 1), PK_MAX(size, 1));
+    if (!array) pk_record_failure(context, PK_NO_MEMORY, "not enough memory for %zu items of %zu bytes", count, size);
+    return array;
+}
+
+static pk_status start_device(pk_context *context, const pk_context_options *given) {
+    pk_context_options options = PK_CONTEXT_OPTIONS_INIT;
+    PK_TRY(pk_adopt(context, &options, given));
+    if (options.threads < 0 || options.threads > MAX_THREADS)
+        return pk_fail(context, PK_BAD_ARGUMENT, "the thread count must be from 0 to %d", MAX_THREADS);
+    if (options.device != PK_CPU && options.device != PK_GPU)
+        return pk_fail(context, PK_BAD_ARGUMENT, "the device must be PK_CPU or PK_GPU");
+    context->threads = options.threads ? options.threads : omp_get_max_threads();
+    context->device = options.device;
+    context->gpu.number = options.gpu;
+    context->gpu.stream = options.stream;
+    const pk_device_ops *ops = PK_ON_DEVICE(context, &pk_device_cpu, &pk_device_gpu);
+    if (options.device == PK_GPU && ops == &pk_device_cpu)
+        return pk_fail(context, PK_NO_DEVICE, "no GPU: this build was made without nvcc");
+    PK_TRY(ops->start(context));
+    context->ops = ops;
+    return PK_OK;
+}
+
+pk_status pk_context_create(const pk_context_options *options, pk_context **context) {
+    *context = calloc(1, sizeof **context);
+    return *context ? start_device(*context, options) : PK_NO_MEMORY;
+}
+
+void pk_context_destroy(pk_context *context) {
+    if (context && context->ops && context->ops->select(context) == PK_OK) pk_free_blocks(context);
+    free(context);
+}
+
+const char *pk_message(const pk_context *context) { return context ? context->message : "not enough memory"; }
+const char *pk_device_name(const pk_context *context) { return context->name; }
+int32_t pk_thread_count(const pk_context *context) { return context->threads; }
+size_t pk_scratch_peak(const pk_context *context) { return context->scratch_peak; }
+
+pk_status pk_enter(pk_context *context) {
+    if (!context->ops) return pk_fail(context, PK_NO_DEVICE, "the context's device did not start");
+    context->status = PK_OK;
+    context->scratch_peak = 0;
+    return context->ops->select(context);
+}
+
+pk_status pk_leave(pk_context *context, pk_status status) {
+    if (status == PK_OK) status = context->ops->wait(context);
+    pk_scratch_rewind(context, 0);
+    return status;
+}

@@ -1,0 +1,84 @@
+/* The context: a device, its memory, and the latest failure. */
+#pragma once
+
+#include "core/portable.h"
+#include "pointkit.h"
+
+PK_BEGIN_C
+
+/* What a device must offer for data to be moved to it and back. Copies are complete when they return. */
+typedef struct {
+    pk_status (*start)(pk_context *context);
+    pk_status (*select)(pk_context *context); /* makes the device current in the calling thread */
+    void *(*allocate)(size_t bytes);
+    void (*release)(void *memory);
+    bool (*holds)(const pk_context *context, const void *memory);
+    pk_status (*copy_rows)(pk_context *context, void *to, const void *from, size_t from_stride, size_t row_bytes,
+                           size_t rows);
+    pk_status (*fill)(pk_context *context, void *memory, int byte, size_t bytes);
+    pk_status (*convert)(pk_context *context, const pk_points *points, pk_type type, void *packed);
+    pk_status (*wait)(pk_context *context);
+} pk_device_ops;
+
+extern const pk_device_ops pk_device_cpu, pk_device_gpu;
+
+typedef struct pk_block pk_block;
+
+struct pk_context {
+    const pk_device_ops *ops;
+    pk_device device;
+    int threads;
+    struct {
+        int number, multiprocessors;
+        size_t shared_bytes;   /* the most that a block may ask for */
+        bool overlap_launches; /* whether the kernels in use were compiled with wait_for_previous_kernel() */
+        void *stream;
+    } gpu;
+    pk_block *blocks;
+    size_t scratch_taken; /* blocks ever taken: a clock for pk_scratch_mark() */
+    size_t scratch_bytes, scratch_peak;
+    pk_status status; /* of the latest failure in this call */
+    char name[256], message[1024];
+};
+
+#define PK_TRY(call)                                                                                                   \
+    do {                                                                                                               \
+        pk_status tried = (call);                                                                                      \
+        if (tried != PK_OK) return tried;                                                                              \
+    } while (0)
+
+__attribute__((format(printf, 3, 4))) void pk_record_failure(pk_context *context, pk_status status, const char *format,
+                                                             ...);
+/* Leaves a message and gives the status. A macro, so that analysers see which status that is. */
+#define pk_fail(context, status, ...) (pk_record_failure(context, status, __VA_ARGS__), (status))
+
+/* A public algorithm call begins with pk_enter() and returns through pk_leave(), which waits for the device and takes
+ * back all scratch. The code in between may therefore return at any point. */
+pk_status pk_enter(pk_context *context);
+pk_status pk_leave(pk_context *context, pk_status status);
+
+/* Lays the caller's struct, which may be an older and shorter one, or NULL, over the defaults in `full`. */
+pk_status pk_adopt(pk_context *context, void *full, const void *given);
+/* The other way: fills as much of the caller's struct as it has. */
+void pk_hand_back(void *given, const void *full);
+
+/* Host memory, zeroed, for free(). NULL comes with a failure in context->status. */
+void *pk_host_array(pk_context *context, size_t count, size_t size);
+
+/* An algorithm's operations exist once for each device and precision. */
+#define PK_DECLARE_BACKENDS(type, name) extern const type name##_cpu_f32, name##_cpu_f64, name##_gpu_f32, name##_gpu_f64
+#define PK_OF_PRECISION(name, type) ((type) == PK_FLOAT ? &name##_f32 : &name##_f64)
+#ifdef PK_WITH_GPU
+#define PK_ON_DEVICE(context, cpu, gpu) ((context)->device == PK_GPU ? (gpu) : (cpu))
+#else
+#define PK_ON_DEVICE(context, cpu, gpu) ((void)(context), (cpu))
+#endif
+#define PK_BACKEND(context, name, type)                                                                                \
+    PK_ON_DEVICE(context, PK_OF_PRECISION(name##_cpu, type), PK_OF_PRECISION(name##_gpu, type))
+
+/* Threads worth waking for this many cheap items. */
+static inline int pk_threads_for(const pk_context *context, int64_t items) {
+    return (int)PK_MIN((int64_t)context->threads, items / 4096 + 1);
+}
+
+PK_END_C

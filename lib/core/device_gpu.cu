@@ -1,0 +1,86 @@
+#include <stdio.h>
+
+#include "core/launch.cuh"
+#include "core/points.h"
+
+static __global__ void convert_coordinates(pk_points points, pk_type type, void *packed) {
+    int64_t i = thread_index();
+    if (i < points.count * points.dims)
+        store_number(packed, type, i, coordinate_of(&points, i / points.dims, (int)(i % points.dims)));
+}
+
+static pk_status select_device(pk_context *context) {
+    PK_CUDA(context, cudaSetDevice(context->gpu.number));
+    return PK_OK;
+}
+
+static pk_status unusable(pk_context *context, cudaError_t error) {
+    cudaGetLastError();
+    if (error == cudaErrorInsufficientDriver)
+        return pk_fail(context, PK_NO_DEVICE, "no GPU: there is no NVIDIA driver for CUDA %d", CUDART_VERSION / 1000);
+    return pk_fail(context, PK_NO_DEVICE, "no GPU: %s", cudaGetErrorString(error));
+}
+
+static pk_status start(pk_context *context) {
+    int count = 0, number = context->gpu.number;
+    if (cudaError_t error = cudaGetDeviceCount(&count)) return unusable(context, error);
+    if (number < 0 || number >= count)
+        return pk_fail(context, PK_NO_DEVICE, "no GPU %d: this machine has %d, numbered from 0", number, count);
+    cudaDeviceProp properties;
+    cudaFuncAttributes kernel;
+    if (cudaError_t error = cudaSetDevice(number)) return unusable(context, error);
+    if (cudaError_t error = cudaFuncGetAttributes(&kernel, convert_coordinates)) return unusable(context, error);
+    PK_CUDA(context, cudaGetDeviceProperties(&properties, number));
+    snprintf(context->name, sizeof context->name, "%s", properties.name);
+    context->gpu.multiprocessors = properties.multiProcessorCount;
+    context->gpu.shared_bytes = properties.sharedMemPerBlockOptin;
+    context->gpu.overlap_launches = kernel.ptxVersion >= 90;
+    return PK_OK;
+}
+
+static void *allocate(size_t bytes) {
+    void *memory = NULL;
+    if (cudaMalloc(&memory, bytes) == cudaSuccess) return memory;
+    cudaGetLastError();
+    return NULL;
+}
+
+/* A failure here repeats an earlier one, which has been reported. */
+static void release(void *memory) {
+    if (cudaFree(memory) != cudaSuccess) cudaGetLastError();
+}
+
+static bool holds(const pk_context *context, const void *memory) {
+    cudaPointerAttributes place;
+    if (cudaPointerGetAttributes(&place, memory) == cudaSuccess)
+        return place.type == cudaMemoryTypeDevice && place.device == context->gpu.number;
+    cudaGetLastError();
+    return false;
+}
+
+static pk_status wait(pk_context *context) {
+    PK_CUDA(context, cudaStreamSynchronize(stream_of(context)));
+    return PK_OK;
+}
+
+static pk_status copy_rows(pk_context *context, void *to, const void *from, size_t from_stride, size_t row_bytes,
+                           size_t rows) {
+    cudaStream_t stream = stream_of(context);
+    if (from_stride == row_bytes)
+        PK_CUDA(context, cudaMemcpyAsync(to, from, rows * row_bytes, cudaMemcpyDefault, stream));
+    else
+        PK_CUDA(context,
+                cudaMemcpy2DAsync(to, row_bytes, from, from_stride, row_bytes, rows, cudaMemcpyDefault, stream));
+    return wait(context);
+}
+
+static pk_status fill(pk_context *context, void *memory, int byte, size_t bytes) {
+    PK_CUDA(context, cudaMemsetAsync(memory, byte, bytes, stream_of(context)));
+    return PK_OK;
+}
+
+static pk_status convert(pk_context *context, const pk_points *points, pk_type type, void *packed) {
+    return launch(context, convert_coordinates, thread_per_item(points->count * points->dims), *points, type, packed);
+}
+
+const pk_device_ops pk_device_gpu = {start, select_device, allocate, release, holds, copy_rows, fill, convert, wait};

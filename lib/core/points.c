@@ -1,0 +1,78 @@
+#include "core/points.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/memory.h"
+
+size_t pk_type_size(pk_type type) { return type == PK_DOUBLE ? sizeof(double) : sizeof(float); }
+
+double pk_coordinate_limit(pk_type type, int dims) {
+    int exponent = type == PK_FLOAT ? FLOAT_DISTANCE_EXPONENT : DOUBLE_DISTANCE_EXPONENT;
+    return sqrt(ldexp(1, exponent - 1) / PK_MAX(dims, 1)) / 2;
+}
+
+const char *pk_coordinate_fault(double value, pk_type type) {
+    if (!isfinite(value)) return "is not a finite number";
+    return type == PK_FLOAT ? "is so large that squared distances would overflow; use double precision"
+                            : "is so large that squared distances would overflow";
+}
+
+pk_points pk_packed_points(const void *data, int64_t count, int dims, pk_type type) {
+    return (pk_points){data, count, dims, type, (size_t)dims * pk_type_size(type)};
+}
+
+pk_status pk_check_points(pk_context *context, const pk_points *given, pk_points *checked) {
+    if (!given) return pk_fail(context, PK_BAD_ARGUMENT, "the points are NULL");
+    if (given->type != PK_FLOAT && given->type != PK_DOUBLE && given->type != PK_INT32)
+        return pk_fail(context, PK_BAD_ARGUMENT, "the points' type must be PK_FLOAT, PK_DOUBLE or PK_INT32");
+    if (given->count < 0 || given->count > PK_MAX_POINTS)
+        return pk_fail(context, PK_BAD_INPUT, "%" PRId64 " points; the limit is %d", given->count, PK_MAX_POINTS);
+    if (given->dims < (given->count > 0) || given->dims > PK_MAX_DIMS)
+        return pk_fail(context, PK_BAD_INPUT, "%d dimensions; there must be 1 to %d", given->dims, PK_MAX_DIMS);
+    if (given->count > 0 && !given->data) return pk_fail(context, PK_BAD_ARGUMENT, "the points' data is NULL");
+    size_t size = pk_type_size(given->type), packed = (size_t)given->dims * size;
+    if (given->stride && given->stride < packed)
+        return pk_fail(context, PK_BAD_ARGUMENT, "the stride, %zu bytes, is less than one point", given->stride);
+    if (given->stride % size || (uintptr_t)given->data % size)
+        return pk_fail(context, PK_BAD_ARGUMENT, "the points' address and stride must be multiples of %zu", size);
+    *checked = *given;
+    if (!checked->stride) checked->stride = packed;
+    return PK_OK;
+}
+
+pk_status pk_stage_points(pk_context *context, pk_type type, pk_points *points) {
+    size_t count = (size_t)points->count;
+    if (count && !context->ops->holds(context, points->data)) {
+        size_t point_bytes = (size_t)points->dims * pk_type_size(points->type);
+        void *copy = pk_scratch(context, count, point_bytes);
+        PK_TRY(context->status);
+        PK_TRY(context->ops->copy_rows(context, copy, points->data, points->stride, point_bytes, count));
+        *points = pk_packed_points(copy, points->count, points->dims, points->type);
+    }
+    if (points->type == type) return PK_OK;
+    void *converted = pk_scratch(context, count, (size_t)points->dims * pk_type_size(type));
+    PK_TRY(context->status);
+    if (count) PK_TRY(context->ops->convert(context, points, type, converted));
+    *points = pk_packed_points(converted, points->count, points->dims, type);
+    return PK_OK;
+}
+
+pk_status pk_find_bad_row(pk_context *context, const int32_t *rows, int64_t count, int64_t *index) {
+    bool *seen = pk_host_array(context, (size_t)count, sizeof *seen);
+    if (!seen) return PK_NO_MEMORY;
+    int64_t i = 0;
+    for (; i < count && rows[i] >= 0 && rows[i] < count && !seen[rows[i]]; i++) seen[rows[i]] = true;
+    *index = i < count ? i : -1;
+    free(seen);
+    return PK_OK;
+}
+
+void pk_scatter_points(const pk_context *context, const pk_points *points, const int32_t *rows, pk_type type,
+                       void *packed) {
+#pragma omp parallel for num_threads(pk_threads_for(context, points->count))
+    for (int64_t i = 0; i < points->count; i++)
+        for (int axis = 0; axis < points->dims; axis++)
+            store_number(packed, type, (size_t)rows[i] * (size_t)points->dims + (size_t)axis,
+                         coordinate_of(points, i, axis));
+}

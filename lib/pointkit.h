@@ -1,0 +1,317 @@
+/* pointkit: exact k-d trees, k-means and boids that give the same bytes on every GPU and CPU.
+ *
+ * Every function that can fail returns a pk_status and leaves its reason in pk_message(). The library never prints or
+ * exits, and has no global state. A context, with all that was made from it, serves one thread at a time.
+ *
+ * With a GPU context, the points and result arrays of the algorithms may each lie in host or device memory. Work goes
+ * on the context's stream and is complete when the call returns. Files are read into and written from host memory.
+ *
+ * Structs that begin with `size` may grow in later releases: start from their PK_..._INIT value. */
+#ifndef POINTKIT_H
+#define POINTKIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PK_VERSION "0.1.0"
+#define PK_MAX_POINTS INT32_MAX
+#define PK_MAX_DIMS 4096
+
+/* The version of the library that is linked, as PK_VERSION was when it was built. */
+const char *pk_version(void);
+
+/* ---- Contexts ---- */
+
+typedef enum {
+    PK_OK,
+    PK_BAD_INPUT,    /* the data or file cannot be used */
+    PK_BAD_ARGUMENT, /* the call or an option makes no sense */
+    PK_IO_ERROR,
+    PK_CLOSED_PIPE, /* nobody reads the output any more */
+    PK_NO_DEVICE,
+    PK_NO_MEMORY,
+    PK_DEVICE_ERROR
+} pk_status;
+
+typedef enum { PK_CPU, PK_GPU } pk_device;
+
+typedef struct {
+    size_t size;
+    pk_device device;
+    int32_t gpu;     /* CUDA device number */
+    int32_t threads; /* CPU threads; 0 means the cores that the process may use */
+    void *stream;    /* a cudaStream_t; NULL is the default stream */
+} pk_context_options;
+#define PK_CONTEXT_OPTIONS_INIT                                                                                        \
+    { sizeof(pk_context_options), PK_CPU, 0, 0, NULL }
+
+typedef struct pk_context pk_context;
+
+/* Sets *context even on failure, so that pk_message() can say why. Destroy it either way. */
+pk_status pk_context_create(const pk_context_options *options, pk_context **context);
+/* Destroy the context's trees, flocks, readers and writers first. NULL is allowed, as in every destroy and close. */
+void pk_context_destroy(pk_context *context);
+/* One line on the latest failure. */
+const char *pk_message(const pk_context *context);
+/* "cpu", or the GPU's model name. */
+const char *pk_device_name(const pk_context *context);
+int32_t pk_thread_count(const pk_context *context);
+/* The most scratch memory, in bytes, that the latest algorithm call held at once. The context keeps scratch for
+ * reuse, so a call that repeats an earlier one's sizes allocates nothing. */
+size_t pk_scratch_peak(const pk_context *context);
+
+/* Memory on the context's device, for callers that keep data there without using CUDA themselves. */
+pk_status pk_allocate(pk_context *context, size_t bytes, void **memory);
+void pk_release(pk_context *context, void *memory);
+/* Copies between any two of host memory and the context's device. */
+pk_status pk_copy(pk_context *context, void *to, const void *from, size_t bytes);
+
+/* ---- Points ---- */
+
+/* Float points are computed with in single precision, the others in double. Distances and centres come back in that
+ * working precision. */
+typedef enum { PK_FLOAT, PK_DOUBLE, PK_INT32 } pk_type;
+
+size_t pk_type_size(pk_type type);
+
+/* Coordinates must be finite and small enough for squared distances not to overflow; this is checked. */
+typedef struct {
+    const void *data; /* the first coordinate of the first point; a point's coordinates are adjacent */
+    int64_t count;
+    int32_t dims;
+    pk_type type;
+    size_t stride; /* bytes from one point to the next, a multiple of the type's size; 0 means packed */
+} pk_points;
+
+typedef enum { PK_UNIFORM, PK_CLUSTERED, PK_SCAN, PK_MIXTURE } pk_distribution;
+
+typedef struct {
+    size_t size;
+    pk_distribution distribution;
+    int32_t dims;  /* a scan has 3 */
+    int32_t blobs; /* of a clustered or mixture distribution */
+    pk_type type;  /* PK_FLOAT or PK_DOUBLE */
+    uint64_t seed; /* draws the points; the shape that they are drawn from stays the same */
+} pk_generate_options;
+#define PK_GENERATE_OPTIONS_INIT                                                                                       \
+    { sizeof(pk_generate_options), PK_UNIFORM, 3, 1000, PK_FLOAT, 0 }
+
+/* Writes rows first to first + count - 1 of an endless random point set, packed, into host memory. */
+pk_status pk_generate(pk_context *context, const pk_generate_options *options, int64_t first, int64_t count,
+                      void *points);
+
+/* ---- k-d trees ---- */
+
+typedef enum {
+    PK_BALANCED, /* left-balanced and complete, in level order: the children of node i are 2i + 1 and 2i + 2 */
+    PK_SPATIAL   /* cells halved in space, with tight boxes: the faster one to search */
+} pk_layout;
+
+typedef enum {
+    PK_CYCLE, /* the split dimension is depth mod dims */
+    PK_WIDEST /* the widest side of the bounding box as cut by the node's ancestors; ties go to the lower dimension */
+} pk_split;
+
+#define PK_MAX_LEAF 4096
+
+typedef struct {
+    size_t size;
+    pk_layout layout;
+    pk_split split; /* of a balanced tree */
+    int32_t leaf;   /* the most points in a leaf of a spatial tree */
+} pk_tree_options;
+#define PK_TREE_OPTIONS_INIT                                                                                           \
+    { sizeof(pk_tree_options), PK_SPATIAL, PK_CYCLE, 64 }
+
+typedef struct pk_tree pk_tree;
+
+/* Builds a tree over its own copy of the points. Equal coordinates are ordered by row, so the tree is unique. */
+pk_status pk_tree_build(pk_context *context, const pk_points *points, const pk_tree_options *options, pk_tree **tree);
+void pk_tree_destroy(pk_tree *tree);
+
+/* A tree as plain arrays in host memory: what a tree file holds. */
+typedef struct {
+    size_t size;
+    pk_layout layout;
+    pk_split split;
+    int32_t leaf;
+    pk_points points;         /* in tree order, float or double */
+    const int32_t *rows;      /* each point's row in the input: every number below the count, once */
+    const int32_t *axes;      /* each node's split dimension under PK_WIDEST, otherwise NULL */
+    const double *low, *high; /* the bounding box; zeros when there are no points */
+} pk_tree_image;
+#define PK_TREE_IMAGE_INIT                                                                                             \
+    { sizeof(pk_tree_image), PK_BALANCED, PK_CYCLE, 0, {NULL, 0, 0, PK_FLOAT, 0}, NULL, NULL, NULL, NULL }
+
+/* The arrays belong to the tree and last as long as it does. */
+pk_status pk_tree_export(pk_tree *tree, pk_tree_image *image);
+/* Copies an image onto the context's device. One that is not a valid tree is refused. */
+pk_status pk_tree_import(pk_context *context, const pk_tree_image *image, pk_tree **tree);
+
+typedef struct {
+    size_t size;
+    int32_t k;
+    int64_t self_from; /* unless negative, query i is the tree's row self_from + i, and leaves that row out */
+} pk_search_options;
+#define PK_SEARCH_OPTIONS_INIT                                                                                         \
+    { sizeof(pk_search_options), 1, -1 }
+
+/* Writes k rows and k Euclidean distances for each query: nearest first, equal distances by row, and (-1, infinity)
+ * where the tree has too few points. Queries are converted to the tree's precision, which the distances have too. */
+pk_status pk_tree_nearest(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *rows,
+                          void *distances);
+
+/* ---- k-means ---- */
+
+typedef enum {
+    PK_INIT_PLUS_PLUS, /* greedy k-means++; labels are numbered by first appearance */
+    PK_INIT_FIRST      /* the first k points, which keep their order */
+} pk_init;
+
+typedef struct {
+    size_t size;
+    int32_t k;
+    pk_init init;
+    uint64_t seed;
+    int32_t restarts;       /* the run of least error wins; 0 lets the library choose */
+    int32_t max_iterations; /* updates of the centres in one run */
+    double tolerance;       /* on the centres' mean squared shift; negative means 1e-8 of the error per point */
+} pk_kmeans_options;
+#define PK_KMEANS_OPTIONS_INIT                                                                                         \
+    { sizeof(pk_kmeans_options), 3, PK_INIT_PLUS_PLUS, 0, 0, 300, -1 }
+
+typedef struct {
+    size_t size;
+    /* The caller sets these to its own arrays, or to NULL for what it does not want. */
+    int32_t *labels; /* one for each point: its nearest centre, ties to the lower */
+    void *centres;   /* k by dims, packed, in the working precision */
+    int32_t *sizes;  /* k; some are 0 when there are fewer distinct points than clusters */
+    /* The library sets these. */
+    double sse; /* the sum of squared distances from the points to their centres */
+    int32_t iterations;
+    int32_t converged; /* 0 if max_iterations ended the run */
+} pk_kmeans_result;
+#define PK_KMEANS_RESULT_INIT                                                                                          \
+    { sizeof(pk_kmeans_result), NULL, NULL, NULL, 0, 0, 0 }
+
+/* Lloyd iterations. An empty cluster restarts at the point farthest from its centre. */
+pk_status pk_kmeans(pk_context *context, const pk_points *points, const pk_kmeans_options *options,
+                    pk_kmeans_result *result);
+
+/* ---- Boids ---- */
+
+/* A rule acts among boids strictly closer than its radius. */
+typedef struct {
+    double radius, weight;
+} pk_rule;
+
+typedef struct {
+    size_t size;
+    double extent; /* the box is [-extent, extent] in each dimension */
+    pk_rule cohesion, separation, alignment;
+    double max_speed, dt;
+} pk_flock_options;
+#define PK_FLOCK_OPTIONS_INIT                                                                                          \
+    { sizeof(pk_flock_options), 100, {5, 0.01}, {3, 0.1}, {5, 0.1}, 1, 0.2 }
+
+typedef struct pk_flock pk_flock;
+
+/* Starts from points of x y z (at rest) or x y z vx vy vz, which must lie in the box. The state is float. */
+pk_status pk_flock_create(pk_context *context, const pk_points *start, const pk_flock_options *options,
+                          pk_flock **flock);
+pk_status pk_flock_step(pk_flock *flock, int64_t steps);
+/* Writes x y z vx vy vz for each boid, in the starting order. */
+pk_status pk_flock_state(pk_flock *flock, float *state);
+void pk_flock_destroy(pk_flock *flock);
+
+/* ---- Reading files ---- */
+
+typedef enum { PK_AS_STORED, PK_SINGLE_PRECISION, PK_DOUBLE_PRECISION } pk_precision;
+
+typedef struct {
+    size_t size;
+    const char *format;     /* NULL: recognised by content, then by extension */
+    const char *columns;    /* the coordinates, such as "1-3" or "lon,lat"; NULL: chosen by name or content */
+    pk_precision precision; /* as stored: single for float32 files, double for all else */
+    int32_t velocities;     /* if set, columns named vx, vy and vz follow those named x, y and z */
+} pk_read_options;
+#define PK_READ_OPTIONS_INIT                                                                                           \
+    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0 }
+
+typedef struct pk_reader pk_reader;
+
+/* Opens a file, or standard input if the path is "-", and reads its header. */
+pk_status pk_reader_open(pk_context *context, const char *path, const pk_read_options *options, pk_reader **reader);
+/* What the reads will give: dims (0 if a text has no rows), type, and the count if the header has one, else -1. */
+pk_points pk_reader_shape(const pk_reader *reader);
+/* Chooses the type of the points. Call it before the first read. */
+void pk_reader_set_precision(pk_reader *reader, pk_precision precision);
+/* Reads about `wanted` points, or all that remain if that is negative; none at the end. They last until the next
+ * read. A tree file gives its points in the order of their rows. */
+pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points);
+/* The tree, if the file is one; otherwise NULL. */
+const pk_tree_image *pk_reader_tree(const pk_reader *reader);
+/* Where a row of the latest read stands, counted from the file's first, to begin a message with: "file:line" or "file:
+ * row N". */
+const char *pk_reader_place(pk_reader *reader, int64_t row);
+/* The file as messages name it. */
+const char *pk_reader_name(const pk_reader *reader);
+/* What the user should know about how the file was read, or NULL. */
+const char *pk_reader_note(const pk_reader *reader);
+void pk_reader_close(pk_reader *reader);
+
+/* ---- Writing files ---- */
+
+typedef struct {
+    const char *name;
+    pk_type type;
+    const void *data;
+    size_t stride; /* bytes from one value to the next */
+} pk_column;
+
+/* `count` lines. A line holds `repeat` groups (one if that is 0), and a group one value of each column. */
+typedef struct {
+    size_t size;
+    int64_t count;
+    const pk_column *columns;
+    int32_t column_count;
+    int32_t repeat;
+} pk_records;
+#define PK_RECORDS_INIT                                                                                                \
+    { sizeof(pk_records), 0, NULL, 0, 0 }
+
+typedef struct pk_writer pk_writer;
+
+/* Opens a file, or standard output if the path is "-". With no format named, the extension picks it, else it is text.
+ * A regular file appears only at pk_writer_commit(); devices and pipes are written as the data comes. */
+pk_status pk_writer_open(pk_context *context, const char *path, const char *format, pk_writer **writer);
+/* Promises how many lines will be written in all, which spares NPY on a pipe a temporary file. */
+void pk_writer_expect(pk_writer *writer, int64_t lines);
+/* These two append, and each later call must have the columns of the first. An empty one still sets the columns. */
+pk_status pk_write_records(pk_writer *writer, const pk_records *records);
+pk_status pk_write_points(pk_writer *writer, const pk_points *points);
+pk_status pk_write_tree(pk_writer *writer, const pk_tree_image *image);
+/* Appends bytes as they are, for a writer whose format is text. */
+pk_status pk_write_text(pk_writer *writer, const char *text, size_t length);
+pk_status pk_writer_commit(pk_writer *writer);
+/* The file that a signal handler should unlink, or NULL: on most file systems an unfinished file has no name. */
+const char *pk_writer_temporary(const pk_writer *writer);
+/* Drops whatever was not committed. */
+void pk_writer_close(pk_writer *writer);
+
+#define PK_NUMBER_LENGTH 32
+
+/* Write and read numbers whatever the locale: the shortest digits that read back the same, with a final NUL. */
+void pk_format_number(double value, char text[PK_NUMBER_LENGTH]);
+/* Returns 0 unless the whole text is one number. */
+int pk_parse_number(const char *text, double *value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

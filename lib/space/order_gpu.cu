@@ -1,0 +1,56 @@
+#include "core/launch.cuh"
+#include "space/curve.h"
+
+enum { KEYS_PER_THREAD = 4 };
+
+/* Each thread keeps to one axis, and neighbouring threads read neighbouring coordinates. Bounds are ordered integers,
+ * the low ones inverted, so that all of them grow from zero. */
+static __global__ void find_bounds(pk_points points, real_bits *bounds) {
+    __shared__ real_bits of_block[BLOCK][2];
+    int64_t row_step = (int64_t)gridDim.x * BLOCK / points.dims, first = thread_index() / points.dims;
+    int axis = (int)(thread_index() % points.dims), slot = threadIdx.x % points.dims;
+    of_block[threadIdx.x][0] = of_block[threadIdx.x][1] = 0;
+    __syncthreads();
+    real_bits inverted_low = 0, high = 0;
+#pragma unroll 8
+    for (int64_t row = first < row_step ? first : points.count; row < points.count; row += row_step) {
+        real_bits value = to_ordered(point_at(&points, row)[axis]);
+        inverted_low = max(inverted_low, ~value), high = max(high, value);
+    }
+    raise_to(&of_block[slot][0], inverted_low), raise_to(&of_block[slot][1], high);
+    __syncthreads();
+    if (threadIdx.x != slot) return;
+    raise_to(&bounds[2 * axis], of_block[slot][0]), raise_to(&bounds[2 * axis + 1], of_block[slot][1]);
+}
+
+static pk_status bound(pk_context *context, const pk_points *points, double *low, double *high) {
+    real_bits found[2 * PK_MAX_DIMS], *bounds = PK_SCRATCH(context, real_bits, 2 * points->dims);
+    size_t bytes = 2 * points->dims * sizeof *bounds;
+    PK_TRY(context->status);
+    PK_TRY(pk_fill(context, bounds, 0, bytes));
+    int64_t threads = PK_MIN(points->count * points->dims, 2048 * context->gpu.multiprocessors);
+    PK_TRY(launch(context, find_bounds, thread_per_item(PK_MAX(threads, points->dims)), *points, bounds));
+    PK_TRY(pk_transfer(context, found, bounds, bytes));
+    for (int axis = 0; axis < points->dims; axis++)
+        low[axis] = from_ordered(~found[2 * axis]), high[axis] = from_ordered(found[2 * axis + 1]);
+    return PK_OK;
+}
+
+static __global__ void make_keys(pk_points points, curve_frame frame, int levels, pk_pairs pairs) {
+    const uint8_t *steps = shared_curve_steps();
+    int64_t row = (int64_t)blockIdx.x * BLOCK * KEYS_PER_THREAD + threadIdx.x;
+    PK_ROLLED
+    for (int i = 0; i < KEYS_PER_THREAD && row < points.count; i++, row += BLOCK) {
+        store_key(&pairs, row, curve_key(&frame, point_at(&points, row), levels, steps));
+        pairs.rows[row] = (int32_t)row;
+    }
+}
+
+static pk_status order(pk_context *context, const pk_points *points, const pk_region *region, int bits,
+                       pk_pairs *pairs) {
+    PK_TRY(launch(context, make_keys, thread_per_item(divide_up(points->count, KEYS_PER_THREAD)), *points,
+                  frame_of(region), (bits + 2) / 3, *pairs));
+    return pk_sort_gpu(context, pairs, bits);
+}
+
+const pk_space_ops PK_TYPED(pk_space_gpu) = {bound, order};
