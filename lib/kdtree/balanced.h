@@ -1,0 +1,56 @@
+/* The shape of a left-balanced tree, which follows from its count alone, and its split rules. */
+#pragma once
+
+#include "kdtree/tree.h"
+#include "space/distance.h"
+
+/* While a tree is built, a node's points lie together: its left child's, its own, then its right child's. */
+typedef struct {
+    int32_t begin, count, left;
+} node_span;
+
+/* The span of node `index` among those of the given height. Leaves have height 1. */
+PK_INLINE node_span span_of(int32_t count, int height, int32_t index) {
+    int32_t last_level = count - (1 << (bit_length((uint32_t)count) - 1)) + 1, half = 1 << (height - 1);
+    int32_t before = index * half, leaves = PK_MIN(PK_MAX(last_level - before, 0), half);
+    node_span span = {before + PK_MIN(last_level, before), half - 1 + leaves, half / 2 - 1 + PK_MIN(leaves, half / 2)};
+    return span;
+}
+
+PK_INLINE uint32_t node_number(int depth, int32_t index) { return (1u << depth) - 1 + (uint32_t)index; }
+PK_INLINE real *node_point(const pk_balanced *tree, uint32_t node) { return (real *)point_at(&tree->points, node); }
+
+PK_INLINE int split_axis(const pk_balanced *tree, uint32_t node) {
+    return tree->axes ? tree->axes[node] : (bit_length(node + 1) - 1) % tree->points.dims;
+}
+
+/* The sides of a node's cell in the three axes from `first` on; -1 for an axis that does not exist. */
+PK_INLINE void cell_sides(const pk_balanced *tree, uint32_t node, int first, real sides[FEW_DIMS]) {
+    int dims = tree->points.dims;
+    real low[FEW_DIMS], high[FEW_DIMS];
+    for (int j = 0; j < FEW_DIMS; j++) {
+        low[j] = first + j < dims ? ((const real *)tree->box)[first + j] : 1;
+        high[j] = first + j < dims ? ((const real *)tree->box)[dims + first + j] : 0;
+    }
+    for (uint32_t child = node; child > 0; child = (child - 1) / 2) {
+        int axis = tree->axes[(child - 1) / 2];
+        real plane = node_point(tree, (child - 1) / 2)[axis];
+        for (int j = 0; j < FEW_DIMS; j++) {
+            if (axis == first + j && child % 2 == 1) high[j] = real_min(high[j], plane);
+            if (axis == first + j && child % 2 == 0) low[j] = real_max(low[j], plane);
+        }
+    }
+    for (int j = 0; j < FEW_DIMS; j++) sides[j] = high[j] - low[j];
+}
+
+/* Needs the axes of the node's ancestors, and their coordinates along them. */
+PK_INLINE int widest_axis(const pk_balanced *tree, uint32_t node) {
+    int widest = 0;
+    real most = 0, sides[FEW_DIMS];
+    for (int first = 0; first < tree->points.dims; first += FEW_DIMS) {
+        cell_sides(tree, node, first, sides);
+        for (int j = 0; j < FEW_DIMS; j++)
+            if (sides[j] > most) most = sides[j], widest = first + j;
+    }
+    return widest;
+}

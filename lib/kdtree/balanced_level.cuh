@@ -1,0 +1,57 @@
+/* What the GPU's balanced builder knows about one level of the tree. */
+#pragma once
+
+#include "core/warp.cuh"
+#include "kdtree/balanced.h"
+
+/* An ordered coordinate above a row: no two are equal. */
+#if PK_REAL_BITS == 64
+typedef unsigned __int128 split_key;
+PK_DEVICE int key_length(split_key key) { return key >> 64 ? 128 - leading_zeros(key >> 64) : 64 - leading_zeros(key); }
+#else
+typedef uint64_t split_key;
+PK_DEVICE int key_length(split_key key) { return 64 - leading_zeros(key); }
+#endif
+
+PK_DEVICE split_key key_of(real value, int32_t row) { return (split_key)to_ordered(value) << 32 | (uint32_t)row; }
+
+/* Points that are still to be placed, a column for each coordinate. Up to three coordinates are carried along; of
+ * more, only the one that the point's node splits on. */
+struct point_columns {
+    real *coordinates;
+    int32_t *rows;
+};
+
+/* The median is number `rank` of the `count` keys in [low, high]. */
+struct key_window {
+    split_key low, high;
+    int32_t rank, count;
+};
+
+/* All zero at the start. */
+struct node_state {
+    key_window window;
+    real_bits bounds[2]; /* of the ordered split coordinate: the lowest inverted, and the highest, so that both grow */
+    unsigned arrived;
+    int32_t collected, filled[2];
+};
+
+struct tree_level {
+    pk_points input;
+    pk_balanced tree;
+    point_columns from, to;
+    node_state *nodes;
+    int32_t *histograms;
+    int32_t count, depth, height;
+};
+
+PK_INLINE bool carries_coordinates(const tree_level &level) { return level.input.dims <= FEW_DIMS; }
+PK_INLINE int column_count(const tree_level &level) { return carries_coordinates(level) ? level.input.dims : 1; }
+
+PK_DEVICE real *column(const tree_level &level, point_columns columns, int index) {
+    return columns.coordinates + (size_t)index * level.count;
+}
+
+PK_DEVICE int split_column(const tree_level &level, uint32_t node) {
+    return carries_coordinates(level) ? split_axis(&level.tree, node) : 0;
+}

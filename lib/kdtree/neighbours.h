@@ -1,0 +1,78 @@
+/* The k best neighbours so far, kept in the arrays where the answer will be. The worst is first. */
+#pragma once
+
+#include "core/real.h"
+
+typedef struct {
+    real distance2;
+    int32_t row;
+} neighbour;
+
+/* Row -1, no neighbour, comes after every other. */
+PK_INLINE bool precedes(neighbour a, neighbour b) {
+    return (a.distance2 < b.distance2) | ((a.distance2 == b.distance2) & ((uint32_t)a.row < (uint32_t)b.row));
+}
+
+/* Sorted, or a heap. Each is the faster on its side of LONGEST_LIST. */
+typedef struct {
+    real *distances;
+    int32_t *rows;
+    int32_t k;
+    bool heap;
+} shortlist;
+
+enum { LONGEST_LIST = 48 };
+
+PK_INLINE neighbour entry_at(const shortlist *best, int64_t i) {
+    neighbour entry = {best->distances[i], best->rows[i]};
+    return entry;
+}
+
+PK_INLINE void set_entry(const shortlist *best, int64_t i, neighbour entry) {
+    best->distances[i] = entry.distance2, best->rows[i] = entry.row;
+}
+
+PK_INLINE void fill_shortlist(const shortlist *best, neighbour bound) {
+    for (int32_t i = 0; i < best->k; i++) set_entry(best, i, bound);
+}
+
+/* Drops the first of `count` entries and sinks a new one to its place. */
+PK_INLINE void sink_in_heap(const shortlist *best, int32_t count, neighbour entry) {
+    int64_t hole = 0;
+    for (int64_t child = 1; child < count; child = 2 * hole + 1) {
+        child += child + 1 < count && precedes(entry_at(best, child), entry_at(best, child + 1));
+        if (!precedes(entry, entry_at(best, child))) break;
+        set_entry(best, hole, entry_at(best, child));
+        hole = child;
+    }
+    set_entry(best, hole, entry);
+}
+
+/* Replaces the worst, which the new neighbour must precede, and returns the new worst. */
+PK_INLINE neighbour admit(const shortlist *best, neighbour entry) {
+    if (best->heap) {
+        sink_in_heap(best, best->k, entry);
+    } else {
+        int32_t hole = 0;
+        for (; hole + 1 < best->k && precedes(entry, entry_at(best, hole + 1)); hole++)
+            set_entry(best, hole, entry_at(best, hole + 1));
+        set_entry(best, hole, entry);
+    }
+    return entry_at(best, 0);
+}
+
+PK_INLINE real reported_distance(neighbour entry) { return entry.row < 0 ? REAL_INFINITY : real_sqrt(entry.distance2); }
+
+/* Leaves the answer: nearest first, with Euclidean distances. */
+PK_INLINE void finish_shortlist(const shortlist *best) {
+    for (int32_t last = best->k - 1; best->heap ? last > 0 : last >= (best->k + 1) / 2; last--) {
+        int32_t first = best->heap ? 0 : best->k - 1 - last;
+        neighbour moved = entry_at(best, last);
+        set_entry(best, last, entry_at(best, first));
+        if (best->heap)
+            sink_in_heap(best, last, moved);
+        else
+            set_entry(best, first, moved);
+    }
+    for (int32_t i = 0; i < best->k; i++) best->distances[i] = reported_distance(entry_at(best, i));
+}

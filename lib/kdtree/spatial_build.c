@@ -1,0 +1,141 @@
+/* Drives the building of a spatial tree: sort along the curve, sort crowded cells again, then make the levels. */
+#include "core/memory.h"
+#include "kdtree/tree.h"
+
+/* A round gains 11 bits of each coordinate, so this spans all doubles. Above three dimensions the rounds end sooner;
+ * what is still tied then is halved by row, which is right but slower to search. */
+enum { MOST_ROUNDS = 200, MOST_ROUNDS_IN_MANY_DIMS = 48 };
+enum { REGION_SLACK = 16 }; /* costs 5 of the curve's 21 levels at worst, and only beside an outlier */
+enum { LEAST_SHRINKAGE = 4 };
+
+typedef struct {
+    pk_context *context;
+    const pk_spatial_ops *ops;
+    pk_spatial *tree;
+    const pk_points *points;
+    pk_pairs pairs;
+    uint16_t *depths;
+    pk_findings *findings;
+    int rounds;
+} builder;
+
+static pk_status lay_out(builder *build, pk_findings *found) {
+    PK_TRY(pk_fill(build->context, build->findings, 0, sizeof *found));
+    PK_TRY(build->ops->lay_out(build->context, build->tree, build->points, &build->pairs, build->rounds++,
+                               build->depths, build->findings));
+    return pk_transfer(build->context, found, build->findings, sizeof *found);
+}
+
+static pk_status refine_crowds(builder *build, bool *changed) {
+    size_t mark = pk_scratch_mark(build->context);
+    pk_grouping ties = {TIED_RUNS, build->tree->count, 1, build->depths};
+    int32_t *starts = build->pairs.spare_rows, runs = 0;
+    PK_TRY(build->ops->group(build->context, &ties, starts, &runs));
+    PK_TRY(build->ops->refine(build->context, build->tree, starts, runs, &build->pairs, changed));
+    pk_scratch_rewind(build->context, mark);
+    return PK_OK;
+}
+
+static pk_status sort_points(builder *build) {
+    pk_spatial *tree = build->tree;
+    PK_TRY(
+        PK_BACKEND(build->context, pk_space, build->points->type)
+            ->order(build->context, build->points, &tree->region, 3 * levels_in_round(tree->dims, 0), &build->pairs));
+    for (bool changed = true; changed;) {
+        pk_findings found;
+        PK_TRY(lay_out(build, &found));
+        if (!found.crowded || build->rounds == (tree->dims > CURVE_DIMS ? MOST_ROUNDS_IN_MANY_DIMS : MOST_ROUNDS))
+            break;
+        PK_TRY(refine_crowds(build, &changed));
+    }
+    return PK_OK;
+}
+
+/* Cells make the best nodes, but lopsided ones would make a tall tree. Plain runs then keep its size and height
+ * bounded. */
+static pk_status group_nodes(builder *build, pk_level *level) {
+    pk_grouping cells = {LARGEST_CELLS, level->items, FAN_OUT, level->depths};
+    PK_TRY(build->ops->group(build->context, &cells, build->pairs.spare_rows, &level->cells));
+    if (level->cells == 1 || level->cells <= level->items / LEAST_SHRINKAGE) return PK_OK;
+    cells.rule = PLAIN_RUNS;
+    return build->ops->group(build->context, &cells, build->pairs.spare_rows, &level->cells);
+}
+
+static pk_status make_level(builder *build, pk_level *level) {
+    level->cell_depths = PK_SCRATCH(build->context, uint16_t, level->cells);
+    PK_TRY(build->context->status);
+    return build->ops->make_nodes(build->context, build->tree, level, build->findings);
+}
+
+static pk_status make_leaves(builder *build, pk_level *level) {
+    pk_context *context = build->context;
+    pk_spatial *tree = build->tree;
+    pk_grouping cells = {LARGEST_CELLS, tree->count, tree->leaf, build->depths};
+    PK_TRY(build->ops->group(context, &cells, build->pairs.spare_rows, &tree->leaves));
+    size_t nodes = (size_t)tree->leaves + (size_t)tree->leaves / (LEAST_SHRINKAGE - 1) + MAX_HEIGHT;
+    if (nodes > INT32_MAX)
+        return pk_fail(context, PK_BAD_INPUT, "the tree would have too many nodes; use larger leaves");
+    bool keyed = build->rounds == 1 && tree->dims <= CURVE_DIMS;
+    tree->nodes = pk_keep(context, nodes, 2 * (size_t)tree->width * pk_type_size(build->points->type));
+    tree->lowest_rows = PK_KEEP(context, int32_t, nodes);
+    tree->leaf_keys = keyed ? PK_KEEP(context, uint64_t, tree->leaves) : NULL;
+    *level = (pk_level){.items = tree->count,
+                        .cells = tree->leaves,
+                        .starts = build->pairs.spare_rows,
+                        .depths = build->depths,
+                        .keys = keyed ? build->pairs.keys : NULL};
+    return make_level(build, level);
+}
+
+static pk_status make_levels(builder *build) {
+    pk_level level;
+    PK_TRY(make_leaves(build, &level));
+    for (build->tree->height = 0; level.cells > 1; build->tree->height++) {
+        level = (pk_level){.items = level.cells,
+                           .first_item = level.first_cell,
+                           .first_cell = level.first_cell + level.cells,
+                           .starts = level.starts,
+                           .depths = level.cell_depths};
+        PK_TRY(group_nodes(build, &level));
+        PK_TRY(make_level(build, &level));
+    }
+    build->tree->root = level.first_cell;
+    pk_findings found;
+    PK_TRY(pk_transfer(build->context, &found, build->findings, sizeof found));
+    build->tree->key_bits = (int32_t)PK_MIN(63, (found.deepest_split + 9) / 8 * 8); /* whole passes of the sort */
+    return PK_OK;
+}
+
+static pk_status build_spatial(pk_tree *whole, const pk_points *points) {
+    pk_context *context = whole->context;
+    pk_spatial *tree = &whole->spatial;
+    *tree = (pk_spatial){.count = (int32_t)points->count,
+                         .dims = points->dims,
+                         .leaf = whole->options.leaf,
+                         .width = PK_MAX(points->dims, CURVE_DIMS) + 1};
+    size_t count = (size_t)points->count, record_bytes = (size_t)tree->width * pk_type_size(points->type);
+    builder build = {
+        .context = context, .ops = PK_BACKEND(context, pk_spatial, points->type), .tree = tree, .points = points};
+    tree->records = pk_keep(context, count + RECORD_PADDING, record_bytes);
+    build.depths = PK_SCRATCH(context, uint16_t, count);
+    build.findings = PK_SCRATCH(context, pk_findings, 1);
+    PK_TRY(pk_scratch_pairs(context, points->count, sizeof(uint64_t), &build.pairs));
+    PK_TRY(pk_fill(context, (char *)tree->records + count * record_bytes, 0xff, RECORD_PADDING * record_bytes));
+    PK_TRY(pk_bulk_region(context, points, whole->low, whole->high, REGION_SLACK, &tree->region));
+    PK_TRY(sort_points(&build));
+    return make_levels(&build);
+}
+
+pk_status pk_build_spatial(pk_tree *tree, const pk_points *points) {
+    pk_status status = build_spatial(tree, points);
+    if (status != PK_OK) pk_release_spatial(tree);
+    return status;
+}
+
+void pk_release_spatial(pk_tree *tree) {
+    pk_release(tree->context, tree->spatial.records);
+    pk_release(tree->context, tree->spatial.nodes);
+    pk_release(tree->context, tree->spatial.lowest_rows);
+    pk_release(tree->context, tree->spatial.leaf_keys);
+    tree->spatial = (pk_spatial){0};
+}

@@ -1,0 +1,116 @@
+#include "kdtree/spatial.cuh"
+
+static __global__ void lay_out_records(pk_spatial tree, pk_points points, pk_pairs pairs, int round, uint16_t *depths,
+                                       pk_findings *findings) {
+    int64_t i = thread_index();
+    if (i >= tree.count) return;
+    if (tree.width == FEW_WIDTH) {
+        few_record record;
+        set_tag(&record.tag, pairs.rows[i]);
+        load_padded(&points, pairs.rows[i], record.at);
+        ((few_record *)tree.records)[i] = record;
+    } else {
+        fill_record(&tree, i, &points, pairs.rows[i]);
+    }
+    if (note_split(&tree, (const uint64_t *)pairs.keys, i, round, depths)) findings->crowded = 1;
+}
+
+static pk_status lay_out(pk_context *context, const pk_spatial *tree, const pk_points *points, const pk_pairs *pairs,
+                         int round, uint16_t *depths, pk_findings *findings) {
+    return launch(context, lay_out_records, thread_per_item(tree->count), *tree, *points, *pairs, round, depths,
+                  findings);
+}
+
+/* ---- Crowded cells ---- */
+
+/* A crowded run is longer than a leaf, so its start over the leaf size is a slot that no other has. */
+struct crowds {
+    const int32_t *starts;
+    int32_t runs;
+    real_bits *bounds; /* for each slot and axis, as ordered integers: the low one inverted, then the high one */
+    uint32_t *changed;
+};
+
+struct run_of_ties {
+    int32_t begin;
+    real_bits *bounds; /* NULL unless crowded */
+};
+
+PK_DEVICE run_of_ties run_around(const pk_spatial &tree, const crowds &all, int32_t i) {
+    int32_t run = 0;
+    for (uint32_t step = 1u << (bit_length(all.runs) - 1); step; step /= 2)
+        if (run + step < all.runs && all.starts[run + step] <= i) run += step;
+    int32_t begin = all.starts[run];
+    bool crowded = group_end(all.starts, all.runs, tree.count, run) - begin > tree.leaf;
+    return {begin, crowded ? all.bounds + (size_t)(begin / tree.leaf) * 2 * (tree.width - 1) : NULL};
+}
+
+static __global__ void bound_crowds(pk_spatial tree, crowds all) {
+    int32_t i = (int32_t)min(thread_index(), (int64_t)tree.count - 1);
+    run_of_ties run = run_around(tree, all, i);
+    bool one_run = !any_lane(run.begin != from_lane(run.begin, 0));
+    if (!run.bounds) return;
+    for (int axis = 0; axis < tree.width - 1; axis++) {
+        real_bits high = to_ordered(record_at(&tree, i)[1 + axis]), inverted_low = ~high;
+        if (one_run) inverted_low = warp_max(inverted_low), high = warp_max(high);
+        if (one_run && lane_index() > 0) continue;
+        raise_to(&run.bounds[2 * axis], inverted_low), raise_to(&run.bounds[2 * axis + 1], high);
+    }
+}
+
+static __global__ void key_crowds(pk_spatial tree, crowds all, uint64_t *keys) {
+    const uint8_t *steps = shared_curve_steps();
+    int64_t i = thread_index();
+    if (i >= tree.count) return;
+    run_of_ties run = run_around(tree, all, (int32_t)i);
+    pk_region region = empty_region();
+    for (int axis = 0; run.bounds && axis < tree.width - 1; axis++)
+        offer_axis(&region, axis, from_ordered(~run.bounds[2 * axis]), from_ordered(run.bounds[2 * axis + 1]));
+    if (i == run.begin && has_size(&region)) *all.changed = 1;
+    keys[i] = refined_key(&tree, &region, run.begin, i, steps);
+}
+
+static pk_status refine(pk_context *context, const pk_spatial *tree, const int32_t *starts, int32_t runs,
+                        pk_pairs *pairs, bool *changed) {
+    size_t words = (size_t)(tree->count / tree->leaf + 1) * 2 * (tree->width - 1);
+    crowds all = {starts, runs, PK_SCRATCH(context, real_bits, words), PK_SCRATCH(context, uint32_t, 1)};
+    PK_TRY(context->status);
+    PK_TRY(pk_fill(context, all.bounds, 0, words * sizeof *all.bounds));
+    PK_TRY(pk_fill(context, all.changed, 0, sizeof *all.changed));
+    PK_TRY(launch(context, bound_crowds, thread_per_item(tree->count), *tree, all));
+    PK_TRY(launch(context, key_crowds, thread_per_item(tree->count), *tree, all, (uint64_t *)pairs->spare_keys));
+    uint32_t any = 0;
+    PK_TRY(pk_transfer(context, &any, all.changed, sizeof any));
+    *changed = any;
+    if (!any) return PK_OK;
+    *pairs = with_spare_keys(*pairs);
+    return pk_sort_gpu(context, pairs, 64);
+}
+
+/* ---- Levels ---- */
+
+static __global__ void flag_groups(pk_grouping grouping, uint8_t *flags) {
+    int64_t i = thread_index();
+    if (i < grouping.items) flags[i] = begins_group(&grouping, (int32_t)i);
+}
+
+static pk_status group(pk_context *context, const pk_grouping *grouping, int32_t *starts, int32_t *groups) {
+    size_t mark = pk_scratch_mark(context);
+    uint8_t *flags = PK_SCRATCH(context, uint8_t, grouping->items);
+    PK_TRY(context->status);
+    PK_TRY(launch(context, flag_groups, thread_per_item(grouping->items), *grouping, flags));
+    PK_TRY(pk_select_gpu(context, flags, grouping->items, starts, groups));
+    pk_scratch_rewind(context, mark);
+    return PK_OK;
+}
+
+static __global__ void fit_nodes(pk_spatial tree, pk_level level, pk_findings *findings) {
+    int64_t cell = thread_index();
+    if (cell < level.cells) raise_to(&findings->deepest_split, make_node(&tree, &level, (int32_t)cell));
+}
+
+static pk_status make_nodes(pk_context *context, const pk_spatial *tree, const pk_level *level, pk_findings *findings) {
+    return launch(context, fit_nodes, thread_per_item(level->cells), *tree, *level, findings);
+}
+
+const pk_spatial_ops PK_TYPED(pk_spatial_gpu) = {lay_out, refine, group, make_nodes};

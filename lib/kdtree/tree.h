@@ -1,0 +1,133 @@
+/* The two layouts of a tree in device memory, and what each device does with them. */
+#pragma once
+
+#include "space/order.h"
+
+PK_BEGIN_C
+
+/* Node i is point i. */
+typedef struct {
+    pk_points points;
+    int32_t *rows;
+    int32_t *axes; /* NULL when splits cycle */
+    void *box;     /* the low corner, then the high one */
+} pk_balanced;
+
+enum { FAN_OUT = 32, MAX_HEIGHT = 17, RECORD_PADDING = 16 };
+
+/* Levels of the curve that a round of sorting takes. Later rounds sort within runs, whose number takes 31 bits of the
+ * key. Above three dimensions a round halves a cell's three widest sides once, and the next looks again. */
+PK_INLINE int levels_in_round(int dims, int round) { return dims > CURVE_DIMS ? 1 : round == 0 ? 21 : 11; }
+
+/* The points in Hilbert order, under a wide tree of some of the curve's cells: the largest that hold at most `leaf`
+ * points, the largest that hold at most FAN_OUT of those, and so on up. spatial.h describes records and nodes. */
+typedef struct {
+    int32_t count, dims, leaf;
+    int32_t width;        /* reals in a record */
+    void *records;        /* followed by RECORD_PADDING of NaN, so that a scan may overrun */
+    void *nodes;          /* level after level, leaves first */
+    int32_t *lowest_rows; /* below each node: what lets a search pass over duplicates */
+    int32_t leaves, root, height;
+    pk_region region;
+    /* When one pass along the curve ordered the points, a query's key leads to its leaf. Otherwise this is NULL. */
+    uint64_t *leaf_keys;
+    int32_t key_bits; /* of a query's key: a little finer than the smallest leaf */
+} pk_spatial;
+
+struct pk_tree {
+    pk_context *context;
+    pk_tree_options options;
+    pk_points shape;    /* count, dims and working type */
+    double *low, *high; /* in host memory */
+    pk_balanced balanced;
+    pk_spatial spatial; /* a balanced tree gains one as well when that makes a search faster */
+    struct {
+        void *points;
+        int32_t *rows, *axes;
+    } exported;
+};
+
+/* How to cut a sequence of items into groups. */
+typedef enum {
+    LARGEST_CELLS, /* that hold at most `capacity` items */
+    PLAIN_RUNS,    /* of `capacity` items */
+    TIED_RUNS      /* of points that no key has told apart */
+} pk_grouping_rule;
+
+typedef struct {
+    pk_grouping_rule rule;
+    int32_t items, capacity;
+    const uint16_t *depths; /* of the split before each item */
+} pk_grouping;
+
+/* A level of the spatial tree in the making. */
+typedef struct {
+    int32_t items, first_item; /* points, or the nodes of the level below */
+    int32_t cells, first_cell; /* the nodes being made */
+    const int32_t *starts;     /* the first item of each cell */
+    const uint16_t *depths;    /* of the split before each item */
+    uint16_t *cell_depths;
+    const uint64_t *keys; /* of the points, when leaves are made and keep them */
+} pk_level;
+
+/* What laying out the sorted points found. */
+typedef struct {
+    uint32_t crowded;       /* more points share a key than fit in a leaf */
+    uint32_t deepest_split; /* between two leaves */
+} pk_findings;
+
+typedef struct {
+    /* Copies the points into records in the pairs' order, and sets the depths of the splits that this round made. */
+    pk_status (*lay_out)(pk_context *context, const pk_spatial *tree, const pk_points *points, const pk_pairs *pairs,
+                         int round, uint16_t *depths, pk_findings *findings);
+    /* Sorts the runs of tied points that begin at `starts`, each crowded one along a curve through its own box.
+     * Does nothing, and says so, if all of those are duplicates. */
+    pk_status (*refine)(pk_context *context, const pk_spatial *tree, const int32_t *starts, int32_t runs,
+                        pk_pairs *pairs, bool *changed);
+    /* Lists the items that begin a group; *groups is in host memory. */
+    pk_status (*group)(pk_context *context, const pk_grouping *grouping, int32_t *starts, int32_t *groups);
+    pk_status (*make_nodes)(pk_context *context, const pk_spatial *tree, const pk_level *level, pk_findings *findings);
+} pk_spatial_ops;
+
+typedef struct {
+    /* Fills the tree's arrays, all but the box, which it reads. */
+    pk_status (*build)(pk_context *context, const pk_points *points, const pk_balanced *tree);
+    /* Writes the tree's points, packed, in the order of their rows. */
+    pk_status (*restore_order)(pk_context *context, const pk_balanced *tree, void *points);
+} pk_balanced_ops;
+
+/* One batch of queries and the arrays for its answers, all on the device. */
+typedef struct {
+    pk_points queries;
+    int32_t k;
+    int32_t self_from;
+    int32_t *rows;
+    void *distances;
+} pk_search;
+
+typedef struct {
+    /* Fills the pairs with the queries' rows, sorted by the leaf that is nearest by boxes. That leaf leads the key. */
+    pk_status (*order_by_leaf)(pk_context *context, const pk_spatial *tree, const pk_points *queries, pk_pairs *pairs);
+    pk_status (*search_spatial)(pk_context *context, const pk_spatial *tree, const pk_search *search,
+                                const pk_pairs *order);
+    /* Gives up, and says so, when a query has visited more nodes than its allowance. */
+    pk_status (*search_balanced)(pk_context *context, const pk_balanced *tree, const pk_search *search,
+                                 int64_t allowance, bool *gave_up);
+} pk_search_ops;
+
+PK_DECLARE_BACKENDS(pk_spatial_ops, pk_spatial);
+PK_DECLARE_BACKENDS(pk_balanced_ops, pk_balanced);
+PK_DECLARE_BACKENDS(pk_search_ops, pk_search);
+
+/* Builds tree->spatial over staged points, at least one, within the tree's bounding box. */
+pk_status pk_build_spatial(pk_tree *tree, const pk_points *points);
+void pk_release_spatial(pk_tree *tree);
+
+/* An empty tree of the points' shape, with room for the bounding box. */
+pk_status pk_new_tree(pk_context *context, const pk_points *points, const pk_tree_options *options, pk_tree **tree);
+/* Takes the arrays of tree->balanced and sets its box. */
+pk_status pk_allocate_balanced(pk_tree *tree);
+/* Ends a call that makes a tree, and destroys the tree if the call failed. */
+pk_status pk_leave_with_tree(pk_context *context, pk_status status, pk_tree **tree);
+
+PK_END_C
