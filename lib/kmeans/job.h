@@ -1,0 +1,66 @@
+/* One clustering problem in device memory, and what each device does with it. */
+#pragma once
+
+#include "space/order.h"
+
+PK_BEGIN_C
+
+enum { TILE = 256, GROUP_TILES = 16 };
+
+/* The points in Hilbert order. A tile is a run of them with a box and a sum; a group is a run of tiles with a box. */
+typedef struct {
+    int32_t count, groups; /* no tiles means that every point meets every centre */
+    const int32_t *rows;   /* of the sorted points */
+    void *points, *boxes, *group_boxes;
+    int32_t *sums;
+} pk_tiles;
+
+typedef enum { LLOYD_RUNNING, LLOYD_STALLED, LLOYD_CONVERGED, LLOYD_EXHAUSTED } pk_lloyd_outcome;
+
+/* Where Lloyd's iterations stand. The device advances this itself; see conclude_round(). */
+typedef struct {
+    int32_t max_iterations;
+    double tolerance;
+    pk_lloyd_outcome outcome; /* stalled: a cluster is empty, and the driver must restart it */
+    int32_t iterations;
+    int32_t current;   /* which of the job's two sets of centres */
+    int32_t measuring; /* whether this round stores labels and adds up the error */
+    double shift;      /* mean squared, of the latest update */
+    double sse;        /* as last measured, or a bound on it */
+} pk_lloyd;
+
+typedef struct {
+    pk_points points;
+    int32_t k;
+    double largest;   /* magnitude of a coordinate: it sets the scale of the sums */
+    void *centres[2]; /* k by dims: the current ones, and the means that may replace them */
+    int32_t *labels, *sizes;
+    pk_tiles tiles;
+    int64_t *sums; /* `copies` sets of each cluster's sums, to keep threads out of each other's way */
+    int32_t copies;
+    void *workspace; /* the backend's own */
+} pk_kmeans_job;
+
+typedef struct {
+    /* Takes the job's tiles, sums and workspace from scratch. */
+    pk_status (*prepare)(pk_context *context, pk_kmeans_job *job, const pk_region *region);
+    /* Runs rounds until the outcome is no longer LLOYD_RUNNING. The labels and sizes are then the current centres'. */
+    pk_status (*iterate)(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd);
+    /* Lowers first[c] to the first row labelled c. */
+    pk_status (*find_first_rows)(pk_context *context, const pk_kmeans_job *job, uint32_t *first);
+} pk_lloyd_ops;
+
+typedef struct {
+    /* Fills centres[0] by greedy k-means++. */
+    pk_status (*seed)(pk_context *context, const pk_kmeans_job *job, uint64_t seed);
+    /* Moves the mean of each empty cluster in turn to the point farthest from its own centre and those moved before. */
+    pk_status (*restart_empty)(pk_context *context, const pk_kmeans_job *job, int current, const int32_t *host_sizes);
+} pk_seeding_ops;
+
+PK_DECLARE_BACKENDS(pk_lloyd_ops, pk_lloyd);
+PK_DECLARE_BACKENDS(pk_seeding_ops, pk_seeding);
+
+/* Sorts the points and takes the job's tiles from scratch, for points padded to `dims`. */
+pk_status pk_plan_tiles(pk_context *context, pk_kmeans_job *job, const pk_region *region, int dims, int sum_words);
+
+PK_END_C

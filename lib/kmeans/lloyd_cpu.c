@@ -1,0 +1,246 @@
+/* Lloyd's iterations on the CPU, in any dimension. Centres are filtered for each group and again for each tile. A
+ * tile's sum goes to its owner; its points are read only if a rival survives, and those that one wins are moved over.
+ */
+#include <omp.h>
+
+#include "core/memory.h"
+#include "kmeans/lloyd.h"
+#include "kmeans/strips.h"
+
+typedef struct {
+    const pk_kmeans_job *job;
+    int current, copy;
+    bool measuring;
+    int32_t *group_list, *tile_list;
+    round_totals totals;
+} worker;
+
+static real *tile_points(const pk_kmeans_job *job, int32_t tile) {
+    return (real *)job->tiles.points + (size_t)tile * TILE * (size_t)job->points.dims;
+}
+
+static real *box_at(const pk_kmeans_job *job, void *boxes, int32_t index) {
+    return (real *)boxes + 2 * (size_t)index * (size_t)job->points.dims;
+}
+
+static int32_t *tile_sums(const pk_kmeans_job *job, int32_t tile) {
+    return job->tiles.sums + (size_t)tile * (size_t)sum_words(sum_dims(job));
+}
+
+static int tile_size(const pk_kmeans_job *job, int32_t tile) {
+    return (int)PK_MIN(TILE, job->points.count - (int64_t)tile * TILE);
+}
+static int32_t group_end(const pk_kmeans_job *job, int32_t group) {
+    return PK_MIN(job->tiles.count, (group + 1) * GROUP_TILES);
+}
+
+PK_INLINE real tile_coordinate(const real *tile, int dims, int i, int axis) {
+    return tile[(i / STRIP * dims + axis) * STRIP + i % STRIP];
+}
+
+/* ---- Making tiles ---- */
+
+PK_VECTORISED static void make_tile(const pk_kmeans_job *job, int32_t tile) {
+    int dims = job->points.dims, size = tile_size(job, tile);
+    real *points = tile_points(job, tile), *box = box_at(job, job->tiles.boxes, tile);
+    int32_t *sums = tile_sums(job, tile);
+    for (int i = 0; i < TILE; i += STRIP)
+        load_strip(&job->points, job->tiles.rows, (int64_t)tile * TILE + i, points + (size_t)i * dims);
+    memset(sums, 0, (size_t)sum_words(sum_dims(job)) * sizeof *sums);
+    for (int axis = 0; axis < dims; axis++) {
+        real values[TILE];
+        real_bits low = ~(real_bits)0, high = 0;
+        int64_t limbs[COORDINATE_LIMBS] = {0};
+        for (int i = 0; i < TILE; i += STRIP)
+            memcpy(values + i, points + (size_t)i * dims + (size_t)axis * STRIP, STRIP * sizeof(real));
+        for (int i = 0; i < TILE; i++)
+            low = PK_MIN(low, to_ordered(values[i])), high = PK_MAX(high, to_ordered(values[i]));
+        box[axis] = from_ordered(low), box[dims + axis] = from_ordered(high);
+        add_values(limbs, 0, COORDINATE_LIMBS, sum_top(job), values, size);
+        for (int limb = 0; limb < COORDINATE_LIMBS; limb++) sums[limb * sum_dims(job) + axis] = (int32_t)limbs[limb];
+    }
+    sums[count_word(sum_dims(job))] = size;
+}
+
+static void make_group(const pk_kmeans_job *job, int32_t group) {
+    int dims = job->points.dims;
+    real *box = box_at(job, job->tiles.group_boxes, group);
+    for (int axis = 0; axis < dims; axis++) box[axis] = REAL_INFINITY, box[dims + axis] = -REAL_INFINITY;
+    for (int32_t tile = group * GROUP_TILES; tile < group_end(job, group); tile++) {
+        make_tile(job, tile);
+        const real *part = box_at(job, job->tiles.boxes, tile);
+        for (int axis = 0; axis < dims; axis++)
+            box[axis] = real_min(box[axis], part[axis]),
+            box[dims + axis] = real_max(box[dims + axis], part[dims + axis]);
+    }
+}
+
+static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
+    int words = sum_words(sum_dims(job));
+    PK_TRY(pk_plan_tiles(context, job, region, job->points.dims, words));
+    job->copies = PK_MIN(context->threads, job->tiles.groups);
+    size_t lists = (size_t)job->copies * (size_t)job->k;
+    job->sums = PK_SCRATCH(context, int64_t, lists * (size_t)words);
+    job->workspace = PK_SCRATCH(context, int32_t, 2 * lists); /* each worker's lists of centres */
+    PK_TRY(context->status);
+    memset(job->sums, 0, lists * (size_t)words * sizeof *job->sums);
+#pragma omp parallel for num_threads(job->copies) schedule(dynamic)
+    for (int32_t group = 0; group < job->tiles.groups; group++) make_group(job, group);
+    return PK_OK;
+}
+
+/* ---- Assigning ---- */
+
+/* Keeps those of the listed centres (all, if there is no list) that may win a point in the box, the owner first. */
+PK_INLINE int32_t filter_centres(const worker *work, const real *box, const int32_t *list, int32_t count, int32_t *kept,
+                                 int dims) {
+    const real *centres = centre_at(work->job, work->current, 0), *high = box + dims;
+    int32_t owner = 0, survivors = 1;
+    real least = REAL_INFINITY;
+    for (int32_t i = 0; i < count; i++) {
+        int32_t c = list ? list[i] : i;
+        real distance2 = squared_distance_to_middle(box, high, centres + (size_t)c * dims, dims);
+        if (distance2 < least) least = distance2, owner = c;
+    }
+    const real *owner_centre = centres + (size_t)owner * dims;
+    real margin = rounding_margin(box, high, owner_centre, dims);
+    kept[0] = owner;
+    for (int32_t i = 0; i < count; i++) {
+        int32_t c = list ? list[i] : i;
+        if (c != owner && may_win(box, high, centres + (size_t)c * dims, owner_centre, margin, dims))
+            kept[survivors++] = c;
+    }
+    return survivors;
+}
+
+PK_INLINE void label_strip(const worker *work, const real *strip, int32_t contenders, int32_t *restrict labels,
+                           real *restrict least, int dims) {
+    strip_distances(strip, centre_at(work->job, work->current, work->tile_list[0]), dims, least);
+    for (int i = 0; i < STRIP; i++) labels[i] = work->tile_list[0];
+    for (int32_t rival = 1; rival < contenders; rival++) {
+        int32_t c = work->tile_list[rival];
+        real distances2[STRIP];
+        strip_distances(strip, centre_at(work->job, work->current, c), dims, distances2);
+        for (int i = 0; i < STRIP; i++) {
+            bool nearer = is_nearer(distances2[i], c, least[i], labels[i]);
+            labels[i] = nearer ? c : labels[i], least[i] = nearer ? distances2[i] : least[i];
+        }
+    }
+}
+
+PK_INLINE void move_point(const pk_kmeans_job *job, const real *tile, int i, int64_t *from, int64_t *to, int dims) {
+    int top = sum_top(job), stride = PK_MAX(dims, FEW_DIMS);
+    for (int axis = 0; axis < dims; axis++) {
+        real rest = tile_coordinate(tile, dims, i, axis);
+        for (int limb = 0; limb < COORDINATE_LIMBS && (limb < 2 || rest != 0); limb++) {
+            int32_t digit = take_digit(&rest, limb_rounder(top, limb));
+            from[limb * stride + axis] -= digit, to[limb * stride + axis] += digit;
+        }
+    }
+    from[count_word(stride)]--, to[count_word(stride)]++;
+}
+
+PK_INLINE void assign_tile(worker *work, int32_t tile, int32_t listed, int dims) {
+    const pk_kmeans_job *job = work->job;
+    int32_t contenders =
+        filter_centres(work, box_at(job, job->tiles.boxes, tile), work->group_list, listed, work->tile_list, dims);
+    int32_t owner = work->tile_list[0], labels[TILE];
+    int64_t *owner_sums = sums_at(job, work->copy, owner);
+    const int32_t *sums = tile_sums(job, tile), *rows = job->tiles.rows + (size_t)tile * TILE;
+    for (int word = 0; word <= count_word(PK_MAX(dims, FEW_DIMS)); word++) owner_sums[word] += sums[word];
+    if (contenders == 1 && !work->measuring) return;
+    const real *points = tile_points(job, tile);
+    real least[TILE];
+    int size = tile_size(job, tile);
+    for (int i = 0; i < TILE; i += STRIP)
+        label_strip(work, points + (size_t)i * dims, contenders, labels + i, least + i, dims);
+    for (int i = 0; i < size; i++)
+        if (labels[i] != owner) move_point(job, points, i, owner_sums, sums_at(job, work->copy, labels[i]), dims);
+    if (!work->measuring) return;
+    for (int i = 0; i < size; i++) job->labels[rows[i]] = labels[i];
+    add_distances(work->totals.error, least, size);
+}
+
+PK_INLINE void assign_tiles(worker *work, int32_t group, int dims) {
+    const pk_kmeans_job *job = work->job;
+    int32_t listed =
+        filter_centres(work, box_at(job, job->tiles.group_boxes, group), NULL, job->k, work->group_list, dims);
+    for (int32_t tile = group * GROUP_TILES; tile < group_end(job, group); tile++)
+        assign_tile(work, tile, listed, dims);
+}
+
+/* The copies for two and three dimensions have that number as a constant, and are unrolled. */
+PK_VECTORISED static void assign_group(worker *work, int32_t group) {
+    switch (work->job->points.dims) {
+    case 2: assign_tiles(work, group, 2); break;
+    case 3: assign_tiles(work, group, 3); break;
+    default: assign_tiles(work, group, work->job->points.dims);
+    }
+}
+
+/* ---- Moving ---- */
+
+/* Adds up a word's copies, and clears them for the next round. */
+static int64_t collect_word(const pk_kmeans_job *job, int32_t cluster, int word) {
+    int64_t total = 0;
+    for (int copy = 0; copy < job->copies; copy++) {
+        total += sums_at(job, copy, cluster)[word];
+        sums_at(job, copy, cluster)[word] = 0;
+    }
+    return total;
+}
+
+PK_VECTORISED static void move_centre(worker *work, int32_t cluster) {
+    const pk_kmeans_job *job = work->job;
+    int64_t size = collect_word(job, cluster, count_word(sum_dims(job))), limbs[COORDINATE_LIMBS];
+    job->sizes[cluster] = (int32_t)size;
+    work->totals.empty += size == 0;
+    for (int axis = 0; axis < job->points.dims; axis++) {
+        for (int limb = 0; limb < COORDINATE_LIMBS; limb++)
+            limbs[limb] = collect_word(job, cluster, limb * sum_dims(job) + axis);
+        real shift2 = place_mean(job, work->current, cluster, axis, limbs, size);
+        add_distances(work->totals.shift, &shift2, 1);
+    }
+}
+
+static void run_round(const pk_kmeans_job *job, pk_lloyd *lloyd) {
+    round_totals totals = {0};
+#pragma omp parallel num_threads(job->copies)
+    {
+        int copy = omp_get_thread_num();
+        int32_t *lists = (int32_t *)job->workspace + 2 * (size_t)copy * (size_t)job->k;
+        worker work = {.job = job,
+                       .current = lloyd->current,
+                       .copy = copy,
+                       .measuring = lloyd->measuring,
+                       .group_list = lists,
+                       .tile_list = lists + job->k};
+#pragma omp for schedule(dynamic)
+        for (int32_t group = 0; group < job->tiles.groups; group++) assign_group(&work, group);
+#pragma omp for nowait
+        for (int32_t cluster = 0; cluster < job->k; cluster++) move_centre(&work, cluster);
+#pragma omp critical
+        {
+            for (int limb = 0; limb < DISTANCE_LIMBS; limb++)
+                totals.error[limb] += work.totals.error[limb], totals.shift[limb] += work.totals.shift[limb];
+            totals.empty += work.totals.empty;
+        }
+    }
+    conclude_round(lloyd, job, &totals);
+}
+
+static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
+    (void)context;
+    while (lloyd->outcome == LLOYD_RUNNING) run_round(job, lloyd);
+    return PK_OK;
+}
+
+static pk_status find_first_rows(pk_context *context, const pk_kmeans_job *job, uint32_t *first) {
+    (void)context;
+    int32_t unseen = job->k;
+    for (int64_t row = 0; row < job->points.count && unseen > 0; row++)
+        if (first[job->labels[row]] > row) first[job->labels[row]] = (uint32_t)row, unseen--;
+    return PK_OK;
+}
+
+const pk_lloyd_ops PK_TYPED(pk_lloyd_cpu) = {prepare, iterate, find_first_rows};
