@@ -1,0 +1,48 @@
+#include "tool.h"
+
+static const double CORE_SECONDS_PER_POINT = 2e-7;
+
+static pk_tree_options options = PK_TREE_OPTIONS_INIT;
+
+static const option_entry OPTIONS[] = {
+    {"layout", 0, "balanced|spatial", parse_choice, &options.layout,
+     .help = "balanced (default): left-balanced, children of i at 2i+1 and 2i+2\nspatial: cells halved in space, with "
+             "tight boxes"},
+    {"split", 0, "cycle|widest", parse_choice, &options.split,
+     .help = "a balanced tree splits dimension depth mod dims (default),\nor the widest side of the node's cell"},
+    {"leaf", 0, "N", parse_int32, &options.leaf, "the most points in a leaf of a spatial tree (64)", 1, PK_MAX_LEAF},
+    {0}};
+
+static const command TOOL = {
+    .name = "kdtree-build",
+    .operands = "[POINTS]",
+    .summary = "Writes the points in k-d tree order: '#' header lines, then 'coordinates... row' a line.",
+    .examples = "  kdtree-build < points.txt > tree\n"
+                "  kdtree-build --layout spatial cloud.npy -o tree\n",
+    .options = OPTIONS,
+    .most_operands = 1,
+    .traits = READS_POINTS};
+
+int main(int count, char **arguments) {
+    options.layout = PK_BALANCED;
+    operands given = start_tool(&TOOL, count, arguments);
+    if (options.layout == PK_SPATIAL && option_given(&options.split)) usage_error("--split is for --layout balanced");
+    if (options.layout == PK_BALANCED && option_given(&options.leaf)) usage_error("--leaf is for --layout spatial");
+    pk_writer *output = open_output();
+    pk_reader *input = open_input(operand_or_stdin(given, 0));
+    pk_points points = read_points(input, -1);
+
+    pk_context *device = choose_device(CORE_SECONDS_PER_POINT * (double)points.count);
+    pk_tree *tree = NULL;
+    pk_tree_image image = PK_TREE_IMAGE_INIT;
+    begin_phase("build");
+    check(pk_tree_build(device, &points, &options, &tree), device, pk_reader_name(input));
+    begin_phase("write");
+    check(pk_tree_export(tree, &image), device, NULL);
+    check(pk_write_tree(output, &image), host, NULL);
+    pk_tree_destroy(tree);
+
+    report_problem(points.count, points.dims);
+    report_text("layout", options.layout == PK_BALANCED ? "balanced" : "spatial");
+    return finish_tool();
+}

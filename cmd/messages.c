@@ -1,0 +1,60 @@
+#include "messages.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char *tool_name = "pointkit";
+bool quiet;
+
+static void say(const char *format, va_list arguments, bool point_to_help) {
+    char text[2048];
+    vsnprintf(text, sizeof text, format, arguments);
+    for (char *c = text; *c; c++)
+        if ((unsigned char)*c < ' ') *c = '?'; /* a quoted argument must not break the line */
+    if (point_to_help)
+        fprintf(stderr, "%s: %s (see %s --help)\n", tool_name, text, tool_name);
+    else
+        fprintf(stderr, "%s: %s\n", tool_name, text);
+}
+
+void note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!quiet) say(format, arguments, false);
+    va_end(arguments);
+}
+
+void fail(int exit_status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments, false);
+    va_end(arguments);
+    exit(exit_status);
+}
+
+void usage_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments, true);
+    va_end(arguments);
+    exit(EXIT_USAGE);
+}
+
+void check(pk_status status, const pk_context *context, const char *file) {
+    switch (status) {
+    case PK_OK: return;
+    case PK_CLOSED_PIPE: exit(EXIT_SUCCESS);
+    case PK_BAD_ARGUMENT: usage_error("%s", pk_message(context));
+    case PK_BAD_INPUT: fail(EXIT_BAD_INPUT, "%s%s%s", file ? file : "", file ? ": " : "", pk_message(context));
+    case PK_IO_ERROR: fail(EXIT_BAD_INPUT, "%s", pk_message(context));
+    default: fail(EXIT_NO_RESOURCE, "%s", pk_message(context));
+    }
+}
+
+void *allocate(size_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size ? size : 1);
+    if (!memory)
+        fail(EXIT_NO_RESOURCE, "not enough memory: a further %.0f MB is needed", (double)count * (double)size / 1e6);
+    return memory;
+}

@@ -1,0 +1,49 @@
+/* Command lines: one table for each tool drives getopt_long and yields the help. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct option_entry option_entry;
+
+/* Stores an option's argument at its target, or ends the tool with a usage error. */
+typedef void option_parser(const option_entry *option, const char *text);
+
+struct option_entry {
+    const char *name; /* NULL if it has only a letter */
+    char letter;      /* 0 if it has only a name */
+    /* How the help shows the argument; NULL if there is none. For parse_choice, the choices: "a|b|c". */
+    const char *argument;
+    option_parser *parse;
+    void *target;
+    const char *help; /* NULL hides the option; a line break continues in the same column */
+    double least, most;
+};
+
+option_parser parse_flag;                           /* bool */
+option_parser parse_text;                           /* const char * */
+option_parser parse_choice;                         /* int or enum: the choice's place in the list */
+option_parser parse_int32, parse_int64, parse_real; /* from `least` to `most`; whole numbers may be written as 1e6 */
+option_parser parse_seed;                           /* uint64_t */
+
+/* Which of the shared options a tool takes besides those that all do. */
+enum { READS_POINTS = 1 };
+
+typedef struct {
+    const char *name, *operands, *summary, *examples;
+    const option_entry *options; /* ends with an entry of zeros */
+    int most_operands;
+    unsigned traits;
+} command;
+
+typedef struct {
+    char **items;
+    int count;
+} operands;
+
+/* Goes through the command's own table and then the shared ones, which end with NULL. */
+operands parse_arguments(const command *tool, const option_entry *const *shared, int count, char **arguments);
+/* Whether the option that stores to this target was on the command line. */
+bool option_given(const void *target);
+void print_help(const command *tool, const option_entry *const *shared);
+void print_usage_and_exit(const command *tool);

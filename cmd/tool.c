@@ -1,0 +1,207 @@
+#include "tool.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_FILES = 4, MOST_THREADS = 1024, GPU_NUMBERS = 1024 };
+static const double GPU_START_SECONDS = 0.3;
+
+typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } device_choice;
+
+pk_context *host;
+pk_read_options read_options = PK_READ_OPTIONS_INIT;
+
+static const command *running;
+static pk_context *gpu;
+static pk_context_options context_options = PK_CONTEXT_OPTIONS_INIT;
+static device_choice device;
+static const char *output_path = "-", *output_format, *report_path;
+static bool verbose;
+static pk_reader *readers[MOST_FILES];
+static pk_writer *writers[MOST_FILES], *report_writer;
+static const char *volatile temporaries[MOST_FILES];
+static int reader_count, writer_count;
+
+/* ---- The shared options ---- */
+
+static void parse_device(const option_entry *option, const char *text) {
+    double number = 0;
+    bool numbered = strncmp(text, "gpu:", 4) == 0 && pk_parse_number(text + 4, &number) && number >= 0 &&
+                    number < GPU_NUMBERS && number == (int)number;
+    if (numbered || strcmp(text, "gpu") == 0)
+        device = DEVICE_GPU, context_options.gpu = (int)number;
+    else if (strcmp(text, "cpu") == 0)
+        device = DEVICE_CPU;
+    else if (strcmp(text, "auto") == 0)
+        device = DEVICE_AUTO;
+    else
+        usage_error("%s must be auto, cpu, gpu or gpu:N, not '%s'", option ? "--device" : "POINTKIT_DEVICE", text);
+}
+
+static void parse_precision(const option_entry *option, const char *text) {
+    parse_choice(option, text);
+    read_options.precision = *(int *)option->target == 0 ? PK_SINGLE_PRECISION : PK_DOUBLE_PRECISION;
+}
+
+static _Noreturn void exit_after_printing(void) {
+    if (fflush(stdout) != 0) fail(EXIT_BAD_INPUT, "stdout: could not be written");
+    exit(EXIT_SUCCESS);
+}
+
+static void show_version(const option_entry *option, const char *text) {
+    (void)option, (void)text;
+    printf("%s (pointkit) %s\n", tool_name, pk_version());
+    exit_after_printing();
+}
+
+static option_parser show_help;
+
+static const option_entry READING_OPTIONS[] = {
+    {"columns", 'c', "LIST", parse_text, &read_options.columns,
+     .help = "the coordinates, by number from 1 or by name: 1-3, lon,lat"},
+    {"from", 0, "FORMAT", parse_text, &read_options.format, .help = "the input's format, if its content does not tell"},
+    {0}};
+
+static const option_entry COMMON_OPTIONS[] = {
+    {"output", 'o', "FILE", parse_text, &output_path,
+     .help = "write there, whole or not at all; the extension picks the format"},
+    {"to", 0, "FORMAT", parse_text, &output_format, .help = "the output's format: txt (default), csv or npy"},
+    {"precision", 0, "single|double", parse_precision, &read_options.precision,
+     .help = "default: single for float32 data, double for all else"},
+    {"device", 0, "auto|cpu|gpu|gpu:N", parse_device, &device,
+     .help = "default: $POINTKIT_DEVICE, or whichever finishes first"},
+    {"threads", 'j', "N", parse_int32, &context_options.threads, "default: the cores that the process may use", 1,
+     MOST_THREADS},
+    {"report", 0, "FILE", parse_text, &report_path, .help = "write the device, timings and results as JSON"},
+    {"verbose", 'v', NULL, parse_flag, &verbose, .help = "print that report for people"},
+    {"quiet", 'q', NULL, parse_flag, &quiet, .help = "print no notes"},
+    {"help", 'h', NULL, show_help, .help = "print this help"},
+    {"version", 0, NULL, show_version, .help = "print the version"},
+    {0}};
+
+static const option_entry *const *shared_options(void) {
+    static const option_entry *const tables[] = {READING_OPTIONS, COMMON_OPTIONS, NULL};
+    return running->traits & READS_POINTS ? tables : tables + 1;
+}
+
+static void show_help(const option_entry *option, const char *text) {
+    (void)option, (void)text;
+    print_help(running, shared_options());
+    exit_after_printing();
+}
+
+/* ---- Ending ---- */
+
+static void drop_temporaries(int signal_number) {
+    for (int i = 0; i < MOST_FILES; i++)
+        if (temporaries[i]) unlink(temporaries[i]);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void close_files(void) {
+    for (int i = 0; i < writer_count; i++) temporaries[i] = NULL, pk_writer_close(writers[i]);
+    for (int i = 0; i < reader_count; i++) pk_reader_close(readers[i]);
+}
+
+static void watch_for_the_end(void) {
+    const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (signal(endings[i], drop_temporaries) == SIG_IGN) signal(endings[i], SIG_IGN);
+    /* These two then come back from write() as errors, which can be told apart and explained. */
+    signal(SIGPIPE, SIG_IGN), signal(SIGXFSZ, SIG_IGN);
+    atexit(close_files);
+}
+
+/* ---- Files ---- */
+
+static pk_writer *open_writer(const char *path, const char *format) {
+    static const char *paths[MOST_FILES];
+    bool stream = strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0;
+    for (int i = 0; i < writer_count; i++)
+        if (!stream && strcmp(paths[i], path) == 0) usage_error("two outputs are named %s", path);
+    paths[writer_count] = path;
+    check(pk_writer_open(host, path, format, &writers[writer_count]), host, NULL);
+    temporaries[writer_count] = pk_writer_temporary(writers[writer_count]);
+    return writers[writer_count++];
+}
+
+pk_writer *open_output(void) { return open_writer(output_path, output_format); }
+pk_writer *open_side_output(const char *path) { return open_writer(path, NULL); }
+
+const char *operand_or_stdin(operands given, int index) { return index < given.count ? given.items[index] : "-"; }
+
+pk_reader *open_input(const char *path) {
+    if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO)) print_usage_and_exit(running);
+    begin_phase("read");
+    check(pk_reader_open(host, path, &read_options, &readers[reader_count]), host, NULL);
+    return readers[reader_count++];
+}
+
+pk_points read_points(pk_reader *reader, int64_t wanted) {
+    pk_points points;
+    begin_phase("read");
+    check(pk_reader_read(reader, wanted, &points), host, NULL);
+    return points;
+}
+
+/* ---- A run ---- */
+
+operands start_tool(const command *tool, int count, char **arguments) {
+    running = tool, tool_name = tool->name;
+    operands given = parse_arguments(tool, shared_options(), count, arguments);
+    const char *from_environment = getenv("POINTKIT_DEVICE");
+    if (!option_given(&device) && from_environment && *from_environment) parse_device(NULL, from_environment);
+    pk_status status = pk_context_create(&context_options, &host);
+    check(status, host, NULL);
+    watch_for_the_end();
+    if (report_path) report_writer = open_writer(report_path, "txt");
+    return given;
+}
+
+pk_context *choose_device(double core_seconds) {
+    if (device == DEVICE_CPU || (device == DEVICE_AUTO && core_seconds / pk_thread_count(host) < GPU_START_SECONDS))
+        return host;
+    begin_phase("start");
+    context_options.device = PK_GPU;
+    pk_status status = pk_context_create(&context_options, &gpu);
+    if (status == PK_OK) return gpu;
+    if (device == DEVICE_GPU) check(status, gpu, NULL);
+    if (verbose) note("using the CPU: %s", pk_message(gpu));
+    pk_context_destroy(gpu);
+    gpu = NULL;
+    return host;
+}
+
+void report_problem(int64_t points, int dims) {
+    report_text("tool", tool_name);
+    report_text("version", pk_version());
+    report_text("device", pk_device_name(gpu ? gpu : host));
+    report_integer("threads", pk_thread_count(host));
+    report_integer("ranks", 1);
+    report_integer("points", points);
+    report_integer("dims", dims);
+}
+
+static void write_report(void) {
+    char *json = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&json, &length);
+    if (stream) print_report_json(stream);
+    if (!stream || fclose(stream) != 0) fail(EXIT_NO_RESOURCE, "not enough memory for the report");
+    check(pk_write_text(report_writer, json, length), host, NULL);
+    free(json);
+}
+
+int finish_tool(void) {
+    begin_phase(NULL);
+    if (report_writer) write_report();
+    /* The report was opened first, so it appears only after the results that it describes. */
+    for (int i = writer_count - 1; i >= 0; i--) check(pk_writer_commit(writers[i]), host, NULL);
+    for (int i = 0; i < reader_count; i++)
+        if (pk_reader_note(readers[i])) note("%s: %s", pk_reader_name(readers[i]), pk_reader_note(readers[i]));
+    if (verbose) print_report_lines(stderr);
+    return EXIT_SUCCESS;
+}

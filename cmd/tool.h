@@ -1,0 +1,35 @@
+/* What every tool does around its own work: shared options, inputs, the device, outputs and the report.
+ * Each function here ends the tool on failure, and unfinished output files are dropped when it ends. */
+#pragma once
+
+#include "messages.h"
+#include "options.h"
+#include "pointkit.h"
+#include "report.h"
+
+/* The context for files, on the CPU. */
+extern pk_context *host;
+/* --from, -c and --precision. */
+extern pk_read_options read_options;
+
+operands start_tool(const command *tool, int count, char **arguments);
+
+/* A missing operand is standard input. */
+const char *operand_or_stdin(operands given, int index);
+/* The readers are closed when the tool ends. */
+pk_reader *open_input(const char *path);
+pk_points read_points(pk_reader *reader, int64_t wanted);
+
+/* The main output: -o and --to. */
+pk_writer *open_output(void);
+/* A further one, in the format of its extension. */
+pk_writer *open_side_output(const char *path);
+
+/* The context to compute on. Under --device auto that is the GPU if the work, given in seconds on one core, would take
+ * the CPU's threads longer than a GPU takes to start. */
+pk_context *choose_device(double core_seconds);
+/* Reports the device and the size of the problem, ahead of the tool's own results. */
+void report_problem(int64_t points, int dims);
+
+/* Puts the outputs in place and gives the exit status. */
+int finish_tool(void);

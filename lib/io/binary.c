@@ -1,0 +1,113 @@
+/* Reads records of fixed size, whose fields a format has described. */
+#include "io/numbers.h"
+#include "io/reader.h"
+
+enum { BLOCK_BYTES = 1 << 24 };
+
+static double from_half(uint64_t bits) {
+    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                  : exponent     ? ldexp(1024 + fraction, exponent - 25)
+                                 : ldexp(fraction, -24);
+    return bits >> 15 ? -size : size;
+}
+
+static double decode(const pk_field *field, const unsigned char *bytes) {
+    uint64_t bits = 0;
+    for (int i = 0; i < field->bytes; i++) bits = bits << 8 | bytes[field->big_endian ? i : field->bytes - 1 - i];
+    uint64_t sign = (uint64_t)1 << (8 * field->bytes - 1);
+    if (field->kind != 'f') return field->kind == 'u' ? (double)bits : (double)(int64_t)((bits ^ sign) - sign);
+    if (field->bytes == 2) return from_half(bits);
+    union {
+        uint32_t narrow_bits;
+        float narrow;
+        uint64_t wide_bits;
+        double wide;
+    } number;
+    if (field->bytes == 4) return number.narrow_bits = (uint32_t)bits, number.narrow;
+    return number.wide_bits = bits, number.wide;
+}
+
+/* Whether the file's records are already rows of the batch. */
+static bool is_verbatim(const pk_reader *reader) {
+    size_t size = pk_type_size(reader->type);
+    bool verbatim = reader->binary.record_bytes == pk_row_bytes(reader) && !reader->binary.by_columns &&
+                    __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+    for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
+        verbatim &= field->kind == 'f' && (size_t)field->bytes == size && !field->big_endian &&
+                    field->offset == (size_t)field->slot * size;
+    return verbatim;
+}
+
+static void decode_records(pk_reader *reader, int64_t count, char *rows) {
+    const unsigned char *records = (const unsigned char *)reader->source.begin;
+#pragma omp parallel for num_threads(pk_threads_for(reader->context, count))
+    for (int64_t row = 0; row < count; row++)
+        for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++) {
+            if (field->slot == NO_SLOT) continue;
+            size_t place = reader->binary.by_columns
+                               ? field->offset * (size_t)count + (size_t)row * (size_t)field->bytes
+                               : field->offset + (size_t)row * reader->binary.record_bytes;
+            store_number(rows, reader->type, (size_t)(row * reader->dims + field->slot),
+                         decode(field, records + place));
+        }
+}
+
+static pk_status check_values(pk_reader *reader, const char *rows, int64_t count) {
+    pk_points all = pk_packed_points(rows, count * reader->dims, 1, reader->type);
+    double limit = pk_coordinate_limit(reader->type, reader->dims);
+    int64_t first_bad = INT64_MAX;
+#pragma omp parallel for num_threads(pk_threads_for(reader->context, all.count / 16)) reduction(min : first_bad)
+    for (int64_t i = 0; i < all.count; i++)
+        if (!(fabs(coordinate_of(&all, i, 0)) <= limit)) first_bad = PK_MIN(first_bad, i);
+    if (first_bad == INT64_MAX) return PK_OK;
+    char text[PK_NUMBER_LENGTH];
+    *pk_print_number(text, reader->type, point_address(&all, first_bad)) = '\0';
+    return pk_refuse(&reader->source, "row %" PRId64 ": %s %s", reader->rows_read + first_bad / reader->dims, text,
+                     pk_coordinate_fault(coordinate_of(&all, first_bad, 0), reader->type));
+}
+
+static pk_status refuse_cut(const pk_reader *reader, int64_t bytes_left) {
+    return pk_refuse(&reader->source,
+                     "the file is cut short: its header promises %" PRId64 " rows, but it holds %" PRId64,
+                     reader->promised, reader->rows_read + bytes_left / (int64_t)reader->binary.record_bytes);
+}
+
+/* Memory grows only as the bytes arrive, so a false header on a pipe cannot take it all. */
+static pk_status buffer_bytes(pk_source *source, size_t bytes) {
+    while (pk_buffered(source) < bytes && !source->exhausted)
+        PK_TRY(pk_source_fill(source, PK_MIN(bytes, 2 * pk_buffered(source) + BLOCK_BYTES)));
+    return PK_OK;
+}
+
+static pk_status read_block(pk_reader *reader, int64_t count) {
+    size_t bytes = (size_t)count * reader->binary.record_bytes, got = 0;
+    bool verbatim = is_verbatim(reader);
+    if (!verbatim) PK_TRY(buffer_bytes(&reader->source, bytes));
+    if (!verbatim && pk_buffered(&reader->source) < bytes)
+        return refuse_cut(reader, (int64_t)pk_buffered(&reader->source));
+    PK_TRY(pk_reserve_rows(reader, count));
+    char *rows = reader->batch + (size_t)reader->batch_rows * pk_row_bytes(reader);
+    if (verbatim) {
+        PK_TRY(pk_source_read(&reader->source, rows, bytes, &got));
+        if (got < bytes) return refuse_cut(reader, (int64_t)got);
+    } else {
+        decode_records(reader, count, rows);
+        reader->source.begin += bytes;
+    }
+    PK_TRY(check_values(reader, rows, count));
+    reader->batch_rows += count, reader->rows_read += count;
+    return PK_OK;
+}
+
+pk_status pk_read_records(pk_reader *reader, int64_t wanted) {
+    int64_t left = reader->promised - reader->rows_read, present = pk_source_remaining(&reader->source);
+    int64_t record_bytes = (int64_t)reader->binary.record_bytes,
+            per_block = reader->binary.by_columns ? left : BLOCK_BYTES / PK_MAX(record_bytes, 1) + 1;
+    if (left == 0) return PK_OK;
+    if (present >= 0 && present / record_bytes < left) return refuse_cut(reader, present);
+    if (wanted < 0 || wanted > left || reader->binary.by_columns) wanted = left;
+    if (wanted > PK_MAX_POINTS || present >= 0) PK_TRY(pk_reserve_rows(reader, wanted));
+    while (reader->batch_rows < wanted) PK_TRY(read_block(reader, PK_MIN(per_block, wanted - reader->batch_rows)));
+    return PK_OK;
+}

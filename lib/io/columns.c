@@ -1,0 +1,117 @@
+/* Which of a file's fields are the coordinates. */
+#include <stdio.h>
+#include <strings.h>
+
+#include "io/numbers.h"
+#include "io/reader.h"
+
+enum { MOST_LISTED = 8 };
+
+/* A name in the right letter case wins over one in another. */
+static int field_named(const pk_reader *reader, const char *name, size_t length) {
+    int found = -1;
+    for (int i = reader->field_count - 1; i >= 0; i--) {
+        const char *own = reader->fields[i].name;
+        if (!own || strlen(own) != length || strncasecmp(own, name, length) != 0) continue;
+        if (found < 0 || strncmp(own, name, length) == 0 || strncmp(reader->fields[found].name, name, length) != 0)
+            found = i;
+    }
+    return found;
+}
+
+static pk_status take_field(pk_reader *reader, int field) {
+    if (reader->fields[field].slot != NO_SLOT)
+        return pk_fail(reader->context, PK_BAD_ARGUMENT, "column %d is chosen twice", field + 1);
+    if (reader->binary.record_bytes && !reader->fields[field].numeric)
+        return pk_refuse(&reader->source, "column %d does not hold numbers", field + 1);
+    if (reader->dims == PK_MAX_DIMS)
+        return pk_refuse(&reader->source, "more than %d dimensions, which is the limit", PK_MAX_DIMS);
+    reader->fields[field].slot = reader->dims++;
+    return PK_OK;
+}
+
+/* Lists the coordinates, or else all fields, by name or number. */
+static void list_fields(const pk_reader *reader, bool coordinates, char *text, size_t size) {
+    int total = coordinates ? reader->dims : reader->field_count;
+    *text = '\0';
+    for (int place = 0; place < PK_MIN(total, MOST_LISTED); place++) {
+        int field = coordinates ? 0 : place;
+        while (coordinates && reader->fields[field].slot != place) field++;
+        const char *name = reader->fields[field].name, *comma = place ? "," : "";
+        size_t used = strlen(text);
+        if (name && *name)
+            snprintf(text + used, size - used, "%s%.24s", comma, name);
+        else
+            snprintf(text + used, size - used, "%s%d", comma, field + 1);
+    }
+    if (total > MOST_LISTED) snprintf(text + strlen(text), size - strlen(text), " and %d more", total - MOST_LISTED);
+}
+
+/* One item of a list: a number, a range of numbers, or a name. */
+static pk_status take_item(pk_reader *reader, const char *begin, const char *end) {
+    const char *dash = memchr(begin, '-', (size_t)(end - begin));
+    int64_t first = 0, last = 0;
+    if (begin == end) return pk_fail(reader->context, PK_BAD_ARGUMENT, "the list of columns has an empty item");
+    if (pk_parse_integer(begin, dash ? dash : end, &first) && pk_parse_integer(dash ? dash + 1 : begin, end, &last)) {
+        if (first < 1 || last < first)
+            return pk_fail(reader->context, PK_BAD_ARGUMENT, "columns count from 1 and ranges rise, unlike '%.*s'",
+                           (int)(end - begin), begin);
+        if (last > reader->field_count)
+            return pk_refuse(&reader->source, "no column %" PRId64 ": there are %d", last, reader->field_count);
+        for (int64_t number = first; number <= last; number++) PK_TRY(take_field(reader, (int)number - 1));
+        return PK_OK;
+    }
+    int field = field_named(reader, begin, (size_t)(end - begin));
+    if (field >= 0) return take_field(reader, field);
+    char all[256];
+    list_fields(reader, false, all, sizeof all);
+    return pk_refuse(&reader->source, "no column is named '%.*s'; the columns are %s", (int)(end - begin), begin, all);
+}
+
+static pk_status take_list(pk_reader *reader, const char *list) {
+    for (const char *end = NULL; !end || *end; list = end + 1) {
+        end = list + strcspn(list, ",");
+        pk_span item = pk_trimmed((pk_span){list, end});
+        PK_TRY(take_item(reader, item.begin, item.end));
+    }
+    return PK_OK;
+}
+
+static bool has_name(const pk_reader *reader, const char *name) { return field_named(reader, name, strlen(name)) >= 0; }
+
+static bool is_index(const pk_reader *reader, int field) {
+    const char *name = reader->fields[field].name;
+    return field == 0 && reader->field_count > 1 && name &&
+           (!*name || !strcasecmp(name, "id") || !strcasecmp(name, "index"));
+}
+
+static pk_status take_by_default(pk_reader *reader, const pk_read_options *options) {
+    if (has_name(reader, "x") && has_name(reader, "y")) {
+        const char *names[] = {"x", "y", "z", "vx", "vy", "vz"};
+        for (int i = 0; i < (options->velocities ? 6 : 3); i++)
+            if (has_name(reader, names[i])) PK_TRY(take_list(reader, names[i]));
+        return PK_OK;
+    }
+    bool first_three = pk_has_extension(reader->source.name, "xyz pts ") && !options->velocities;
+    for (int i = 0; i < reader->field_count && !(first_three && reader->dims == 3); i++)
+        if (reader->fields[i].numeric && !is_index(reader, i)) PK_TRY(take_field(reader, i));
+    return reader->dims ? PK_OK : pk_refuse(&reader->source, "no column holds numbers");
+}
+
+static void note_choice(pk_reader *reader, const pk_read_options *options) {
+    bool table = !reader->binary.record_bytes || reader->fields[0].name; /* a plain array is all coordinates */
+    if (reader->dims == reader->field_count && (!table || reader->dims <= (options->velocities ? 6 : 3))) return;
+    char taken[256];
+    list_fields(reader, true, taken, sizeof taken);
+    pk_add_note(reader, "the coordinates are columns %s of %d; -c chooses others", taken, reader->field_count);
+}
+
+pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
+    if (reader->field_count == 0) return PK_OK;
+    PK_TRY(options->columns ? take_list(reader, options->columns) : take_by_default(reader, options));
+    if (!options->columns) note_choice(reader, options);
+    reader->float32 = true;
+    for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
+        if (field->slot != NO_SLOT && !(field->kind == 'f' && field->bytes <= 4)) reader->float32 = false;
+    return PK_OK;
+}

@@ -1,0 +1,26 @@
+/* The table of file formats. To add one, write a file that defines a pk_format, and list it in format.c. */
+#pragma once
+
+#include "core/context.h"
+
+typedef struct {
+    const char *name;
+    const char *extensions; /* each followed by a space */
+    const char *signature;  /* what every such file begins with, or NULL */
+    /* Reads the header and describes the fields. NULL if the format cannot be read. */
+    pk_status (*open)(pk_reader *reader);
+    /* Appends to the reader's batch: about `wanted` rows, or all that remain if that is negative. */
+    pk_status (*read)(pk_reader *reader, int64_t wanted);
+    /* NULL if the format cannot hold these. */
+    pk_status (*write_records)(pk_writer *writer, const pk_records *records);
+    pk_status (*write_tree)(pk_writer *writer, const pk_tree_image *image);
+    pk_status (*finish)(pk_writer *writer);
+} pk_format;
+
+extern const pk_format pk_text_format, pk_csv_format, pk_npy_format, pk_tree_text_format;
+
+bool pk_has_extension(const char *path, const char *extensions);
+pk_status pk_format_named(pk_context *context, const char *name, bool writing, const pk_format **format);
+/* These two give NULL if there is none. */
+const pk_format *pk_format_by_signature(const char *bytes, size_t count);
+const pk_format *pk_format_by_extension(const char *path);

@@ -1,0 +1,9 @@
+/* NumPy's NPY format: a signature, a version, a header that is a Python dict, and the array's bytes. */
+#pragma once
+
+#include "core/context.h"
+
+#define NPY_SIGNATURE "\x93NUMPY"
+
+pk_status pk_write_npy(pk_writer *writer, const pk_records *records);
+pk_status pk_finish_npy(pk_writer *writer);

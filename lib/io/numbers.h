@@ -1,0 +1,22 @@
+/* Numbers to and from text, whatever the locale. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "pointkit.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The whole text must be one number; a plus sign and Fortran's D exponent are allowed, and so are NaN and infinity.
+ * For PK_FLOAT the value is rounded once, straight to a float. What is out of range becomes infinity or zero. */
+bool pk_parse_real(const char *begin, const char *end, bool decimal_comma, pk_type type, double *value);
+bool pk_parse_integer(const char *begin, const char *end, int64_t *value);
+
+/* Writes the shortest text that reads back the same, under PK_NUMBER_LENGTH characters, and returns its end. */
+char *pk_print_number(char *text, pk_type type, const void *value);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,143 @@
+#include "io/reader.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+bool pk_make_room(void *array_pointer, size_t *capacity, size_t count, size_t size) {
+    if (count <= *capacity) return true;
+    size_t wanted = PK_MAX(count, 2 * *capacity);
+    void *array = NULL;
+    memcpy(&array, array_pointer, sizeof array);
+    array = reallocarray(array, wanted, size);
+    if (!array) return false;
+    memcpy(array_pointer, &array, sizeof array);
+    *capacity = wanted;
+    return true;
+}
+
+pk_status pk_reserve_rows(pk_reader *reader, int64_t rows) {
+    rows += reader->batch_rows;
+    if (rows > PK_MAX_POINTS)
+        return pk_refuse(&reader->source, "more than %d points, which is the limit", PK_MAX_POINTS);
+    if (pk_make_room(&reader->batch, &reader->batch_capacity, (size_t)rows * pk_row_bytes(reader), 1)) return PK_OK;
+    return pk_fail(reader->context, PK_NO_MEMORY, "%s: not enough memory for %" PRId64 " points", reader->source.name,
+                   rows);
+}
+
+pk_status pk_make_fields(pk_reader *reader, int64_t count) {
+    if (count > MOST_FIELDS)
+        return pk_refuse(&reader->source, "%" PRId64 " columns; the limit is %d, and %d dimensions", count, MOST_FIELDS,
+                         PK_MAX_DIMS);
+    reader->fields = pk_host_array(reader->context, (size_t)count, sizeof *reader->fields);
+    if (!reader->fields) return PK_NO_MEMORY;
+    reader->field_count = (int)count;
+    for (int i = 0; i < count; i++) reader->fields[i].slot = NO_SLOT;
+    return PK_OK;
+}
+
+pk_status pk_name_field(pk_reader *reader, int field, const char *begin, const char *end) {
+    reader->fields[field].name = strndup(begin, (size_t)(end - begin));
+    return reader->fields[field].name ? PK_OK : pk_fail(reader->context, PK_NO_MEMORY, "not enough memory");
+}
+
+void pk_add_note(pk_reader *reader, const char *format, ...) {
+    char text[sizeof reader->note];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    for (char *c = text; *c; c++)
+        if ((unsigned char)*c < ' ') *c = ' ';
+    size_t used = strlen(reader->note);
+    snprintf(reader->note + used, sizeof reader->note - used, "%s%.400s", used ? "; " : "", text);
+}
+
+static pk_status refuse_compressed(const pk_source *source) {
+    static const struct {
+        const char *signature, *name, *command;
+    } kinds[] = {{"\x1f\x8b", "gzip", "zcat"},
+                 {"\x28\xb5\x2f\xfd", "zstd", "zstdcat"},
+                 {"BZh91AY", "bzip2", "bzcat"},
+                 {"\xfd"
+                  "7zXZ",
+                  "xz", "xzcat"},
+                 {"PK\x03\x04", "zip", "unzip -p"}};
+    for (size_t i = 0; i < PK_LENGTH(kinds); i++)
+        if (pk_buffered(source) >= strlen(kinds[i].signature) &&
+            !memcmp(source->begin, kinds[i].signature, strlen(kinds[i].signature)))
+            return pk_refuse(source, "compressed with %s; pipe it through %s", kinds[i].name, kinds[i].command);
+    return PK_OK;
+}
+
+static pk_status open_reader(pk_reader *reader, const char *path, const pk_read_options *given) {
+    pk_read_options options = PK_READ_OPTIONS_INIT;
+    PK_TRY(pk_adopt(reader->context, &options, given));
+    if (options.format) PK_TRY(pk_format_named(reader->context, options.format, false, &reader->format));
+    PK_TRY(pk_source_open(reader->context, path, &reader->source));
+    PK_TRY(refuse_compressed(&reader->source));
+    if (!reader->format) reader->format = pk_format_by_signature(reader->source.begin, pk_buffered(&reader->source));
+    if (!reader->format) reader->format = &pk_text_format;
+    PK_TRY(reader->format->open(reader));
+    if (reader->coordinates_fixed && options.columns)
+        return pk_refuse(&reader->source, "a tree has no columns to choose from");
+    if (!reader->coordinates_fixed) PK_TRY(pk_choose_columns(reader, &options));
+    pk_reader_set_precision(reader, options.precision);
+    return PK_OK;
+}
+
+pk_status pk_reader_open(pk_context *context, const char *path, const pk_read_options *options, pk_reader **reader) {
+    context->status = PK_OK;
+    *reader = pk_host_array(context, 1, sizeof **reader);
+    if (!*reader) return PK_NO_MEMORY;
+    (*reader)->context = context, (*reader)->promised = -1;
+    pk_status status = open_reader(*reader, path, options);
+    if (status == PK_OK) return status;
+    pk_reader_close(*reader);
+    *reader = NULL;
+    return status;
+}
+
+pk_points pk_reader_shape(const pk_reader *reader) {
+    return pk_packed_points(NULL, reader->promised, reader->dims, reader->type);
+}
+
+void pk_reader_set_precision(pk_reader *reader, pk_precision precision) {
+    bool single = precision == PK_AS_STORED ? reader->float32 : precision == PK_SINGLE_PRECISION;
+    reader->type = single ? PK_FLOAT : PK_DOUBLE;
+}
+
+pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points) {
+    reader->context->status = PK_OK;
+    reader->batch_rows = 0;
+    pk_status status = reader->format->read(reader, wanted);
+    *points = pk_packed_points(reader->batch, status == PK_OK ? reader->batch_rows : 0, reader->dims, reader->type);
+    return status;
+}
+
+const pk_tree_image *pk_reader_tree(const pk_reader *reader) {
+    return reader->tree.present ? &reader->tree.image : NULL;
+}
+const char *pk_reader_name(const pk_reader *reader) { return reader->source.name; }
+const char *pk_reader_note(const pk_reader *reader) { return *reader->note ? reader->note : NULL; }
+
+const char *pk_reader_place(pk_reader *reader, int64_t row) {
+    const pk_line_mark *marks = reader->text.marks;
+    size_t after = reader->text.mark_count;
+    while (after > 0 && marks[after - 1].row > row) after--;
+    if (after > 0 && !reader->tree.present)
+        snprintf(reader->place, sizeof reader->place, "%s:%" PRId64, reader->source.name,
+                 marks[after - 1].line + row - marks[after - 1].row);
+    else
+        snprintf(reader->place, sizeof reader->place, "%s: row %" PRId64, reader->source.name, row);
+    return reader->place;
+}
+
+void pk_reader_close(pk_reader *reader) {
+    if (!reader) return;
+    for (int i = 0; i < reader->field_count; i++) free(reader->fields[i].name);
+    for (size_t i = 0; i < PK_LENGTH(reader->tree.arrays); i++) free(reader->tree.arrays[i]);
+    free(reader->fields), free(reader->batch), free(reader->text.marks);
+    pk_source_close(&reader->source);
+    free(reader);
+}

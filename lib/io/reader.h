@@ -1,0 +1,98 @@
+/* What the readers of all formats share. A format describes its fields, the reader chooses the coordinates among them,
+ * and the format then fills batches of points. */
+#pragma once
+
+#include <inttypes.h>
+
+#include "core/points.h"
+#include "io/format.h"
+#include "io/lines.h"
+#include "io/source.h"
+
+enum { NO_SLOT = -1, MOST_FIELDS = 1 << 16 };
+
+typedef struct {
+    char *name; /* NULL if the file names no columns */
+    bool numeric;
+    int slot; /* in a row of the batch, or NO_SLOT */
+    /* In a binary record: */
+    char kind; /* 'f', 'i' or 'u' */
+    int bytes;
+    bool big_endian;
+    size_t offset;
+} pk_field;
+
+/* From `row` on, rows stand on consecutive lines from `line`. */
+typedef struct {
+    int64_t row, line;
+} pk_line_mark;
+
+struct pk_reader {
+    pk_context *context;
+    pk_source source;
+    const pk_format *format;
+    pk_field *fields;
+    int field_count;
+    bool coordinates_fixed; /* by the format, which has set the slots */
+    bool float32;           /* how the coordinates are stored */
+    int64_t promised;       /* rows, by a header; or -1 */
+    int64_t rows_read;      /* this batch included */
+
+    /* A row of the batch has a slot for each coordinate, then `tags` more that each begin with an int32_t. */
+    int dims, tags;
+    pk_type type;
+    char *batch;
+    int64_t batch_rows;
+    size_t batch_capacity;
+
+    struct {
+        pk_dialect dialect;
+        int64_t lines_read, count_line;
+        bool needs_last_line_end;
+        pk_line_mark *marks;
+        size_t mark_count, mark_capacity;
+    } text;
+    struct {
+        size_t record_bytes;
+        bool by_columns;
+    } binary;
+    struct {
+        bool present;
+        pk_tree_image image;
+        void *arrays[3]; /* that the image points to */
+    } tree;
+    char note[512], place[1024];
+};
+
+static inline size_t pk_row_bytes(const pk_reader *reader) {
+    return (size_t)(reader->dims + reader->tags) * pk_type_size(reader->type);
+}
+
+/* Makes an array hold `count` items, growing it by doubling. */
+bool pk_make_room(void *array_pointer, size_t *capacity, size_t count, size_t size);
+/* Room in the batch for `rows` more, within the limit on points. */
+pk_status pk_reserve_rows(pk_reader *reader, int64_t rows);
+pk_status pk_make_fields(pk_reader *reader, int64_t count);
+pk_status pk_name_field(pk_reader *reader, int field, const char *begin, const char *end);
+__attribute__((format(printf, 2, 3))) void pk_add_note(pk_reader *reader, const char *format, ...);
+
+/* columns.c: gives the coordinates their slots. */
+pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options);
+
+/* binary.c: a format's `read` for `promised` records of fixed size. */
+pk_status pk_read_records(pk_reader *reader, int64_t wanted);
+
+/* text_head.c and text_rows.c: a format's `open` and `read` for rows of text. */
+pk_status pk_open_text(pk_reader *reader);
+pk_status pk_read_text(pk_reader *reader, int64_t wanted);
+
+/* Buffers the line that begins `offset` bytes into the source's buffer, and moves the offset past it. At the end of
+ * the file, line->begin is NULL. `number` is for the message if it is too long. */
+pk_status pk_peek_line(pk_reader *reader, size_t *offset, int64_t number, pk_span *line);
+/* Drops a UTF-8 mark, refuses what is not text, and sets the dialect's line end. */
+pk_status pk_start_text(pk_reader *reader);
+
+/* Fails with "name:line: cause" as bad input. */
+#define pk_refuse_line(reader, line, format, ...)                                                                      \
+    pk_fail((reader)->context, PK_BAD_INPUT, "%s:%" PRId64 ": " format, (reader)->source.name, (int64_t)(line),        \
+            ##__VA_ARGS__)

@@ -1,0 +1,23 @@
+/* Output that appears whole or not at all. A regular file is written beside its place, without a name where the file
+ * system allows, and renamed into place at the end. Anything else is written directly. */
+#pragma once
+
+#include "core/context.h"
+
+typedef struct {
+    pk_context *context;
+    char *name;      /* for messages */
+    char *target;    /* the path to rename to; NULL when writing directly */
+    char *temporary; /* the unfinished file's name, if it has one */
+    int descriptor;
+} pk_sink;
+
+pk_status pk_sink_open(pk_context *context, const char *path, pk_sink *sink);
+/* A file that is never committed, for data that must wait. */
+pk_status pk_sink_open_spool(pk_context *context, pk_sink *sink);
+pk_status pk_sink_write(pk_sink *sink, const void *data, size_t bytes);
+/* Overwrites the start of a file that has a target. */
+pk_status pk_sink_rewrite_start(pk_sink *sink, const void *data, size_t bytes);
+pk_status pk_sink_append_spool(pk_sink *sink, pk_sink *spool);
+pk_status pk_sink_commit(pk_sink *sink);
+void pk_sink_close(pk_sink *sink);

@@ -1,0 +1,31 @@
+/* Buffered input from a file or a pipe. */
+#pragma once
+
+#include "core/context.h"
+
+typedef struct {
+    pk_context *context;
+    char *name; /* for messages */
+    int descriptor;
+    char *buffer;
+    size_t capacity;
+    const char *begin, *end; /* read but not yet used: a user moves `begin` on */
+    bool exhausted;          /* nothing follows `end` */
+    int64_t unread;          /* bytes after `end` in a regular file; otherwise -1 */
+} pk_source;
+
+pk_status pk_source_open(pk_context *context, const char *path, pk_source *source);
+void pk_source_close(pk_source *source);
+
+static inline size_t pk_buffered(const pk_source *source) { return (size_t)(source->end - source->begin); }
+
+/* Buffers at least this many bytes, or all that remain. Pointers into the buffer do not survive it. */
+pk_status pk_source_fill(pk_source *source, size_t bytes);
+/* Takes up to `bytes`, going around the buffer where it can. */
+pk_status pk_source_read(pk_source *source, void *to, size_t bytes, size_t *got);
+/* The bytes that remain, or -1 if that cannot be known. */
+int64_t pk_source_remaining(const pk_source *source);
+
+/* Fails with "name: cause" as bad input. */
+#define pk_refuse(source, format, ...)                                                                                 \
+    pk_fail((source)->context, PK_BAD_INPUT, "%s: " format, (source)->name, ##__VA_ARGS__)

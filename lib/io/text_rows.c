@@ -1,0 +1,172 @@
+/* Parses rows of text a block at a time, each thread taking a part of the block. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "io/numbers.h"
+#include "io/reader.h"
+
+enum { PART_BYTES = 1 << 20, LEAST_PART_BYTES = 1 << 16, MOST_QUOTED = 40 };
+
+typedef struct {
+    pk_span text;
+    char *rows;
+    size_t row_capacity;
+    int64_t row_count, lines; /* with a fault, the lines up to and including it */
+    pk_line_mark *marks;      /* counted within the part */
+    size_t mark_count, mark_capacity;
+    pk_status status;
+    char fault[200];
+} text_part;
+
+#define FAULT(part, ...)                                                                                               \
+    (snprintf((part)->fault, sizeof(part)->fault, __VA_ARGS__), (part)->status = PK_BAD_INPUT, false)
+
+static bool refuse_field(text_part *part, int column, pk_span field, const char *cause) {
+    if (field.begin == field.end) return FAULT(part, "column %d is empty", column + 1);
+    return FAULT(part, "'%.*s' in column %d %s", (int)PK_MIN(pk_span_length(field), MOST_QUOTED), field.begin,
+                 column + 1, cause);
+}
+
+static bool parse_field(const pk_reader *reader, text_part *part, int column, pk_span field, double limit, char *row) {
+    int slot = reader->fields[column].slot;
+    if (slot >= reader->dims) {
+        int64_t tag = 0;
+        if (!pk_parse_integer(field.begin, field.end, &tag) || tag < 0 || tag > INT32_MAX)
+            return refuse_field(part, column, field, "is not an index");
+        store_number(row + (size_t)slot * pk_type_size(reader->type), PK_INT32, 0, (double)tag);
+        return true;
+    }
+    double value = 0;
+    if (!pk_parse_real(field.begin, field.end, pk_has_decimal_commas(reader->text.dialect), reader->type, &value))
+        return refuse_field(part, column, field, "is not a number");
+    if (!(fabs(value) <= limit)) return refuse_field(part, column, field, pk_coordinate_fault(value, reader->type));
+    store_number(row, reader->type, (size_t)slot, value);
+    return true;
+}
+
+static bool parse_row(const pk_reader *reader, text_part *part, pk_span line, double limit, char *row) {
+    int columns = 0, filled = 0;
+    for (pk_span field; pk_take_field(reader->text.dialect, &line, &field); columns++) {
+        if (field.begin < field.end) filled = columns + 1;
+        if (columns < reader->field_count && reader->fields[columns].slot != NO_SLOT &&
+            !parse_field(reader, part, columns, field, limit, row))
+            return false;
+    }
+    if (columns >= reader->field_count && filled <= reader->field_count) return true;
+    columns = columns < reader->field_count ? columns : filled;
+    return FAULT(part, "%d column%s, where the first row has %d", columns, columns == 1 ? "" : "s",
+                 reader->field_count);
+}
+
+static bool make_room_for_row(text_part *part, size_t row_bytes, bool marked) {
+    if (pk_make_room(&part->rows, &part->row_capacity, (size_t)part->row_count + 1, row_bytes) &&
+        (!marked || pk_make_room(&part->marks, &part->mark_capacity, part->mark_count + 1, sizeof *part->marks)))
+        return true;
+    part->status = PK_NO_MEMORY;
+    return false;
+}
+
+static void parse_part(const pk_reader *reader, text_part *shared) {
+    text_part part = *shared; /* threads must not write beside each other */
+    size_t row_bytes = pk_row_bytes(reader);
+    double limit = pk_coordinate_limit(reader->type, reader->dims);
+    part.row_count = part.lines = 0, part.mark_count = 0;
+    for (bool after_gap = true; part.text.begin < part.text.end && part.status == PK_OK;) {
+        pk_span line = pk_take_line(reader->text.dialect, &part.text);
+        part.lines++;
+        if (pk_span_length(line) > LONGEST_LINE) {
+            (void)FAULT(&part, "the line is over 16 MiB long, which is the limit");
+        } else if (pk_is_empty_row(line) || pk_comment_mark(pk_trimmed(line))) {
+            after_gap = true;
+        } else if (make_room_for_row(&part, row_bytes, after_gap) &&
+                   parse_row(reader, &part, line, limit, part.rows + (size_t)part.row_count * row_bytes)) {
+            if (after_gap) part.marks[part.mark_count++] = (pk_line_mark){part.row_count, part.lines};
+            part.row_count++, after_gap = false;
+        }
+    }
+    *shared = part;
+}
+
+/* Whole lines, about `bytes` of them. */
+static pk_status next_block(pk_reader *reader, size_t bytes, pk_span *block) {
+    pk_source *source = &reader->source;
+    size_t first_line_end = 0;
+    PK_TRY(pk_source_fill(source, bytes));
+    PK_TRY(pk_peek_line(reader, &first_line_end, reader->text.lines_read + 1, block));
+    *block = (pk_span){source->begin, source->end};
+    if (block->begin == block->end || block->end[-1] == reader->text.dialect.line_end) return PK_OK;
+    if (source->exhausted)
+        return reader->text.needs_last_line_end ? pk_refuse(source, "the file is cut short in its last line") : PK_OK;
+    block->end = (const char *)memrchr(block->begin, reader->text.dialect.line_end, pk_span_length(*block)) + 1;
+    return PK_OK;
+}
+
+static int share_out(const pk_reader *reader, pk_span block, text_part *parts) {
+    size_t share = PK_MAX(pk_span_length(block) / (size_t)reader->context->threads + 1, LEAST_PART_BYTES);
+    int count = 0;
+    for (; block.begin < block.end; count++) {
+        const char *begin = block.begin;
+        block.begin += PK_MIN(share, pk_span_length(block) - 1);
+        pk_take_line(reader->text.dialect, &block);
+        parts[count].text = (pk_span){begin, block.begin};
+    }
+    return count;
+}
+
+/* Counts a part in, and leaves room for its rows at the end of the batch. */
+static pk_status account_for(pk_reader *reader, const text_part *part) {
+    if (part->status == PK_BAD_INPUT)
+        return pk_refuse_line(reader, reader->text.lines_read + part->lines, "%s", part->fault);
+    if (part->status != PK_OK || !pk_make_room(&reader->text.marks, &reader->text.mark_capacity,
+                                               reader->text.mark_count + part->mark_count, sizeof *part->marks))
+        return pk_fail(reader->context, PK_NO_MEMORY, "%s: not enough memory to read it", reader->source.name);
+    for (size_t i = 0; i < part->mark_count; i++)
+        reader->text.marks[reader->text.mark_count++] =
+            (pk_line_mark){reader->rows_read + part->marks[i].row, reader->text.lines_read + part->marks[i].line};
+    PK_TRY(pk_reserve_rows(reader, part->row_count));
+    reader->batch_rows += part->row_count, reader->rows_read += part->row_count, reader->text.lines_read += part->lines;
+    return PK_OK;
+}
+
+static pk_status parse_block(pk_reader *reader, pk_span block, text_part *parts) {
+    int count = share_out(reader, block, parts);
+#pragma omp parallel for num_threads(count)
+    for (int i = 0; i < count; i++) parse_part(reader, &parts[i]);
+    int64_t first_row = reader->batch_rows;
+    for (int i = 0; i < count; i++) PK_TRY(account_for(reader, &parts[i]));
+#pragma omp parallel for num_threads(count)
+    for (int i = 0; i < count; i++) {
+        int64_t row = first_row;
+        for (int before = 0; before < i; before++) row += parts[before].row_count;
+        if (parts[i].row_count)
+            memcpy(reader->batch + (size_t)row * pk_row_bytes(reader), parts[i].rows,
+                   (size_t)parts[i].row_count * pk_row_bytes(reader));
+    }
+    reader->source.begin = block.end;
+    return PK_OK;
+}
+
+static pk_status parse_blocks(pk_reader *reader, int64_t wanted, text_part *parts) {
+    while (wanted < 0 || reader->batch_rows < wanted) {
+        pk_span block;
+        PK_TRY(next_block(reader, (size_t)reader->context->threads * PART_BYTES, &block));
+        if (block.begin < block.end) PK_TRY(parse_block(reader, block, parts));
+        if (!reader->source.exhausted || pk_buffered(&reader->source)) continue;
+        if (reader->promised < 0 || reader->promised == reader->rows_read) break;
+        return pk_refuse_line(reader, reader->text.count_line,
+                              "the count is %" PRId64 ", but there %s %" PRId64 " row%s", reader->promised,
+                              reader->rows_read == 1 ? "is" : "are", reader->rows_read,
+                              reader->rows_read == 1 ? "" : "s");
+    }
+    return PK_OK;
+}
+
+pk_status pk_read_text(pk_reader *reader, int64_t wanted) {
+    text_part *parts = pk_host_array(reader->context, (size_t)reader->context->threads, sizeof *parts);
+    if (!parts) return PK_NO_MEMORY;
+    reader->text.mark_count = 0;
+    pk_status status = parse_blocks(reader, wanted, parts);
+    for (int i = 0; i < reader->context->threads; i++) free(parts[i].rows), free(parts[i].marks);
+    free(parts);
+    return status;
+}

@@ -1,0 +1,174 @@
+/* A tree as text: header lines of the form "# key value", then a line for each point in tree order. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "io/numbers.h"
+#include "io/reader.h"
+#include "io/writer.h"
+
+#define SIGNATURE "# pointkit-tree "
+enum { VERSION = 1 };
+
+static const char *const LAYOUTS[] = {[PK_BALANCED] = "balanced", [PK_SPATIAL] = "spatial"};
+static const char *const SPLITS[] = {[PK_CYCLE] = "cycle", [PK_WIDEST] = "widest"};
+static const char *const TYPES[] = {[PK_FLOAT] = "float", [PK_DOUBLE] = "double"};
+
+/* ---- Writing ---- */
+
+static pk_status write_corner(pk_writer *writer, const char *key, const double *corner, const pk_points *points) {
+    PK_TRY(pk_sink_write(&writer->sink, key, strlen(key)));
+    for (int axis = 0; axis < points->dims; axis++) {
+        char text[PK_NUMBER_LENGTH + 1] = " ";
+        float narrow = (float)corner[axis];
+        char *end =
+            pk_print_number(text + 1, points->type, points->type == PK_FLOAT ? (const void *)&narrow : &corner[axis]);
+        PK_TRY(pk_sink_write(&writer->sink, text, (size_t)(end - text)));
+    }
+    return pk_sink_write(&writer->sink, "\n", 1);
+}
+
+static pk_status write_header(pk_writer *writer, const pk_tree_image *image) {
+    char rule[64], text[256];
+    if (image->layout == PK_BALANCED)
+        snprintf(rule, sizeof rule, "split %s", SPLITS[image->split == PK_WIDEST]);
+    else
+        snprintf(rule, sizeof rule, "leaf %d", image->leaf);
+    snprintf(text, sizeof text, SIGNATURE "%d\n# layout %s\n# %s\n# count %" PRId64 "\n# dims %d\n# type %s\n", VERSION,
+             LAYOUTS[image->layout == PK_SPATIAL], rule, image->points.count, image->points.dims,
+             TYPES[image->points.type != PK_FLOAT]);
+    PK_TRY(pk_sink_write(&writer->sink, text, strlen(text)));
+    PK_TRY(write_corner(writer, "# low", image->low, &image->points));
+    return write_corner(writer, "# high", image->high, &image->points);
+}
+
+pk_status pk_write_tree_text(pk_writer *writer, const pk_tree_image *image) {
+    PK_TRY(write_header(writer, image));
+    pk_column *columns = pk_point_columns(writer->context, &image->points, 2);
+    if (!columns) return PK_NO_MEMORY;
+    pk_records records = {sizeof records, image->points.count, columns, image->points.dims, 0};
+    columns[records.column_count++] = (pk_column){"row", PK_INT32, image->rows, sizeof(int32_t)};
+    if (image->axes) columns[records.column_count++] = (pk_column){"split", PK_INT32, image->axes, sizeof(int32_t)};
+    pk_status status = pk_write_text_records(writer, &records);
+    free(columns);
+    return status;
+}
+
+/* ---- Reading ---- */
+
+/* Takes the next line, which must be "# key ...", and gives what follows the key. */
+static pk_status take_header_line(pk_reader *reader, const char *key, pk_span *values) {
+    size_t length = 0;
+    pk_span field;
+    PK_TRY(pk_peek_line(reader, &length, ++reader->text.lines_read, values));
+    reader->source.begin += length;
+    if (values->begin && pk_comment_mark(*values) == 1) {
+        values->begin++;
+        if (pk_take_field(reader->text.dialect, values, &field) && pk_span_is(field, key)) return PK_OK;
+    }
+    return pk_refuse_line(reader, reader->text.lines_read, "the tree's header is cut or damaged: expected '# %s'", key);
+}
+
+static pk_status take_integer(pk_reader *reader, const char *key, int64_t most, int64_t *value) {
+    pk_span values, field;
+    PK_TRY(take_header_line(reader, key, &values));
+    if (pk_take_field(reader->text.dialect, &values, &field) && pk_parse_integer(field.begin, field.end, value) &&
+        *value >= 0 && *value <= most)
+        return PK_OK;
+    return pk_refuse_line(reader, reader->text.lines_read, "the tree's %s must be a whole number up to %" PRId64, key,
+                          most);
+}
+
+static pk_status take_choice(pk_reader *reader, const char *key, const char *const words[2], int *choice) {
+    pk_span values, field;
+    PK_TRY(take_header_line(reader, key, &values));
+    bool present = pk_take_field(reader->text.dialect, &values, &field);
+    for (*choice = 0; *choice < 2; ++*choice)
+        if (present && pk_span_is(field, words[*choice])) return PK_OK;
+    return pk_refuse_line(reader, reader->text.lines_read, "the tree's %s must be %s or %s", key, words[0], words[1]);
+}
+
+static pk_status take_corner(pk_reader *reader, const char *key, double *corner) {
+    pk_span values, field;
+    PK_TRY(take_header_line(reader, key, &values));
+    for (int axis = 0; axis < reader->dims; axis++)
+        if (!pk_take_field(reader->text.dialect, &values, &field) ||
+            !pk_parse_real(field.begin, field.end, false, reader->type, &corner[axis]))
+            return pk_refuse_line(reader, reader->text.lines_read, "the tree's box needs %d numbers", reader->dims);
+    return PK_OK;
+}
+
+static pk_status take_header(pk_reader *reader, pk_tree_image *image) {
+    int64_t version = 0, leaf = 0, dims = 0;
+    int layout = 0, split = 0, type = 0;
+    PK_TRY(take_integer(reader, "pointkit-tree", INT32_MAX, &version));
+    if (version != VERSION)
+        return pk_refuse_line(reader, 1,
+                              "the tree has format version %" PRId64 "; this release reads %d, so use a newer one",
+                              version, VERSION);
+    PK_TRY(take_choice(reader, "layout", LAYOUTS, &layout));
+    PK_TRY(layout == PK_BALANCED ? take_choice(reader, "split", SPLITS, &split)
+                                 : take_integer(reader, "leaf", PK_MAX_LEAF, &leaf));
+    PK_TRY(take_integer(reader, "count", PK_MAX_POINTS, &reader->promised));
+    reader->text.count_line = reader->text.lines_read;
+    PK_TRY(take_integer(reader, "dims", PK_MAX_DIMS, &dims));
+    PK_TRY(take_choice(reader, "type", TYPES, &type));
+    if ((reader->promised > 0 && dims == 0) || (layout == PK_SPATIAL && leaf == 0))
+        return pk_refuse(&reader->source, "the tree's header is damaged");
+    reader->dims = (int)dims, reader->type = (pk_type)type, reader->float32 = type == PK_FLOAT;
+    double *box = reader->tree.arrays[0] = pk_host_array(reader->context, 2 * (size_t)dims, sizeof *box);
+    if (!box) return PK_NO_MEMORY;
+    *image = (pk_tree_image){.size = sizeof *image,
+                             .layout = (pk_layout)layout,
+                             .split = (pk_split)split,
+                             .leaf = (int32_t)leaf,
+                             .low = box,
+                             .high = box + dims};
+    PK_TRY(take_corner(reader, "low", box));
+    return take_corner(reader, "high", box + dims);
+}
+
+/* The image keeps the batch that was read. Its tags go into arrays of their own. */
+static pk_status keep_batch(pk_reader *reader, pk_tree_image *image) {
+    size_t count = (size_t)reader->batch_rows, size = pk_type_size(reader->type), stride = pk_row_bytes(reader);
+    int32_t *tags = reader->tree.arrays[1] = pk_host_array(reader->context, count * (size_t)reader->tags, sizeof *tags);
+    if (!tags) return PK_NO_MEMORY;
+    for (int tag = 0; tag < reader->tags && count; tag++)
+        pk_device_cpu.copy_rows(reader->context, tags + (size_t)tag * count,
+                                reader->batch + (size_t)(reader->dims + tag) * size, stride, sizeof *tags, count);
+    image->points =
+        (pk_points){reader->tree.arrays[2] = reader->batch, reader->batch_rows, reader->dims, reader->type, stride};
+    image->rows = tags, image->axes = reader->tags > 1 ? tags + count : NULL;
+    reader->batch = NULL, reader->batch_capacity = 0, reader->rows_read = 0, reader->tags = 0;
+    int64_t bad = 0;
+    PK_TRY(pk_find_bad_row(reader->context, tags, reader->batch_rows, &bad));
+    if (bad >= 0)
+        return pk_fail(reader->context, PK_BAD_INPUT, "%s: row %d of the tree is repeated or out of range",
+                       pk_reader_place(reader, bad), tags[bad]);
+    reader->tree.present = true;
+    return PK_OK;
+}
+
+static pk_status open_tree(pk_reader *reader) {
+    pk_tree_image *image = &reader->tree.image;
+    PK_TRY(pk_start_text(reader));
+    PK_TRY(take_header(reader, image));
+    reader->tags = image->split == PK_WIDEST ? 2 : 1;
+    reader->coordinates_fixed = reader->text.needs_last_line_end = true;
+    PK_TRY(pk_make_fields(reader, reader->dims + reader->tags));
+    for (int i = 0; i < reader->field_count; i++) reader->fields[i].slot = i;
+    PK_TRY(pk_read_text(reader, -1));
+    return keep_batch(reader, image);
+}
+
+static pk_status read_by_row(pk_reader *reader, int64_t wanted) {
+    const pk_tree_image *image = &reader->tree.image;
+    (void)wanted;
+    if (reader->rows_read == image->points.count) return PK_OK;
+    PK_TRY(pk_reserve_rows(reader, image->points.count));
+    pk_scatter_points(reader->context, &image->points, image->rows, reader->type, reader->batch);
+    reader->batch_rows = reader->rows_read = image->points.count;
+    return PK_OK;
+}
+
+const pk_format pk_tree_text_format = {
+    .extensions = "", .signature = SIGNATURE, .open = open_tree, .read = read_by_row};

@@ -1,0 +1,132 @@
+#include "io/writer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { PART_BYTES = 1 << 21, NAME_BYTES = 16 };
+
+pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode, size_t group_bytes) {
+    int64_t groups = records->count * pk_groups_per_line(records),
+            per_part = PK_MIN(groups, (int64_t)(PART_BYTES / group_bytes) + 1);
+    if (groups == 0) return PK_OK;
+    int64_t parts = divide_up(groups, per_part);
+    pk_status status = PK_OK;
+#pragma omp parallel num_threads((int)PK_MIN(parts, sink->context->threads))
+    {
+        char *bytes = malloc((size_t)per_part * group_bytes);
+        bool stopped = false;
+        /* While one thread writes its part, the others encode the next. */
+#pragma omp for ordered schedule(static, 1)
+        for (int64_t part = 0; part < parts; part++) {
+            char *end = bytes && !stopped
+                            ? encode(records, part * per_part, PK_MIN(groups, (part + 1) * per_part), bytes)
+                            : bytes;
+#pragma omp ordered
+            {
+                if (status == PK_OK)
+                    status = bytes ? pk_sink_write(sink, bytes, (size_t)(end - bytes))
+                                   : pk_fail(sink->context, PK_NO_MEMORY, "not enough memory");
+                stopped = status != PK_OK;
+            }
+        }
+        free(bytes);
+    }
+    return status;
+}
+
+pk_column *pk_point_columns(pk_context *context, const pk_points *points, int extra) {
+    size_t count = (size_t)points->dims + (size_t)extra;
+    pk_column *columns = pk_host_array(context, count, sizeof *columns + NAME_BYTES);
+    for (int axis = 0; columns && axis < points->dims; axis++) {
+        char *name = (char *)(columns + count) + (size_t)axis * NAME_BYTES;
+        if (points->dims <= 3)
+            *name = "xyz"[axis];
+        else
+            snprintf(name, NAME_BYTES, "x%d", axis + 1);
+        const char *first =
+            points->data ? (const char *)points->data + (size_t)axis * pk_type_size(points->type) : NULL;
+        columns[axis] = (pk_column){name, points->type, first, points->stride};
+    }
+    return columns;
+}
+
+static pk_status open_writer(pk_writer *writer, const char *path, const char *format) {
+    if (format) PK_TRY(pk_format_named(writer->context, format, true, &writer->format));
+    if (!format) writer->format = pk_format_by_extension(path);
+    if (!writer->format) writer->format = &pk_text_format;
+    return pk_sink_open(writer->context, path, &writer->sink);
+}
+
+pk_status pk_writer_open(pk_context *context, const char *path, const char *format, pk_writer **writer) {
+    *writer = pk_host_array(context, 1, sizeof **writer);
+    if (!*writer) return PK_NO_MEMORY;
+    (*writer)->context = context, (*writer)->expected = -1;
+    pk_status status = open_writer(*writer, path, format);
+    if (status == PK_OK) return status;
+    pk_writer_close(*writer);
+    *writer = NULL;
+    return status;
+}
+
+void pk_writer_expect(pk_writer *writer, int64_t lines) {
+    if (!writer->started) writer->expected = lines;
+}
+
+static pk_status cannot_hold(const pk_writer *writer, const char *what) {
+    return pk_fail(writer->context, PK_BAD_ARGUMENT, "%s: the format %s cannot hold %s", writer->sink.name,
+                   writer->format->name, what);
+}
+
+pk_status pk_write_records(pk_writer *writer, const pk_records *given) {
+    pk_records records = PK_RECORDS_INIT;
+    PK_TRY(pk_adopt(writer->context, &records, given));
+    if (records.count < 0 || records.repeat < 0 || records.column_count < (records.count > 0))
+        return pk_fail(writer->context, PK_BAD_ARGUMENT, "records need a column, and no negative count");
+    if (!writer->format->write_records) return cannot_hold(writer, "this output");
+    PK_TRY(writer->format->write_records(writer, &records));
+    writer->started = true, writer->lines += records.count;
+    return PK_OK;
+}
+
+pk_status pk_write_points(pk_writer *writer, const pk_points *given) {
+    pk_points points;
+    PK_TRY(pk_check_points(writer->context, given, &points));
+    pk_column *columns = pk_point_columns(writer->context, &points, 0);
+    if (!columns) return PK_NO_MEMORY;
+    pk_records records = {sizeof records, points.count, columns, points.dims, 0};
+    writer->as_points = true;
+    pk_status status = pk_write_records(writer, &records);
+    free(columns);
+    return status;
+}
+
+pk_status pk_write_tree(pk_writer *writer, const pk_tree_image *given) {
+    pk_tree_image image = PK_TREE_IMAGE_INIT;
+    PK_TRY(pk_adopt(writer->context, &image, given));
+    PK_TRY(pk_check_points(writer->context, &image.points, &image.points));
+    return writer->format->write_tree ? writer->format->write_tree(writer, &image) : cannot_hold(writer, "a tree");
+}
+
+pk_status pk_write_text(pk_writer *writer, const char *text, size_t length) {
+    return writer->format == &pk_text_format ? pk_sink_write(&writer->sink, text, length)
+                                             : cannot_hold(writer, "free text");
+}
+
+pk_status pk_writer_commit(pk_writer *writer) {
+    if (writer->expected >= 0 && writer->expected != writer->lines)
+        return pk_fail(writer->context, PK_BAD_ARGUMENT, "%s: %" PRId64 " lines were promised and %" PRId64 " written",
+                       writer->sink.name, writer->expected, writer->lines);
+    if (writer->format->finish) PK_TRY(writer->format->finish(writer));
+    return pk_sink_commit(&writer->sink);
+}
+
+const char *pk_writer_temporary(const pk_writer *writer) { return writer->sink.temporary; }
+
+void pk_writer_close(pk_writer *writer) {
+    if (!writer) return;
+    pk_sink_close(&writer->sink);
+    pk_sink_close(&writer->spool);
+    free(writer->header);
+    free(writer);
+}
