@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Options, messages, exit statuses and output files, which all tools share.
+# shellcheck source=tests/harness.sh
+. "$(dirname "$0")/harness.sh"
+
+help_is_complete() {
+    "$1" --help > help
+    grep -q "^Usage: $1 " help
+    grep -q -- '--device' help
+    tail -n 1 help | grep -q "^  $1 "
+    test "$(wc -l < help)" -le 64
+    "$1" --version | grep -Eq "^$1 \(pointkit\) [0-9]+\.[0-9]+\.[0-9]+$"
+}
+for tool in kdtree-build kdtree-query kmeans boids-sim points-gen; do
+    check "$tool has help and a version" help_is_complete $tool
+    refuses "$tool refuses an unknown option" 2 "^$tool: unknown option '--frobnicate'" "$tool --frobnicate"
+done
+
+printf '0\n1\n8\n9\n' > four
+refuses 'an unknown letter' 2 "unknown option '-Z'" 'kmeans -Z four'
+refuses 'an abbreviation' 2 'did you mean --restarts' 'kmeans --rest 2 four'
+refuses 'a missing value' 2 '--seed needs a value' 'kmeans four --seed'
+refuses 'a value for a flag' 2 '--self takes no value' 'kdtree-query --self=1 four'
+refuses 'a number out of range' 2 "--threads must be a whole number from 1 to 1024, not '0'" 'kmeans -j 0 four'
+refuses 'a fraction for a count' 2 "-k must be a whole number" 'kdtree-query -k 1.5 four four'
+refuses 'a negative seed' 2 '--seed must be' 'kmeans --seed -1 four'
+refuses 'an unknown choice' 2 'single\|double' 'kmeans --precision half four'
+refuses 'an unknown format' 2 "'docx'.*npy" 'kmeans --to docx four'
+refuses 'an unknown device in the environment' 2 POINTKIT_DEVICE 'POINTKIT_DEVICE=tpu kmeans four'
+refuses 'too many operands' 2 "'extra'" 'kdtree-build four extra'
+refuses 'two outputs of one name' 2 'two outputs' 'kmeans 2 four -o both --centres both'
+refuses 'a missing file' 1 '^kmeans: absent: No such file' 'kmeans absent'
+refuses 'a folder as input' 1 'Is a directory' 'kmeans .'
+refuses 'a GPU that is not there is no fallback' 3 'no GPU' 'kmeans --device gpu:999 four'
+refuses 'a hidden GPU, asked for by the environment' 3 'no GPU' 'CUDA_VISIBLE_DEVICES= POINTKIT_DEVICE=gpu kmeans four'
+prints 'the option overrides the environment' '0|0|1|1' 'POINTKIT_DEVICE=gpu:999 kmeans 2 --device cpu four'
+prints 'auto does small work on the CPU' 'device       cpu' 'kmeans 2 --device auto -v four 2>&1 | grep ^device'
+
+report_is_complete() {
+    kmeans 2 four --report r.json > /dev/null
+    equal '"kmeans" "cpu" 1 4 1 2 1 true [2,2]' \
+        "$(for key in tool device ranks points dims k sse converged sizes; do field r.json $key; done | paste -sd ' ')"
+    field r.json ms | grep -q '"cluster":'
+}
+check 'the report' report_is_complete
+prints '-q silences notes' '' 'echo 1 2 3 4 | kmeans 1 -q 2>&1 > /dev/null'
+
+failure_leaves_the_old_file() {
+    mkdir failing && cd failing
+    echo old > out
+    if printf '1 2\n3 x\n' | kmeans 1 -o out --centres c --report r; then false; fi
+    equal 'out old' "$(ls -A) $(cat out)"
+}
+check 'a failed run leaves the old output and nothing else' failure_leaves_the_old_file
+
+signal_leaves_nothing() {
+    mkdir signalled && mkfifo slow
+    kmeans 1 -o signalled/out slow &
+    exec 3> slow # returns once the tool, whose output is open by then, opens its input
+    kill -TERM $!
+    wait $! || equal 143 $?
+    equal '' "$(ls -A signalled)"
+}
+check 'a terminated run leaves nothing' signal_leaves_nothing
+
+prints 'output may replace the input' '0|0|1|1' 'cp four own; kmeans 2 own -o own; cat own'
+prints 'output goes through a link, and keeps the mode' '0|0|1|1|640' \
+    'echo old > real; chmod 640 real; ln -s real link; kmeans 2 four -o link; test -L link; cat real; stat -c %a real'
+prints '/dev/stdout is written through' 'before|0|0|1|1' 'echo before > log; kmeans 2 four -o /dev/stdout >> log; cat log'
+refuses 'a full disk' 1 'No space left' 'points-gen uniform 10 > /dev/full'
+refuses 'a limit on file size' 1 'big: File too large' 'ulimit -f 1; points-gen uniform 1000 -o big'
+refuses 'a folder that does not exist' 1 'absent/out: No such file' 'kmeans four -o absent/out'
+prints 'a closed pipe ends the tool quietly' '1' 'points-gen uniform 1e9 2> said | head -n 1 | wc -l; cat said'
+
+done_testing

@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# Reading and writing text and NPY.
+# shellcheck source=tests/harness.sh
+. "$(dirname "$0")/harness.sh"
+
+# Prints the points that a tool reads from standard input, in their order.
+echo_points() {
+    kdtree-build -q "$@" | awk '!/^#/ { row = $NF; NF--; line[row] = $0 } END { for (i = 0; i in line; i++) print line[i] }'
+}
+export -f echo_points
+
+# reads NAME EXPECTED PRINTF-FORMAT [OPTIONS]
+reads() { prints "$1" "$2" "printf -- '$3' | echo_points ${4:-}"; }
+# rejects NAME PATTERN PRINTF-FORMAT [OPTIONS]
+rejects() { refuses "$1" 1 "^kdtree-build: stdin$2" "printf -- '$3' | kdtree-build ${4:-}"; }
+
+reads 'a count line, tabs and long exponents' '0.15 -2|300 4' '2\n1.5e-001\t-2\n3e+002\t4\n'
+reads 'one column has no count line' '2|7|9' '2\n7\n9\n'
+reads 'a count line above a header' '1 2' '1\nx y\n1 2\n'
+reads 'CRLF, blank rows and comments' '1 2|3 4' '# made by hand\r\n1 2\r\n\r\n%% more\r\n// and more\r\n3 4 # last\r\n'
+reads 'lone CR' '1 2|3 4' '1 2\r3 4\r'
+reads 'no last line end, signs and Fortran exponents' '100 -0.5|2 0.001' '+1.0D+02 -.5\n2. 1E-003'
+reads 'commas with spaces' '1 2|3 4' '1, 2\n3, 4\n'
+reads 'a trailing separator' '1 2|3 4' '1,2,\n3,4,\n'
+reads 'decimal commas between spaces' '1.5 2.5|3 4' '1,5 2,5\n3 4\n'
+reads 'decimal commas between tabs' '1.5 2|3 4' '1,5\t2\n3\t4\n'
+reads 'a European spreadsheet' '1.5 2.25 3' '\xef\xbb\xbfSurvey of plot 4\r\n\r\nX;Y;Z\r\n1,5;2,25;3\r\n;;\r\n'
+reads 'an index and a column of words' '5.1 3.5|4.9 3' ',a,b,species\n0,5.1,3.5,setosa\n1,4.9,3,"setosa, wild"\n'
+reads 'a numbered header' '5 6' ',0,1\n0,5,6\n'
+reads 'named coordinates in another order' '1 2 3' 'intensity\tZ\tX\tY\n7\t3\t1\t2\n'
+reads 'a header in a comment' '2 1' '//Y,X,I\n1 2 3\n'
+reads 'columns by number' '3 1 2' '1 2 3 4\n' '-c 3,1-2'
+reads 'columns by name' '2 1' '"lat","lon"\n1,2\n' '-c lon,lat'
+reads 'double precision keeps every digit' '665187.522077 0.30000000000000004' '665187.522077 0.30000000000000004\n'
+reads 'single precision rounds once' '7.038531e-26 16777216' '7.038531e-26 16777217\n' '--precision single'
+reads 'too small for the type is zero' '0 0' '1e-60 1e-400\n' '--precision single'
+reads 'nothing' '' ''
+
+rejects 'a word' ":3: 'oops' in column 2 is not a number" '1 2\n3 4\n5 oops\n'
+rejects 'a word in the first row' ":1: 'x' in column 3" '1 2 x\n3 4 5\n'
+rejects "a spreadsheet's error is no comment" ":2: '#N/A'" '1,2\n#N/A,4\n'
+rejects 'an empty coordinate' ':2: column 2 is empty' '1,2,3\n4,,6\n'
+rejects 'a short row' ':4: 2 columns' '1 2 3\n\n# gap\n4 5\n'
+rejects 'a long row' ':2: 3 columns' '1 2\n3 4 5\n'
+rejects 'NaN' ':2: .*not a finite number' '1 2\nNaN 3\n'
+rejects 'an overflowing number' ':1: .*not a finite number' '1 1e999\n'
+rejects 'a value too large to square' ':2: .*overflow; use double' '1\n1e30\n' '--precision single'
+rejects 'a count too high' ':1: the count is 3, but there are 2 rows' '3\n1 2\n3 4\n'
+rejects 'a count too low' ':1: the count is 1, but there are 2 rows' '1\n1 2\n3 4\n'
+rejects 'only words' ':1: .*no rows of numbers' 'some\nwords\n'
+rejects 'binary rubbish' ': .*neither text' '\x01\x00\x02'
+rejects 'gzip' ': .*zcat' '\x1f\x8b\x08'
+rejects 'a column that is not there' ': no column 3' '1 2\n' '-c 3'
+rejects 'a name that is not there' ": no column is named 'c'; the columns are a,b" 'a b\n1 2\n' '-c c'
+refuses 'too many dimensions' 1 4096 'seq 4097 | paste -sd " " | kdtree-build'
+refuses 'a line too long' 1 ':1: .*16 MiB' 'head -c 17000000 /dev/zero | tr "\0" 1 | kdtree-build'
+refuses 'a fault deep in a file that threads share' 1 ':300002: ' \
+    '(points-gen uniform 300000; echo; echo 1 2 x; points-gen uniform 1000; echo y) 2> /dev/null | kdtree-build -j 3'
+prints 'a note names the columns taken' 'kdtree-build: stdin: the coordinates are columns x,y of 3; -c chooses others' \
+    "printf 'x y i\n1 2 3\n' | kdtree-build 2>&1 > /dev/null"
+
+# npy DICT PACK-TEMPLATE VALUES...: an NPY file that our writer had no part in.
+npy() { perl -e '$dict = shift() . "\n"; print "\x93NUMPY\1\0", pack("v", length $dict), $dict, pack(shift, @ARGV)' -- "$@"; }
+# plain TYPE FORTRAN-ORDER SHAPE PACK-TEMPLATE VALUES...
+plain() { npy "{'descr': '$1', 'fortran_order': $2, 'shape': ($3), }" "${@:4}"; }
+export -f npy plain
+
+prints 'NPY float32 is single' '0.1 2|3 4' 'plain "<f4" False "2, 2" "f<*" 0.1 2 3 4 | echo_points'
+prints 'NPY big-endian, in Fortran order' '1 3|2 4' 'plain ">f8" True "2, 2" "d>*" 1 2 3 4 | echo_points'
+prints 'NPY integers' '-7|300' 'plain "<i2" False "2," "s<*" -7 300 | echo_points'
+prints 'NPY float16' '1.5|-2' 'plain "<f2" False "2," "v*" 15872 49152 | echo_points'
+prints 'NPY with fields' '2 1' \
+    "npy \"{'descr': [('y', '<f8'), ('tag', '|S3'), ('x', '<i4')], 'fortran_order': False, 'shape': (1,), }\" 'd<a3l<' 1 oak 2 | echo_points"
+refuses 'NPY cut short' 1 'promises 2000000000 rows, but it holds 1' 'plain "<f4" False "2000000000, 1" "f<*" 1 | kdtree-build'
+refuses 'NPY with more than it promises' 1 'more data' 'plain "<f4" False "1," "f<*" 1 2 | kdtree-build'
+refuses 'NPY with NaN' 1 'row 1: -?nan' 'plain "<f4" False "2," "f<*" 1 nan | kdtree-build'
+refuses 'NPY of complex numbers' 1 "'<c8'" 'plain "<c8" False "1," "f<*" 1 2 | kdtree-build'
+refuses 'NPY with a damaged header' 1 damaged 'npy "{oops" "" | kdtree-build'
+
+formats_agree() {
+    points-gen mixture 70000 --precision "$1" > p.txt
+    points-gen mixture 70000 --precision "$1" -o p.npy
+    points-gen mixture 70000 --precision "$1" -o p.csv
+    points-gen mixture 70000 --precision "$1" --to npy | cmp - p.npy
+    echo_points p.npy | cmp - p.txt
+    echo_points --precision "$1" -j 3 p.csv | cmp - p.txt
+}
+check 'text, CSV and NPY keep every digit in single precision' formats_agree single
+check 'text, CSV and NPY keep every digit in double precision' formats_agree double
+
+# Prints an NPY file's header without its padding, and then its values.
+unpack_npy() {
+    perl -0777 -ne 'BEGIN { $template = shift } $length = unpack "x8 v"; ($length + 10) % 64 and die "misaligned";
+        print substr($_, 10, $length) =~ s/\s//gr, "\n", join(" ", unpack "x10 x$length $template"), "\n"' "$1"
+}
+export -f unpack_npy
+printf '0\n1\n9\n' > three
+prints 'labels as NPY' "{'descr':'<i8','fortran_order':False,'shape':(3,)}|0 0 1" 'kmeans 2 three --to npy | unpack_npy "q<*"'
+prints 'neighbours as NPY, through a pipe that must wait for their count' \
+    "{'descr':[('row','<i8'),('distance','<f8')],'fortran_order':False,'shape':(1,2,)}|1 1 0 2" \
+    'echo 2 | kdtree-query three -k 2 --to npy | unpack_npy "(q<d<)*"'
+prints 'the same bytes in a file' '' 'echo 2 | kdtree-query three -o n.npy; echo 2 | kdtree-query three --to npy | cmp - n.npy'
+prints 'neighbours as CSV' 'row1,distance1,row2,distance2|1,1,0,2' 'echo 2 | kdtree-query three -k 2 --to csv'
+
+done_testing

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# kdtree-build against the reference.
+# shellcheck source=tests/harness.sh
+. "$(dirname "$0")/harness.sh"
+
+# matches_reference SPLIT PRECISION KIND N DIMS
+matches_reference() {
+    ugly "$3" "$4" "$5" > points
+    kdtree-build -q --split "$1" --precision "$2" points > tree
+    reference balanced "$2" "$1" points > expected
+    reference same "$2" expected tree
+}
+
+# Around a warp, a power of two, a subtree in shared memory, and a node that several blocks search.
+for count in 0 1 2 3 31 32 33 1023 1024 8191 8192 8193 40000; do
+    on_devices "$count points" matches_reference cycle single uniform $count 3
+done
+for dims in 1 2 5; do
+    on_devices "$dims dimensions in double precision" matches_reference cycle double uniform 20000 $dims
+done
+on_devices 'widest splits' matches_reference widest single line 20000 3
+on_devices 'widest splits in many dimensions' matches_reference widest double scales 9000 7
+on_devices 'equal coordinates go by row' matches_reference cycle single lattice 40000 3
+
+ugly islands 30000 3 > islands
+same_everywhere 'the spatial order' kdtree-build --layout spatial islands
+
+prints 'the header and the order' \
+    '# pointkit-tree 1|# layout balanced|# split cycle|# count 3|# dims 2|# type double|# low 2 3|# high 9 6|5 4 1|2 3 0|9 6 2' \
+    "printf '2 3\n5 4\n9 6\n' | kdtree-build"
+prints 'a tree is read as its points, in their rows' '' \
+    'kdtree-build islands > direct; kdtree-build --layout spatial islands | kdtree-build | cmp - direct'
+refuses 'a split rule for a spatial tree' 2 '--split is for' 'kdtree-build --layout spatial --split widest islands'
+refuses 'leaves for a balanced tree' 2 '--leaf is for' 'kdtree-build --leaf 8 islands'
+refuses 'a tree as NPY' 2 'npy cannot hold a tree' 'kdtree-build islands -o tree.npy'
+
+done_testing

@@ -1,0 +1,80 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench.h"
+
+enum { TEN_MILLION = 10000000, ITERATIONS = 20, SAMPLE = 1000 };
+
+typedef struct {
+    const char *name;
+    workload points;
+    int k;
+} kmeans_row;
+
+static const kmeans_row ROWS[] = {
+    {"kmeans-4", {PK_MIXTURE, .count = TEN_MILLION}, .k = 4},
+    {"kmeans-64", {PK_MIXTURE, .count = TEN_MILLION}, .k = 64},
+    {"kmeans-1024", {PK_MIXTURE, .count = TEN_MILLION}, .k = 1024},
+    {"kmeans-1024-double", {PK_MIXTURE, TEN_MILLION, .type = PK_DOUBLE}, .k = 1024},
+    {"kmeans-1024-outlier", {PK_MIXTURE, TEN_MILLION, .blemish = WITH_OUTLIER}, .k = 1024},
+};
+
+typedef struct {
+    point_set points;
+    pk_kmeans_options options;
+    pk_kmeans_result result;
+} kmeans_job;
+
+static void run(void *argument) {
+    kmeans_job *job = argument;
+    must(pk_kmeans(context, &job->points.device, &job->options, &job->result));
+}
+
+static bool labels_are_nearest(const pk_points *points, const pk_points *centres, const int32_t *labels) {
+    for (int i = 0; i < SAMPLE; i++) {
+        int64_t row = (points->count - 1) * i / (SAMPLE - 1), nearest = 0;
+        double least = INFINITY;
+        for (int64_t c = 0; c < centres->count; c++) {
+            double distance2 = squared_distance(points, row, centres, c);
+            if (distance2 < least) least = distance2, nearest = c;
+        }
+        if (labels[row] != nearest) return false;
+    }
+    return true;
+}
+
+/* One more update must put the first centre at the mean of the points that had its label. */
+static bool centre_moves_to_mean(kmeans_job *job, const pk_points *centres, const int32_t *labels) {
+    const pk_points *points = &job->points.host;
+    long double sum = 0, size = 0;
+    for (int64_t row = 0; row < points->count; row++)
+        if (labels[row] == 0) sum += value_at(points, row, 0), size++;
+    job->options.max_iterations++;
+    run(job);
+    return fabsl(value_at(centres, 0, 0) - sum / size) <= 1e-7 * fabsl(sum / size);
+}
+
+static void bench_row(const kmeans_row *row) {
+    kmeans_job job = {make_points(row->points, 1), PK_KMEANS_OPTIONS_INIT, PK_KMEANS_RESULT_INIT};
+    const pk_points *points = &job.points.host;
+    int32_t *labels = host_array((size_t)points->count, sizeof *labels);
+    job.options.k = row->k, job.options.init = PK_INIT_FIRST, job.options.max_iterations = ITERATIONS,
+    job.options.tolerance = 0;
+    job.result.labels = device_array((size_t)points->count, sizeof *labels);
+    job.result.centres = host_array((size_t)row->k, points->stride);
+    double ms = median_ms(run, &job);
+    must(pk_copy(context, labels, job.result.labels, (size_t)points->count * sizeof *labels));
+    pk_points centres = {job.result.centres, row->k, points->dims, points->type, 0};
+    bool ran_in_full = job.result.iterations == ITERATIONS || job.result.converged;
+    print_row(row->name, ms,
+              ran_in_full && labels_are_nearest(points, &centres, labels) &&
+                  centre_moves_to_mean(&job, &centres, labels));
+    pk_release(context, job.result.labels);
+    free(job.result.centres), free(labels);
+    free_points(job.points);
+}
+
+void bench_kmeans(void) {
+    for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++)
+        if (is_wanted(ROWS[i].name)) bench_row(&ROWS[i]);
+}

@@ -1,0 +1,120 @@
+# shellcheck shell=bash
+# Sourced by every test script. It moves to an empty folder, puts the tools on the PATH, and prints TAP.
+
+set -u -o pipefail
+export LC_ALL=C
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=${BUILD:-$ROOT/build}
+PATH=${BIN:-$ROOT/bin}:$PATH
+SANDBOX=$(mktemp -d)
+cd "$SANDBOX" || exit 1
+export POINTKIT_DEVICE=cpu
+# Test scripts run side by side, where spinning threads would starve each other.
+export OMP_WAIT_POLICY=passive
+tests_run=0
+trap 'rm -rf "$SANDBOX"' EXIT
+
+done_testing() { echo "1..$tests_run"; }
+
+skip() { echo "ok $((++tests_run)) - $1 # SKIP $2"; }
+
+# check NAME COMMAND...: passes if the command does. It runs in a subshell that ends at the first failure.
+check() {
+    local name=$1 status
+    shift
+    (
+        set -e
+        "$@"
+    ) > "$SANDBOX/.log" 2>&1 < /dev/null
+    status=$?
+    if [ "$status" -eq 0 ]; then
+        echo "ok $((++tests_run)) - $name"
+    else
+        echo "not ok $((++tests_run)) - $name"
+        head -n 20 "$SANDBOX/.log" | sed "s|^|# $name: |" >&2
+    fi
+}
+
+# equal EXPECTED ACTUAL
+equal() {
+    [ "$1" = "$2" ] && return
+    printf 'expected: %s\n     got: %s\n' "$1" "$2"
+    return 1
+}
+
+# prints NAME EXPECTED SCRIPT: the script succeeds and prints this, with '|' for each line break.
+prints() { check "$1" script_prints "$2" "$3"; }
+
+script_prints() {
+    local output
+    output=$(bash -e -o pipefail -c "$2" | paste -sd '|')
+    equal "$1" "$output"
+}
+
+# refuses NAME STATUS PATTERN SCRIPT: the script ends with this status, which no crash has, and says why in one line.
+refuses() { check "$1" script_refuses "$2" "$3" "$4"; }
+
+script_refuses() {
+    local status=0
+    bash -c "$3" > .stdout 2> .stderr || status=$?
+    cat .stderr
+    equal "status $1" "status $status"
+    equal '1 line' "$(wc -l < .stderr) line"
+    grep -Eq -- "$2" .stderr
+}
+
+# The GPU is skipped only if the tools say that there is none; one that fails to work fails the tests.
+has_gpu() {
+    [ -e .gpu ] || echo 0 | kmeans 1 --device gpu > /dev/null 2> .gpu
+    ! grep -q '^kmeans: no GPU' .gpu
+}
+
+# on_devices NAME COMMAND...: a check on the CPU, and one on the GPU.
+on_devices() {
+    POINTKIT_DEVICE=cpu check "$1 (cpu)" "${@:2}"
+    if has_gpu; then POINTKIT_DEVICE=gpu check "$1 (gpu)" "${@:2}"; else skip "$1 (gpu)" 'no GPU'; fi
+}
+
+# same_everywhere NAME COMMAND...: the command prints the same bytes with one thread, with five, and on the GPU.
+same_everywhere() {
+    check "$1 (threads)" same_with '-j 5' "${@:2}"
+    if has_gpu; then check "$1 (gpu)" same_with '--device gpu' "${@:2}"; else skip "$1 (gpu)" 'no GPU'; fi
+}
+
+same_with() {
+    "${@:2}" -j 1 > .expected
+    # shellcheck disable=SC2086 # the options are two words
+    "${@:2}" $1 > .actual
+    test -s .expected
+    cmp .expected .actual
+}
+
+# reference PROGRAM single|double ARGUMENTS...
+reference() {
+    local type=double
+    [ "$2" = double ] || type=float
+    "$BUILD/tests/reference/$1-$type" "${@:3}"
+}
+
+# field FILE KEY: one value from a report.
+field() { perl -MJSON::PP -0ne 'BEGIN { $key = pop } print JSON::PP->new->allow_nonref->encode(decode_json($_)->{$key}), "\n"' "$1" "$2"; }
+
+# ugly KIND N DIMS [SEED]: points of a kind that has tripped other programs.
+ugly() {
+    points-gen uniform "$2" --dims "$3" --seed "${4:-1}" --precision double | awk -v kind="$1" -v CONVFMT=%.17g -v OFMT=%.17g '{
+        first = $1
+        for (i = 1; i <= NF; i++) {
+            if (kind == "lattice") $i = int($i * 6) - 3
+            else if (kind == "identical") $i = 3
+            else if (kind == "line") $i = first * i
+            else if (kind == "survey") $i = 5000000 + $i * 40
+            else if (kind == "outlier") $i = NR == 2 ? 1e9 : $i
+            else if (kind == "islands") $i = $i + (NR % 2) * 1e6 + (NR % 3 == 0) * 1e12
+            else if (kind == "scales") $i = ($i - 0.5) * 2 ^ (int(first * 1e6) % 70 - 35)
+            else if (kind != "uniform") exit 1
+        }
+        print
+    }'
+}
+# shellcheck disable=SC2034 # for the scripts that source this
+UGLY_KINDS='lattice identical line survey outlier islands scales'

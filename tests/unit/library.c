@@ -1,0 +1,108 @@
+/* The conventions of pointkit.h: strides, types, device memory, struct sizes, failures and scratch. */
+#include <stddef.h>
+
+#include "tap.h"
+
+typedef struct {
+    int32_t id, position[2];
+} station;
+
+static const station STATIONS[] = {{7, {0, 0}}, {8, {3, 4}}, {9, {2000000001, 0}}};
+
+static void test_own_structs(pk_context *context, const char *device) {
+    void *resident = NULL, *answers = NULL;
+    must(pk_allocate(context, sizeof STATIONS, &resident), context);
+    must(pk_allocate(context, 2 * sizeof(double), &answers), context);
+    must(pk_copy(context, resident, STATIONS, sizeof STATIONS), context);
+    for (int on_device = 0; on_device < 2; on_device++) {
+        const char *stations = on_device ? resident : (const void *)STATIONS;
+        pk_points points = {stations + offsetof(station, position), 3, 2, PK_INT32, sizeof(station)};
+        pk_points queries = {(const float[]){6, 8, 2e9F, 0}, 2, 2, PK_FLOAT, 0};
+        pk_tree *tree = NULL;
+        int32_t rows[2];
+        double distances[2];
+        must(pk_tree_build(context, &points, NULL, &tree), context);
+        must(pk_tree_nearest(tree, &queries, NULL, rows, on_device ? answers : distances), context);
+        if (on_device) must(pk_copy(context, distances, answers, sizeof distances), context);
+        ok(rows[0] == 1 && distances[0] == 5 && rows[1] == 2 && distances[1] == 1,
+           "%s: int32 fields of structs in %s memory", device, on_device ? "its own" : "host");
+        pk_tree_destroy(tree);
+    }
+    pk_release(context, resident), pk_release(context, answers);
+}
+
+static bool refused(pk_status status, pk_status expected, const pk_context *context, const char *cause) {
+    return status == expected && strstr(pk_message(context), cause);
+}
+
+static void test_failures(pk_context *context, const char *device) {
+    float values[] = {1, 2, 3, NAN};
+    pk_points points = {values, 2, 2, PK_FLOAT, 0};
+    pk_tree *tree = NULL;
+    ok(refused(pk_tree_build(context, &points, NULL, &tree), PK_BAD_INPUT, context,
+               "coordinate 2 of a point is not a finite") &&
+           !tree,
+       "%s: NaN is refused", device);
+    values[3] = -1e30F;
+    ok(refused(pk_tree_build(context, &points, NULL, &tree), PK_BAD_INPUT, context, "overflow"),
+       "%s: a huge value is refused", device);
+    values[3] = 4, points.stride = 4;
+    ok(refused(pk_tree_build(context, &points, NULL, &tree), PK_BAD_ARGUMENT, context, "stride"),
+       "%s: a short stride is refused", device);
+    points.stride = 0;
+    void *memory = NULL;
+    ok(refused(pk_allocate(context, SIZE_MAX / 2, &memory), PK_NO_MEMORY, context, "not enough"),
+       "%s: too much memory is refused", device);
+    ok(pk_tree_build(context, &points, NULL, &tree) == PK_OK, "%s: the context works after failures", device);
+    pk_tree_destroy(tree);
+    pk_flock *flock = NULL;
+    pk_points outside = {(const double[]){0, 101, 0}, 1, 3, PK_DOUBLE, 0};
+    ok(refused(pk_flock_create(context, &outside, NULL, &flock), PK_BAD_INPUT, context, "outside") && !flock,
+       "%s: a boid outside the box is refused", device);
+}
+
+static void test_struct_sizes(pk_context *context, const char *device) {
+    pk_points points = {(const double[]){0, 1, 8, 9}, 4, 1, PK_DOUBLE, 0};
+    pk_kmeans_options options = PK_KMEANS_OPTIONS_INIT;
+    pk_kmeans_result result = PK_KMEANS_RESULT_INIT;
+    options.k = 2, options.max_iterations = -5, options.size = offsetof(pk_kmeans_options, max_iterations);
+    result.iterations = -7, result.size = offsetof(pk_kmeans_result, iterations);
+    ok(pk_kmeans(context, &points, &options, &result) == PK_OK && result.sse == 1 && result.iterations == -7,
+       "%s: nothing past a struct's size is read or written", device);
+    options.size = sizeof options + 8;
+    ok(refused(pk_kmeans(context, &points, &options, &result), PK_BAD_ARGUMENT, context, "size field"),
+       "%s: a struct from a later release is refused", device);
+}
+
+static void test_scratch(pk_context *context, const char *device) {
+    enum { COUNT = 200000, BYTES_PER_POINT = 64 };
+    pk_points points = awkward_points(UNIFORM, COUNT, 3, PK_FLOAT);
+    pk_tree_options options = PK_TREE_OPTIONS_INIT;
+    for (options.layout = PK_BALANCED; options.layout <= PK_SPATIAL; options.layout++) {
+        pk_tree *tree = NULL;
+        must(pk_tree_build(context, &points, &options, &tree), context);
+        ok(pk_scratch_peak(context) > 0 && pk_scratch_peak(context) <= (size_t)COUNT * BYTES_PER_POINT,
+           "%s: scratch of layout %d", device, options.layout);
+        must(pk_tree_nearest(tree, &points, NULL, NULL, NULL), context);
+        ok(pk_scratch_peak(context) <= (size_t)COUNT * BYTES_PER_POINT, "%s: scratch of searching it", device);
+        pk_tree_destroy(tree);
+    }
+    pk_kmeans_result result = PK_KMEANS_RESULT_INIT;
+    must(pk_kmeans(context, &points, NULL, &result), context);
+    ok(pk_scratch_peak(context) <= (size_t)COUNT * BYTES_PER_POINT, "%s: scratch of k-means", device);
+    free((void *)points.data);
+}
+
+int main(void) {
+    for (pk_device device = PK_CPU; device <= PK_GPU; device++) {
+        pk_context *context = open_device(device, 2);
+        const char *name = device == PK_CPU ? "cpu" : "gpu";
+        if (!context) continue;
+        test_own_structs(context, name);
+        test_failures(context, name);
+        test_struct_sizes(context, name);
+        test_scratch(context, name);
+        pk_context_destroy(context);
+    }
+    return done_testing();
+}
