@@ -101,12 +101,12 @@ static pk_grid plan_grid(const pk_flock *flock, const pk_flock_options *options)
 
 static pk_status allocate(pk_flock *flock) {
     pk_context *context = flock->context;
-    size_t cells = (size_t)flock->grid.mask + 2;
+    size_t cells = (size_t)flock->grid.mask + 1;
     flock->positions = PK_KEEP(context, pk_vector, flock->count);
     flock->velocities = PK_KEEP(context, pk_vector, flock->count);
-    flock->sorted_positions = PK_KEEP(context, pk_vector, flock->count);
+    flock->sorted_positions = PK_KEEP(context, pk_vector, (size_t)flock->count + 1);
     flock->sorted_velocities = PK_KEEP(context, pk_vector, flock->count);
-    flock->steer_words = PK_KEEP(context, pk_words, flock->count);
+    flock->steer_words = PK_KEEP(context, pk_word_pair, (size_t)flock->count + 1);
     flock->cell_counts = PK_KEEP(context, int32_t, cells);
     flock->cell_starts = PK_KEEP(context, int32_t, cells);
     flock->fastest = PK_KEEP(context, uint32_t, 2);

@@ -11,9 +11,9 @@ typedef struct __attribute__((aligned(16))) {
     int32_t tag;
 } pk_vector;
 
-typedef struct __attribute__((aligned(16))) {
-    uint32_t of[3], unused;
-} pk_words;
+typedef struct __attribute__((aligned(8))) {
+    uint32_t y, z;
+} pk_word_pair;
 
 /* The options in the form that a step uses; see rules.h. */
 typedef struct {
@@ -42,10 +42,11 @@ struct pk_flock {
     pk_grid grid;
     /* The state, in no particular order. A position's tag is its boid's row; a velocity's, its rank in its cell. */
     pk_vector *positions, *velocities;
-    /* The same in cell order, which a step reads while it writes the state. */
+    /* The same in cell order, which a step reads while it writes the state. Here the row is the velocity's tag. The
+     * position's is the first steer word, because reading neighbours bounds the step and this saves a quarter of it. */
     pk_vector *sorted_positions, *sorted_velocities;
-    pk_words *steer_words;
-    int32_t *cell_counts, *cell_starts; /* one more than the cells */
+    pk_word_pair *steer_words;
+    int32_t *cell_counts, *cell_starts;
     /* The bits of the largest velocity component: fastest[turn] in the state, and the other in the sorted copy. */
     uint32_t *fastest;
     int turn;

@@ -34,9 +34,9 @@ PK_VECTORISED static uint32_t step_batch(const pk_flock *shared, int64_t first) 
     for (int64_t i = first; i < PK_MIN(first + BATCH, flock.count); i++) {
         pk_vector position, velocity;
         if (flock.rules.merged)
-            step_boid(&flock, true, (int32_t)i, &position, &velocity);
+            step_boid(&flock, true, 3, (int32_t)i, &position, &velocity);
         else
-            step_boid(&flock, false, (int32_t)i, &position, &velocity);
+            step_boid(&flock, false, 3, (int32_t)i, &position, &velocity);
         uint32_t own = enter_boid(&flock, (int32_t)i, position, velocity);
         fastest = PK_MAX(fastest, own);
     }
@@ -45,7 +45,7 @@ PK_VECTORISED static uint32_t step_batch(const pk_flock *shared, int64_t first) 
 
 static void take_step(pk_flock *flock) {
     int32_t before = 0;
-    for (size_t cell = 0; cell <= (size_t)flock->grid.mask + 1; cell++)
+    for (size_t cell = 0; cell <= flock->grid.mask; cell++)
         flock->cell_starts[cell] = before, before += flock->cell_counts[cell];
 #pragma omp parallel for num_threads(threads_for_flock(flock))
     for (int64_t first = 0; first < flock->count; first += BATCH) place_batch(flock, first);

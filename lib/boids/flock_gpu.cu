@@ -4,7 +4,7 @@
 #include "core/sort.h"
 #include "core/warp.cuh"
 
-enum { STEP_THREADS = 128 };
+enum { STEP_THREADS = 256 };
 
 /* Puts a boid into the state and counts it in its cell. Returns the bits of its largest velocity component. */
 PK_DEVICE uint32_t enter_boid(const pk_flock &flock, int32_t i, pk_vector position, pk_vector velocity) {
@@ -33,12 +33,14 @@ static __global__ void sort_boids(pk_flock flock) {
     if (thread_index() < flock.count) place_in_cell(&flock, (int32_t)thread_index());
 }
 
-template <bool MERGED> static __global__ void __launch_bounds__(STEP_THREADS) step_boids(pk_flock flock) {
+template <bool MERGED, int ROWS>
+static __global__ void __launch_bounds__(STEP_THREADS, resident_blocks(MERGED ? 4 : 3, STEP_THREADS))
+    step_boids(pk_flock flock) {
     wait_for_previous_kernel();
     uint32_t fastest = 0;
     if (int64_t i = thread_index(); i < flock.count) {
         pk_vector position, velocity;
-        step_boid(&flock, MERGED, (int32_t)i, &position, &velocity);
+        step_boid(&flock, MERGED, ROWS, (int32_t)i, &position, &velocity);
         fastest = enter_boid(flock, (int32_t)i, position, velocity);
     }
     note_fastest(flock, fastest);
@@ -54,12 +56,14 @@ static pk_status start(pk_flock *flock, const pk_points *boids) {
 
 static pk_status step(pk_flock *flock, int64_t steps) {
     pk_context *context = flock->context;
+    static void (*const kernels[2][2])(pk_flock) = {{step_boids<false, 3>, step_boids<false, 5>},
+                                                    {step_boids<true, 3>, step_boids<true, 5>}};
     launch_shape per_boid = {divide_up(flock->count, STEP_THREADS), STEP_THREADS, 0, true};
     for (int64_t done = 0; done < steps; done++) {
-        PK_TRY(pk_scan_gpu(context, flock->cell_counts, (int64_t)flock->grid.mask + 2, flock->cell_starts));
+        PK_TRY(pk_scan_gpu(context, flock->cell_counts, (int64_t)flock->grid.mask + 1, flock->cell_starts));
         PK_TRY(launch(context, sort_boids, early(thread_per_item(flock->count)), *flock));
         flock->turn = !flock->turn;
-        PK_TRY(launch(context, flock->rules.merged ? step_boids<true> : step_boids<false>, per_boid, *flock));
+        PK_TRY(launch(context, kernels[flock->rules.merged][flock->grid.reach > 1], per_boid, *flock));
     }
     return PK_OK;
 }

@@ -6,6 +6,8 @@
 /* Farther out, a float could not tell one cell from the next, so all share the outermost. */
 #define FARTHEST_CELL 0x1p21F
 
+enum { MOST_ROWS_AT_ONCE = 5 };
+
 PK_INLINE float grid_coordinate(float at, float per_unit) {
     return real_min(real_max(at * per_unit, -FARTHEST_CELL), FARTHEST_CELL);
 }
@@ -30,11 +32,19 @@ PK_INLINE void place_in_cell(const pk_flock *flock, int32_t i) {
     pk_vector position = flock->positions[i], velocity = flock->velocities[i];
     uint32_t cell = cell_of(&flock->grid, &position);
     int32_t place = flock->cell_starts[cell] + velocity.tag;
-    flock->sorted_positions[place] = position, flock->sorted_velocities[place] = velocity;
-    flock->steer_words[place] =
+    pk_words words =
         steer_words_of(&flock->rules, steer_exponent(&flock->rules, flock->fastest[flock->turn]), &position, &velocity);
+    pk_word_pair others = {words.of[1], words.of[2]};
     if (velocity.tag == 0) flock->cell_counts[cell] = 0;
+    velocity.tag = position.tag, position.tag = (int32_t)words.of[0];
+    flock->sorted_positions[place] = position, flock->sorted_velocities[place] = velocity,
+    flock->steer_words[place] = others;
     if (i == 0) flock->fastest[!flock->turn] = 0;
+}
+
+PK_INLINE pk_words words_from(pk_vector position, pk_word_pair others) {
+    pk_words words = {{(uint32_t)position.tag, others.y, others.z}};
+    return words;
 }
 
 /* A boid's search through the grid. */
@@ -43,34 +53,59 @@ typedef struct {
     pk_words words;
     tally sums;
     neighbourhood totals;
-    int32_t room; /* for more terms in the tally */
+    uint32_t room; /* for more terms in the tally */
 } boid_search;
 
-PK_INLINE void meet_range(const pk_flock *flock, bool merged, int32_t begin, int32_t end, boid_search *search) {
-    while (begin < end) {
-        int32_t count = PK_MIN(end - begin, search->room);
-        const pk_vector *positions = flock->sorted_positions + begin;
-        const pk_words *words = flock->steer_words + begin;
-#ifdef __CUDA_ARCH__
-#pragma unroll 2
-#endif
-        for (int32_t i = 0; i < count; i++)
-            meet(&flock->rules, merged, &search->position, positions[i], words[i], &search->sums);
-        begin += count, search->room -= count;
-        if (search->room > 0) return;
+/* Places in cell order. Those from the flock's count on go round to the start. */
+typedef struct {
+    uint32_t begin, end;
+} boid_range;
+
+PK_INLINE void meet_place(const pk_flock *flock, bool merged, pk_vector other, pk_word_pair words, bool present,
+                          boid_search *search) {
+    meet(&flock->rules, merged, search->position.at, other.at, words_from(other, words), present, &search->sums);
+}
+
+/* Two at a time, to have more loads in flight. The arrays have a spare place, for the second of the last pair. */
+PK_INLINE void meet_run(const pk_flock *flock, bool merged, uint32_t begin, uint32_t end, boid_search *search) {
+    PK_ROLLED
+    for (uint32_t i = begin; i < end; i += 2) {
+        const pk_vector *positions = flock->sorted_positions + i;
+        const pk_word_pair *words = flock->steer_words + i;
+        pk_vector first = positions[0], second = positions[1];
+        pk_word_pair first_words = words[0], second_words = words[1];
+        meet_place(flock, merged, first, first_words, true, search);
+        meet_place(flock, merged, second, second_words, i + 1 < end, search);
+    }
+    search->room -= end - begin;
+}
+
+/* For a range that goes round, or that the tally has no room for. */
+PK_INLINE void meet_in_parts(const pk_flock *flock, bool merged, boid_range range, boid_search *search) {
+    for (uint32_t count = (uint32_t)flock->count; range.begin < range.end;) {
+        if (range.begin >= count) range.begin -= count, range.end -= count;
         carry_over(&search->sums, &search->words, &search->totals);
         search->room = TERMS_PER_TALLY;
+        uint32_t stop = PK_MIN(PK_MIN(range.end, count), range.begin + TERMS_PER_TALLY);
+        meet_run(flock, merged, range.begin, stop, search);
+        range.begin = stop;
     }
 }
 
-/* Cells `first` to `last` of the table, which may run over its end. */
-PK_INLINE void meet_cells(const pk_flock *flock, bool merged, uint32_t first, uint32_t last, boid_search *search) {
-    uint32_t mask = flock->grid.mask;
-    first &= mask, last &= mask;
-    for (bool folded = true; folded; first = 0) {
-        folded = first > last;
-        meet_range(flock, merged, flock->cell_starts[first], flock->cell_starts[(folded ? mask : last) + 1], search);
-    }
+PK_INLINE void meet_range(const pk_flock *flock, bool merged, boid_range range, boid_search *search) {
+    if (range.end <= (uint32_t)flock->count && range.end - range.begin <= search->room)
+        meet_run(flock, merged, range.begin, range.end, search);
+    else
+        meet_in_parts(flock, merged, range, search);
+}
+
+/* The boids of cells `first` to `last`, which may run over the end of the table. */
+PK_INLINE boid_range range_of_cells(const pk_flock *flock, uint32_t first, uint32_t last) {
+    uint32_t after = (last + 1) & flock->grid.mask;
+    first &= flock->grid.mask;
+    boid_range range = {(uint32_t)flock->cell_starts[first], (uint32_t)flock->cell_starts[after]};
+    if (after < first) range.end += (uint32_t)flock->count;
+    return range;
 }
 
 /* Within a few units in the last place, which the grid's reach allows for. */
@@ -83,36 +118,58 @@ PK_INLINE float chord_sqrt(float value) {
 #endif
 }
 
-/* Meets, in each row that the boid's ball touches, only the cells along the ball's widest chord there. */
-PK_INLINE void meet_neighbours(const pk_flock *flock, bool merged, boid_search *search) {
+/* A boid's ball in the grid's units. */
+typedef struct {
+    float x, y, z;
+    float reach, slack; /* across the rows and along them, both with room for the rounding of far coordinates */
+} grid_ball;
+
+PK_INLINE grid_ball ball_around(const pk_grid *grid, const float *at) {
+    grid_ball ball = {grid_coordinate(at[0], grid->cells_per_unit), grid_coordinate(at[1], grid->rows_per_unit),
+                      grid_coordinate(at[2], grid->rows_per_unit), 0, 0};
+    ball.reach = fmaf(fabsf(ball.y) + fabsf(ball.z), 0x1p-21F, grid->reach), ball.slack = fabsf(ball.x) * 0x1p-21F;
+    return ball;
+}
+
+/* The boids of a row that lie along the ball's widest chord there. `disc2` is its squared radius in this layer. */
+PK_INLINE boid_range range_in_row(const pk_flock *flock, const grid_ball *ball, float disc2, float y, uint32_t row) {
+    float gap = gap_to_interval(ball->y, y, y + 1), chord2 = fmaf(-gap, gap, disc2);
+    float half = fmaf(chord_sqrt(real_max(chord2, 0)), flock->grid.cells_per_row_width, ball->slack);
+    uint32_t first = row + (uint32_t)round_down(ball->x - half), last = row + (uint32_t)round_down(ball->x + half);
+    return range_of_cells(flock, first, chord2 < 0 ? first - 1 : last);
+}
+
+/* A layer's ranges are looked up together, so that the waits for them overlap. */
+PK_INLINE void meet_neighbours(const pk_flock *flock, bool merged, int rows_at_once, boid_search *search) {
     const pk_grid *grid = &flock->grid;
-    float x = grid_coordinate(search->position.at[0], grid->cells_per_unit);
-    float y = grid_coordinate(search->position.at[1], grid->rows_per_unit),
-          z = grid_coordinate(search->position.at[2], grid->rows_per_unit);
-    float reach = fmaf(fabsf(y) + fabsf(z), 0x1p-21F, grid->reach),
-          slack = fabsf(x) * 0x1p-21F; /* for their rounding */
-    int32_t first_y = round_down(y - reach), last_y = round_down(y + reach), last_z = round_down(z + reach);
-    for (int32_t row_z = round_down(z - reach); row_z <= last_z; row_z++) {
-        float gap_z = gap_to_interval(z, (float)row_z, (float)row_z + 1), disc2 = fmaf(-gap_z, gap_z, reach * reach);
-        for (int32_t row_y = first_y; row_y <= last_y; row_y++) {
-            float gap_y = gap_to_interval(y, (float)row_y, (float)row_y + 1), chord2 = fmaf(-gap_y, gap_y, disc2);
-            if (chord2 < 0) continue;
-            float half = fmaf(chord_sqrt(chord2), grid->cells_per_row_width, slack);
-            uint32_t row = (uint32_t)row_y * grid->y_step + (uint32_t)row_z * grid->z_step;
-            meet_cells(flock, merged, row + (uint32_t)round_down(x - half), row + (uint32_t)round_down(x + half),
-                       search);
+    grid_ball ball = ball_around(grid, search->position.at);
+    int32_t first_y = round_down(ball.y - ball.reach), last_y = round_down(ball.y + ball.reach),
+            last_z = round_down(ball.z + ball.reach);
+    for (int32_t z = round_down(ball.z - ball.reach); z <= last_z; z++) {
+        float gap = gap_to_interval(ball.z, (float)z, (float)z + 1), disc2 = fmaf(-gap, gap, ball.reach * ball.reach);
+        for (int32_t y = first_y; y <= last_y; y += rows_at_once) {
+            boid_range ranges[MOST_ROWS_AT_ONCE];
+            PK_UNROLL
+            for (int j = 0; j < rows_at_once; j++)
+                ranges[j] = range_in_row(flock, &ball, disc2, (float)y + (float)j,
+                                         (uint32_t)(y + j) * grid->y_step + (uint32_t)z * grid->z_step);
+            PK_UNROLL
+            for (int j = 0; j < rows_at_once; j++) meet_range(flock, merged, ranges[j], search);
         }
     }
 }
 
 /* The next position and velocity of the boid at place i in cell order. */
-PK_INLINE void step_boid(const pk_flock *flock, bool merged, int32_t i, pk_vector *position, pk_vector *velocity) {
+PK_INLINE void step_boid(const pk_flock *flock, bool merged, int rows_at_once, int32_t i, pk_vector *position,
+                         pk_vector *velocity) {
     boid_search search;
     memset(&search, 0, sizeof search);
-    search.position = flock->sorted_positions[i], search.words = flock->steer_words[i], search.room = TERMS_PER_TALLY;
-    meet_neighbours(flock, merged, &search);
+    search.position = flock->sorted_positions[i], search.words = words_from(search.position, flock->steer_words[i]);
+    search.room = TERMS_PER_TALLY;
+    meet_neighbours(flock, merged, rows_at_once, &search);
     carry_over(&search.sums, &search.words, &search.totals);
     *position = search.position, *velocity = flock->sorted_velocities[i];
+    position->tag = velocity->tag;
     advance(&flock->rules, steer_exponent(&flock->rules, flock->fastest[!flock->turn]), &search.totals, position,
             velocity);
 }

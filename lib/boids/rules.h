@@ -17,6 +17,10 @@ enum {
 PK_INLINE float offset_rounder(float radius) { return 1.5F * power_of_two(exponent_above(radius) + 1); }
 PK_INLINE float offset_unit(float radius) { return power_of_two(exponent_above(radius) - TERM_BITS); }
 
+typedef struct {
+    uint32_t of[3];
+} pk_words;
+
 /* Steer words count in units of 2^this: a function of the state alone, so that a run can be continued. */
 PK_INLINE int steer_exponent(const pk_rules *rules, uint32_t fastest) {
     float greatest = fmaf(2 * fabsf(rules->alignment_weight), real_from(fastest), rules->merged_greatest);
@@ -29,7 +33,7 @@ PK_INLINE uint32_t fastest_component(const pk_vector *velocity) {
 
 PK_INLINE pk_words steer_words_of(const pk_rules *rules, int exponent, const pk_vector *position,
                                   const pk_vector *velocity) {
-    pk_words words = {{0, 0, 0}, 0};
+    pk_words words = {{0, 0, 0}};
     for (int axis = 0; axis < 3; axis++) {
         double steer =
             (double)rules->merged_weight * position->at[axis] + (double)rules->alignment_weight * velocity->at[axis];
@@ -55,19 +59,18 @@ typedef struct {
 PK_INLINE uint32_t rounded_offset(float offset, float rounder) { return bits_of(offset + rounder) - bits_of(rounder); }
 
 /* `merged` repeats rules->merged, as a constant that lets the compiler drop a rule. */
-PK_INLINE void meet(const pk_rules *rules, bool merged, const pk_vector *own, pk_vector other, pk_words words,
-                    tally *sums) {
+PK_INLINE void meet(const pk_rules *rules, bool merged, const float *own, const float *other, pk_words words,
+                    bool present, tally *sums) {
     float offset[3], distance2 = 0;
-    for (int axis = 0; axis < 3; axis++)
-        distance2 = add_square(distance2, offset[axis] = other.at[axis] - own->at[axis]);
-    if (distance2 < rules->separation_reach2)
+    for (int axis = 0; axis < 3; axis++) distance2 = add_square(distance2, offset[axis] = other[axis] - own[axis]);
+    if (present & (distance2 < rules->separation_reach2))
         for (int axis = 0; axis < 3; axis++)
             sums->separation[axis] += rounded_offset(offset[axis], rules->separation_rounder);
-    if (distance2 < rules->alignment_reach2) {
+    if (present & (distance2 < rules->alignment_reach2)) {
         for (int axis = 0; axis < 3; axis++) sums->steer[axis] += words.of[axis];
         sums->steering++;
     }
-    if (!merged && distance2 < rules->cohesion_reach2) {
+    if (!merged & present & (distance2 < rules->cohesion_reach2)) {
         for (int axis = 0; axis < 3; axis++)
             sums->cohesion[axis] += rounded_offset(offset[axis], rules->cohesion_rounder);
         sums->cohering++;

@@ -7,23 +7,36 @@
 
 enum { MOST_TILED_CENTRES = 1 << 14 }; /* their numbers fit in shared memory, and in the low bits of an owner key */
 
-struct few_centre {
+struct __align__(16) few_centre {
     real at[FEW_DIMS];
 };
+
+PK_DEVICE few_centre *padded_centres(const pk_kmeans_job &job, int set) {
+    return (few_centre *)job.tiles.centres + set * job.k;
+}
+
+static __global__ void pad_centres(pk_kmeans_job job) {
+    int cluster = (int)thread_index();
+    for (int set = 0; set < 2 && cluster < job.k; set++)
+        for (int axis = 0; axis < FEW_DIMS; axis++)
+            padded_centres(job, set)[cluster].at[axis] =
+                axis < job.points.dims ? centre_at(&job, set, cluster)[axis] : 0;
+}
+
+static __global__ void widen_labels(pk_kmeans_job job) {
+    PK_UNROLL
+    for (int j = 0; j < PER_LANE; j++)
+        if (int64_t row = ((int64_t)blockIdx.x * PER_LANE + j) * BLOCK + threadIdx.x; row < job.points.count)
+            job.labels[row] = __ldg(job.tiles.narrow_labels + row);
+}
 
 /* What a block knows about its group. */
 struct group_view {
     const pk_kmeans_job &job;
-    pk_points centres;
+    const few_centre *centres;
     const uint16_t *shortlist; /* in no particular order */
     int listed;
     int64_t *sums;
-
-    __device__ few_centre centre(int cluster) const {
-        few_centre loaded;
-        load_padded(&centres, cluster, loaded.at);
-        return loaded;
-    }
 };
 
 /* A rough distance above the centre's number. Any owner would be correct; a near one rules out the most. */
@@ -39,7 +52,7 @@ struct box_owner {
 };
 
 PK_DEVICE box_owner owner_from(const group_view &group, const few_box &box, uint32_t key) {
-    box_owner owner = {(int)(key % MOST_TILED_CENTRES), group.centre(key % MOST_TILED_CENTRES)};
+    box_owner owner = {(int)(key % MOST_TILED_CENTRES), group.centres[key % MOST_TILED_CENTRES]};
     owner.margin = rounding_margin(box.low, box.high, owner.centre.at, FEW_DIMS);
     return owner;
 }
@@ -53,13 +66,13 @@ PK_DEVICE void filter_for_group(const group_view &group, const few_box &box, uin
                                 uint16_t *shortlist) {
     uint32_t nearest = ~0u;
     for (int c = threadIdx.x; c < group.job.k; c += TILE_THREADS)
-        nearest = min(nearest, owner_key(box, group.centre(c), c));
+        nearest = min(nearest, owner_key(box, group.centres[c], c));
     nearest = warp_min(nearest);
     if (lane_index() == 0) atomicMin(key, nearest);
     __syncthreads();
     box_owner owner = owner_from(group, box, *key);
     for (int c = threadIdx.x; c < group.job.k; c += TILE_THREADS)
-        if (may_win(box, group.centre(c), owner)) shortlist[atomicAdd(listed, 1)] = c;
+        if (may_win(box, group.centres[c], owner)) shortlist[atomicAdd(listed, 1)] = c;
     __syncthreads();
 }
 
@@ -89,7 +102,7 @@ PK_DEVICE void label_tile(const group_view &group, const held_centre &held, int3
     PK_ROLLED
     for (int base = 0; base < group.listed; base += WARP) {
         int own = base ? group.shortlist[min(base + lane_index(), group.listed - 1)] : held.cluster;
-        few_centre own_centre = base ? group.centre(own) : held.centre;
+        few_centre own_centre = base ? group.centres[own] : held.centre;
         bool rival = may_win(box, own_centre, owner) && base + lane_index() < group.listed && own != owner.cluster;
         unsigned rivals = __ballot_sync(ALL_LANES, rival);
         if ((rivals || measuring) && !result.loaded) {
@@ -119,7 +132,7 @@ PK_DEVICE void measure_tile(const pk_kmeans_job &job, int32_t tile, tile_labels 
     PK_UNROLL
     for (int j = 0; j < PER_LANE; j++) {
         if (rows[j] >= 0)
-            job.labels[rows[j]] = result.label[j];
+            job.tiles.narrow_labels[rows[j]] = (uint16_t)result.label[j];
         else
             result.least[j] = 0;
     }
@@ -154,20 +167,20 @@ PK_DEVICE box_owner tile_owner(const group_view &group, const held_centre &held,
     uint32_t nearest = owner_key(box, held.centre, held.cluster);
     PK_ROLLED
     for (int i = lane_index() + WARP; i < group.listed; i += WARP)
-        nearest = min(nearest, owner_key(box, group.centre(group.shortlist[i]), group.shortlist[i]));
+        nearest = min(nearest, owner_key(box, group.centres[group.shortlist[i]], group.shortlist[i]));
     return owner_from(group, box, warp_min(nearest));
 }
 
-/* A block for each group. Every other round runs backwards, to start on what the L2 cache still holds. */
+/* A block for each group. */
 static __global__ void __launch_bounds__(TILE_THREADS, resident_blocks(REAL_IS_FLOAT ? 6 : 3, TILE_THREADS))
-    assign_tiles(const __grid_constant__ pk_kmeans_job job, bool backwards) {
+    assign_tiles(const __grid_constant__ pk_kmeans_job job) {
     extern __shared__ uint16_t shortlist[];
     __shared__ few_box boxes[GROUP_TILES];
     __shared__ int32_t tile_sums[GROUP_TILES][TILE_WORDS];
     __shared__ int64_t error[DISTANCE_LIMBS];
     __shared__ uint32_t group_key;
     __shared__ int listed;
-    int32_t index = backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x, first = index * GROUP_TILES;
+    int32_t index = job.tiles.schedule.rows[blockIdx.x], first = index * GROUP_TILES;
     int tiles = min(GROUP_TILES, job.tiles.count - first), lane = lane_index();
     few_box group_box = ((const few_box *)job.tiles.group_boxes)[index];
     if (threadIdx.x < tiles) boxes[threadIdx.x] = ((const few_box *)job.tiles.boxes)[first + threadIdx.x];
@@ -180,8 +193,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, resident_blocks(REAL_IS_F
 
     const pk_lloyd &lloyd = state_of(job)->lloyd;
     bool measuring = lloyd.measuring;
-    pk_points centres = {centre_at(&job, lloyd.current, 0), job.k, job.points.dims, job.points.type,
-                         job.points.dims * sizeof(real)};
+    const few_centre *centres = padded_centres(job, lloyd.current);
     if (lloyd.outcome != LLOYD_RUNNING) return;
     group_view group = {job, centres, shortlist, 0, sums_at(&job, blockIdx.x % job.copies, 0)};
     filter_for_group(group, group_box, &group_key, &listed, shortlist);
@@ -193,7 +205,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, resident_blocks(REAL_IS_F
         return;
     }
     held_centre held = {shortlist[min(lane, group.listed - 1)]};
-    held.centre = group.centre(held.cluster);
+    held.centre = group.centres[held.cluster];
     for (int t = warp_index(); t < tiles; t += TILE_WARPS) {
         few_box box = boxes[t];
         box_owner owner = tile_owner(group, held, box);

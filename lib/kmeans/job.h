@@ -13,6 +13,10 @@ typedef struct {
     const int32_t *rows;   /* of the sorted points */
     void *points, *boxes, *group_boxes;
     int32_t *sums;
+    /* On the GPU: */
+    pk_pairs schedule; /* the groups, widest first: they meet the most centres, and would hold up the end of a round */
+    void *centres;     /* both sets again, padded for one load each */
+    uint16_t *narrow_labels; /* scattering these, which the L2 cache holds, and widening them is the faster way */
 } pk_tiles;
 
 typedef enum { LLOYD_RUNNING, LLOYD_STALLED, LLOYD_CONVERGED, LLOYD_EXHAUSTED } pk_lloyd_outcome;

@@ -80,6 +80,8 @@ static __global__ void __launch_bounds__(BLOCK) move_centres(const __grid_consta
             int64_t limbs[COORDINATE_LIMBS] = {};
             size = collect_sums(job, cluster, axis, limbs);
             real shift2[1] = {axis < job.points.dims ? place_mean(&job, lloyd.current, cluster, axis, limbs, size) : 0};
+            if (job.tiles.count && axis < job.points.dims)
+                padded_centres(job, !lloyd.current)[cluster].at[axis] = centre_at(&job, !lloyd.current, cluster)[axis];
             warp_add_distances(shift, shift2);
         }
         __syncwarp();
@@ -102,13 +104,16 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_regio
     PK_TRY(pk_fill(context, job->sums, 0, words * sizeof *job->sums));
     if (job->points.dims > FEW_DIMS || job->k > MOST_TILED_CENTRES) return PK_OK;
     PK_TRY(pk_plan_tiles(context, job, region, FEW_DIMS, TILE_WORDS));
-    return launch(context, make_tiles, {job->tiles.groups, TILE_THREADS}, *job);
+    job->tiles.centres = PK_SCRATCH(context, few_centre, 2 * job->k);
+    job->tiles.narrow_labels = PK_SCRATCH(context, uint16_t, job->points.count);
+    PK_TRY(pk_scratch_pairs(context, job->tiles.groups, sizeof(uint32_t), &job->tiles.schedule));
+    PK_TRY(launch(context, make_tiles, {job->tiles.groups, TILE_THREADS}, *job));
+    return pk_sort_gpu(context, &job->tiles.schedule, 8); /* by the exponent of the width */
 }
 
-static pk_status launch_round(pk_context *context, const pk_kmeans_job *job, int round) {
+static pk_status launch_round(pk_context *context, const pk_kmeans_job *job) {
     if (job->tiles.count)
-        PK_TRY(launch(context, assign_tiles, {job->tiles.groups, TILE_THREADS, job->k * sizeof(uint16_t), true}, *job,
-                      round % 2 == 0));
+        PK_TRY(launch(context, assign_tiles, {job->tiles.groups, TILE_THREADS, job->k * sizeof(uint16_t), true}, *job));
     else
         PK_TRY(launch(context, assign_points, early(thread_per_item(job->points.count)), *job));
     return launch(context, move_centres, early(thread_per_item((int64_t)job->k * WARP)), *job);
@@ -117,12 +122,13 @@ static pk_status launch_round(pk_context *context, const pk_kmeans_job *job, int
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
     round_state start = {*lloyd};
     PK_TRY(pk_transfer(context, job->workspace, &start, sizeof start));
+    if (job->tiles.count) PK_TRY(launch(context, pad_centres, thread_per_item(job->k), *job));
     while (lloyd->outcome == LLOYD_RUNNING) {
         int64_t rounds = PK_MIN((int64_t)lloyd->max_iterations - lloyd->iterations + 1, ROUNDS_PER_LOOK);
-        for (int round = 0; round < rounds; round++) PK_TRY(launch_round(context, job, round));
+        for (int round = 0; round < rounds; round++) PK_TRY(launch_round(context, job));
         PK_TRY(pk_transfer(context, lloyd, job->workspace, sizeof *lloyd));
     }
-    return PK_OK;
+    return launch(context, widen_labels, thread_per_item(job->tiles.count * (int64_t)WARP), *job);
 }
 
 static __global__ void lower_first_rows(pk_kmeans_job job, uint32_t *first) {

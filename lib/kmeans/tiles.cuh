@@ -131,5 +131,9 @@ static __global__ void __launch_bounds__(TILE_THREADS) make_tiles(pk_kmeans_job 
     if (lane_index() == 0) of_warp[threadIdx.x / WARP] = group;
     __syncthreads();
     group = warp_box(of_warp[lane_index() % TILE_WARPS]);
-    if (threadIdx.x == 0) ((few_box *)job.tiles.group_boxes)[blockIdx.x] = group;
+    if (threadIdx.x > 0) return;
+    ((few_box *)job.tiles.group_boxes)[blockIdx.x] = group;
+    ((uint32_t *)job.tiles.schedule.keys)[blockIdx.x] =
+        ~__float_as_uint((float)squared_distance(group.low, group.high, FEW_DIMS)) << 1;
+    job.tiles.schedule.rows[blockIdx.x] = blockIdx.x;
 }
