@@ -94,7 +94,7 @@ static int index_of(int code) {
     return -1;
 }
 
-static void refuse_option(int code, const char *word) {
+static _Noreturn void refuse_option(int code, const char *word) {
     int index = index_of(optopt);
     if (code == ':') usage_error("%s needs a value", spelling(known[index].entry));
     if (index >= 0) usage_error("%s takes no value", spelling(known[index].entry));
@@ -124,7 +124,7 @@ operands parse_arguments(const command *tool, const option_entry *const *shared,
     for (int code; (code = getopt_long(count, arguments, letters, names, NULL)) != -1;) {
         int index = index_of(code);
         if (index < 0) refuse_option(code, arguments[optind - 1]);
-        if (code >= FIRST_LONG_CODE)
+        if (code >= FIRST_LONG_CODE && known[index].entry->name)
             refuse_abbreviation(known[index].entry, arguments[optind - 1 - (optarg == arguments[optind - 1])]);
         known[index].given = true;
         known[index].entry->parse(known[index].entry, optarg);

@@ -10,7 +10,6 @@ export -f moments
 prints 'uniform fills the unit cube' '0.50 0.29' 'points-gen uniform 100000 | moments 3 2'
 prints 'a blob of the mixture has unit width' '1.0' 'points-gen mixture 100000 --blobs 1 | moments 2 1 | cut -d " " -f 2'
 prints 'clumps are narrow' '0.0' 'points-gen clustered 1000 --blobs 1 | moments 1 1 | cut -d " " -f 2'
-# shellcheck disable=SC2016 # awk's own fields
 prints 'a scan lies on its ground, within its reach' '0' 'points-gen scan 20000 | awk "{ r = sqrt(\$1 ^ 2 + \$2 ^ 2)
     bad += r < 0.999 || r > 100.001 || (\$3 - 2 * sin(\$1 / 9) * cos(\$2 / 13)) ^ 2 > 0.03 ^ 2 } END { print bad }"'
 prints 'dimensions' '7' 'points-gen mixture 1 --dims 7 | wc -w'

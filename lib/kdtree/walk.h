@@ -36,7 +36,7 @@ typedef struct {
     uint32_t waiting;
 } siblings;
 
-PK_INLINE int lowest_bit(uint32_t bits) { return bit_length(bits & (0 - bits)) - 1; }
+PK_INLINE int lowest_bit(uint32_t bits) { return bit_length((bits - 1) & ~bits); }
 
 /* Drops the siblings that cannot hold a better neighbour, and takes out the nearest of the rest, or gives -1. */
 PK_INLINE int32_t take_nearest(const pk_spatial *tree, siblings *open, const probe *query) {

@@ -19,7 +19,7 @@ static inline void *need(void *pointer) {
 }
 
 static inline REAL parse_real(const char *text, char **end) {
-    return sizeof(REAL) == sizeof(float) ? strtof(text, end) : (REAL)strtod(text, end);
+    return _Generic((REAL)0, float : strtof, default : strtod)(text, end);
 }
 
 static inline table read_table(const char *path) {
