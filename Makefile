@@ -40,6 +40,8 @@ TOOL_NAMES := kdtree-build kdtree-query kmeans boids-sim points-gen
 TOOLS := $(TOOL_NAMES:%=$(BIN)/%)
 SHARED_BY_TOOLS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(TOOL_NAMES:%=cmd/%.c),$(wildcard cmd/*.c)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+# Users of pointkit_search.cuh, which are plain C++ where there is no nvcc.
+SEARCH_USERS := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/unit/*.cu examples/*.cu))
 REFERENCES := $(foreach type,float double,$(patsubst %.c,$(BUILD)/%-$(type),$(wildcard tests/reference/*.c)))
 BENCH_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tests/bench/*.c))
 LINK = $(CXX) -fopenmp $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
@@ -54,7 +56,7 @@ all: $(TOOLS)
 demo: all
 	@PATH="$(abspath $(BIN)):$$PATH" scripts/demo.sh
 
-test-programs: all $(UNIT_TESTS) $(REFERENCES)
+test-programs: all $(UNIT_TESTS) $(SEARCH_USERS) $(REFERENCES)
 
 test: test-programs
 	BIN="$(abspath $(BIN))" BUILD="$(abspath $(BUILD))" prove $(PROVE_FLAGS) tests/[0-9]*.sh
@@ -73,6 +75,9 @@ $(BUILD)/bench: $(BENCH_OBJECTS) $(LIBRARY)
 	$(LINK)
 
 $(UNIT_TESTS): $(BUILD)/%: $(BUILD)/%.c.o $(LIBRARY)
+	$(LINK)
+
+$(SEARCH_USERS): $(BUILD)/%: $(BUILD)/%.cu$(if $(NVCC),,.host).o $(LIBRARY)
 	$(LINK)
 
 $(LIBRARY): $(LIB_OBJECTS)
@@ -95,6 +100,7 @@ endef
 $(eval $(call object_rule,c,.o,host-flags,$$(CC) -std=c11 $$(HOST_FLAGS)))
 $(eval $(call object_rule,c,.f64.o,host-flags,$$(CC) -std=c11 $$(HOST_FLAGS) -DPK_REAL_BITS=64))
 $(eval $(call object_rule,cpp,.o,host-flags,$$(CXX) -std=c++17 $$(HOST_FLAGS)))
+$(eval $(call object_rule,cu,.host.o,host-flags,$$(CXX) -x c++ -std=c++17 $$(HOST_FLAGS)))
 $(eval $(call object_rule,cu,.o,cuda-flags,$$(NVCC) $$(CUDA_FLAGS)))
 $(eval $(call object_rule,cu,.f64.o,cuda-flags,$$(NVCC) $$(CUDA_FLAGS) -DPK_REAL_BITS=64))
 

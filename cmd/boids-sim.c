@@ -79,11 +79,11 @@ static void write_state(pk_writer *output, pk_context *device, pk_flock *flock, 
     pk_column columns[STATE_VALUES];
     for (int i = 0; i < STATE_VALUES; i++)
         columns[i] = (pk_column){names[i], PK_FLOAT, state + i, STATE_VALUES * sizeof *state};
-    pk_records records = {sizeof records, count, columns, STATE_VALUES, 0};
+    pk_records records = {sizeof records, count, columns, STATE_VALUES, 0, NULL};
     begin_phase("write");
     check(pk_flock_state(flock, state), device, NULL);
     pk_writer_expect(output, count);
-    check(pk_write_records(output, &records), host, NULL);
+    written(output, pk_write_records(output, &records));
     free(state);
 }
 

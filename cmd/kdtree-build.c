@@ -10,15 +10,21 @@ static const option_entry OPTIONS[] = {
              "tight boxes"},
     {"split", 0, "cycle|widest", parse_choice, &options.split,
      .help = "a balanced tree splits dimension depth mod dims (default),\nor the widest side of the node's cell"},
+    {"builder", 0, "fast|lean|in-place", parse_choice, &options.builder,
+     .help = "a balanced tree's scratch memory: whatever is fastest (default),\none integer a point, or none. The tree "
+             "is the same."},
     {"leaf", 0, "N", parse_int32, &options.leaf, "the most points in a leaf of a spatial tree (64)", 1, PK_MAX_LEAF},
+    {"keep", 0, "LIST|all", parse_text, &read_options.keep, .help = "columns to carry along as payload"},
     {0}};
 
 static const command TOOL = {
     .name = "kdtree-build",
     .operands = "[POINTS]",
-    .summary = "Writes the points in k-d tree order: '#' header lines, then 'coordinates... row' a line.",
+    .summary = "Writes the points in k-d tree order: '#' header lines, then 'coordinates... row' a line.\n"
+               "-o FILE.kdt or --to kdt writes the binary form.",
     .examples = "  kdtree-build < points.txt > tree\n"
-                "  kdtree-build --layout spatial cloud.npy -o tree\n",
+                "  kdtree-build --layout spatial cloud.npy -o tree.kdt\n"
+                "  kdtree-build --keep name,height trees.csv > tree\n",
     .options = OPTIONS,
     .most_operands = 1,
     .traits = READS_POINTS};
@@ -27,6 +33,8 @@ int main(int count, char **arguments) {
     options.layout = PK_BALANCED;
     operands given = start_tool(&TOOL, count, arguments);
     if (options.layout == PK_SPATIAL && option_given(&options.split)) usage_error("--split is for --layout balanced");
+    if (options.layout == PK_SPATIAL && option_given(&options.builder))
+        usage_error("--builder is for --layout balanced");
     if (options.layout == PK_BALANCED && option_given(&options.leaf)) usage_error("--leaf is for --layout spatial");
     pk_writer *output = open_output();
     pk_reader *input = open_input(operand_or_stdin(given, 0));
@@ -37,12 +45,15 @@ int main(int count, char **arguments) {
     pk_tree_image image = PK_TREE_IMAGE_INIT;
     begin_phase("build");
     check(pk_tree_build(device, &points, &options, &tree), device, pk_reader_name(input));
+    size_t scratch = pk_scratch_peak(device);
+    image.payload = pk_reader_payload(input);
     begin_phase("write");
     check(pk_tree_export(tree, &image), device, NULL);
-    check(pk_write_tree(output, &image), host, NULL);
+    written(output, pk_write_tree(output, &image));
     pk_tree_destroy(tree);
 
     report_problem(points.count, points.dims);
     report_text("layout", options.layout == PK_BALANCED ? "balanced" : "spatial");
+    report_integer("scratch", (int64_t)scratch);
     return finish_tool();
 }

@@ -58,12 +58,12 @@ static double core_seconds(const pk_points *points) {
 static void write_results(pk_writer *labels, pk_writer *centres, const pk_points *points,
                           const pk_kmeans_result *result) {
     pk_column column = {"label", PK_INT32, result->labels, sizeof *result->labels};
-    pk_records records = {sizeof records, points->count, &column, 1, 0};
+    pk_records records = {sizeof records, points->count, &column, 1, 0, NULL};
     pk_points means = {result->centres, options.k, points->dims, points->type, 0};
     begin_phase("write");
-    if (centres) check(pk_write_points(centres, &means), host, NULL);
+    if (centres) written(centres, pk_write_points(centres, &means));
     pk_writer_expect(labels, points->count);
-    check(pk_write_records(labels, &records), host, NULL);
+    written(labels, pk_write_records(labels, &records));
 }
 
 static void describe(const pk_points *points, const pk_kmeans_result *result) {

@@ -44,9 +44,10 @@ void usage_error(const char *format, ...) {
 void check(pk_status status, const pk_context *context, const char *file) {
     switch (status) {
     case PK_OK: return;
-    case PK_CLOSED_PIPE: exit(EXIT_SUCCESS);
+
     case PK_BAD_ARGUMENT: usage_error("%s", pk_message(context));
     case PK_BAD_INPUT: fail(EXIT_BAD_INPUT, "%s%s%s", file ? file : "", file ? ": " : "", pk_message(context));
+    case PK_CLOSED_PIPE:
     case PK_IO_ERROR: fail(EXIT_BAD_INPUT, "%s", pk_message(context));
     default: fail(EXIT_NO_RESOURCE, "%s", pk_message(context));
     }

@@ -48,7 +48,7 @@ int main(int argument_count, char **arguments) {
         begin_phase("generate");
         check(pk_generate(host, &options, first, batch.count, values), host, NULL);
         begin_phase("write");
-        check(pk_write_points(output, &batch), host, NULL);
+        if (!written(output, pk_write_points(output, &batch))) break;
         first += batch.count;
     } while (first < count);
     free(values);

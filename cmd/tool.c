@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MOST_FILES = 4, MOST_THREADS = 1024, GPU_NUMBERS = 1024 };
@@ -22,6 +23,7 @@ static bool verbose;
 static pk_reader *readers[MOST_FILES];
 static pk_writer *writers[MOST_FILES], *report_writer;
 static const char *volatile temporaries[MOST_FILES];
+static bool abandoned[MOST_FILES];
 static int reader_count, writer_count;
 
 /* ---- The shared options ---- */
@@ -67,7 +69,7 @@ static const option_entry READING_OPTIONS[] = {
 static const option_entry COMMON_OPTIONS[] = {
     {"output", 'o', "FILE", parse_text, &output_path,
      .help = "write there, whole or not at all; the extension picks the format"},
-    {"to", 0, "FORMAT", parse_text, &output_format, .help = "the output's format: txt (default), csv or npy"},
+    {"to", 0, "FORMAT", parse_text, &output_format, .help = "the output's format: txt (default), csv, npy or kdt"},
     {"precision", 0, "single|double", parse_precision, &read_options.precision,
      .help = "default: single for float32 data, double for all else"},
     {"device", 0, "auto|cpu|gpu|gpu:N", parse_device, &device,
@@ -117,11 +119,27 @@ static void watch_for_the_end(void) {
 
 /* ---- Files ---- */
 
+/* Gives the file's name within its folder, and finds the folder. */
+static const char *split_path(const char *path, struct stat *folder) {
+    const char *slash = strrchr(path, '/');
+    char *name = slash ? strndup(path, (size_t)(slash + 1 - path)) : strdup(".");
+    if (!name || stat(name, folder) != 0) *folder = (struct stat){0};
+    free(name);
+    return slash ? slash + 1 : path;
+}
+
+static bool is_same_place(const char *a, const char *b) {
+    struct stat of_a, of_b;
+    bool both_exist = stat(a, &of_a) == 0 && stat(b, &of_b) == 0;
+    return (both_exist || strcmp(split_path(a, &of_a), split_path(b, &of_b)) == 0) && of_a.st_dev == of_b.st_dev &&
+           of_a.st_ino == of_b.st_ino;
+}
+
 static pk_writer *open_writer(const char *path, const char *format) {
     static const char *paths[MOST_FILES];
     bool stream = strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0;
     for (int i = 0; i < writer_count; i++)
-        if (!stream && strcmp(paths[i], path) == 0) usage_error("two outputs are named %s", path);
+        if (!stream && is_same_place(paths[i], path)) usage_error("two outputs are named %s", path);
     paths[writer_count] = path;
     check(pk_writer_open(host, path, format, &writers[writer_count]), host, NULL);
     temporaries[writer_count] = pk_writer_temporary(writers[writer_count]);
@@ -133,7 +151,20 @@ pk_writer *open_side_output(const char *path) { return open_writer(path, NULL); 
 
 const char *operand_or_stdin(operands given, int index) { return index < given.count ? given.items[index] : "-"; }
 
+bool written(pk_writer *writer, pk_status status) {
+    if (status != PK_CLOSED_PIPE) check(status, host, NULL);
+    for (int i = 0; i < writer_count; i++) abandoned[i] |= status == PK_CLOSED_PIPE && writers[i] == writer;
+    return status == PK_OK;
+}
+
 pk_reader *open_input(const char *path) {
+    pk_reader *reader = open_tree_or_points(path);
+    if (pk_reader_tree(reader) && read_options.columns)
+        usage_error("%s is a tree, which has no columns to choose from", pk_reader_name(reader));
+    return reader;
+}
+
+pk_reader *open_tree_or_points(const char *path) {
     if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO)) print_usage_and_exit(running);
     begin_phase("read");
     check(pk_reader_open(host, path, &read_options, &readers[reader_count]), host, NULL);
@@ -191,7 +222,7 @@ static void write_report(void) {
     FILE *stream = open_memstream(&json, &length);
     if (stream) print_report_json(stream);
     if (!stream || fclose(stream) != 0) fail(EXIT_NO_RESOURCE, "not enough memory for the report");
-    check(pk_write_text(report_writer, json, length), host, NULL);
+    written(report_writer, pk_write_text(report_writer, json, length));
     free(json);
 }
 
@@ -199,7 +230,8 @@ int finish_tool(void) {
     begin_phase(NULL);
     if (report_writer) write_report();
     /* The report was opened first, so it appears only after the results that it describes. */
-    for (int i = writer_count - 1; i >= 0; i--) check(pk_writer_commit(writers[i]), host, NULL);
+    for (int i = writer_count - 1; i >= 0; i--)
+        if (!abandoned[i]) written(writers[i], pk_writer_commit(writers[i]));
     for (int i = 0; i < reader_count; i++)
         if (pk_reader_note(readers[i])) note("%s: %s", pk_reader_name(readers[i]), pk_reader_note(readers[i]));
     if (verbose) print_report_lines(stderr);

@@ -18,12 +18,17 @@ operands start_tool(const command *tool, int count, char **arguments);
 const char *operand_or_stdin(operands given, int index);
 /* The readers are closed when the tool ends. */
 pk_reader *open_input(const char *path);
+/* The same, where -c is meant for another input if this one is a tree. */
+pk_reader *open_tree_or_points(const char *path);
 pk_points read_points(pk_reader *reader, int64_t wanted);
 
 /* The main output: -o and --to. */
 pk_writer *open_output(void);
 /* A further one, in the format of its extension. */
 pk_writer *open_side_output(const char *path);
+
+/* Checks a write. False if nobody reads that output any more: the tool should stop writing, and finish its others. */
+bool written(pk_writer *writer, pk_status status);
 
 /* The context to compute on. Under --device auto that is the GPU if the work, given in seconds on one core, would take
  * the CPU's threads longer than a GPU takes to start. */

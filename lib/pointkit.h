@@ -10,6 +10,7 @@
 #ifndef POINTKIT_H
 #define POINTKIT_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -74,7 +75,13 @@ pk_status pk_copy(pk_context *context, void *to, const void *from, size_t bytes)
 
 /* Float points are computed with in single precision, the others in double. Distances and centres come back in that
  * working precision. */
-typedef enum { PK_FLOAT, PK_DOUBLE, PK_INT32 } pk_type;
+typedef enum {
+    PK_FLOAT,
+    PK_DOUBLE,
+    PK_INT32,
+    PK_INT64, /* this and the next are for columns to write, never for points */
+    PK_TEXT   /* each value is a const char * */
+} pk_type;
 
 size_t pk_type_size(pk_type type);
 
@@ -116,22 +123,63 @@ typedef enum {
     PK_WIDEST /* the widest side of the bounding box as cut by the node's ancestors; ties go to the lower dimension */
 } pk_split;
 
+/* How much scratch memory a balanced tree is built with. The tree is the same. */
+typedef enum {
+    PK_FAST,    /* whatever is fastest */
+    PK_LEAN,    /* one 32-bit integer a point */
+    PK_IN_PLACE /* none */
+} pk_builder;
+
 #define PK_MAX_LEAF 4096
 
 typedef struct {
     size_t size;
     pk_layout layout;
-    pk_split split; /* of a balanced tree */
-    int32_t leaf;   /* the most points in a leaf of a spatial tree */
+    pk_split split;     /* of a balanced tree */
+    int32_t leaf;       /* the most points in a leaf of a spatial tree */
+    pk_builder builder; /* of a balanced tree */
 } pk_tree_options;
 #define PK_TREE_OPTIONS_INIT                                                                                           \
-    { sizeof(pk_tree_options), PK_SPATIAL, PK_CYCLE, 64 }
+    { sizeof(pk_tree_options), PK_SPATIAL, PK_CYCLE, 64, PK_FAST }
 
 typedef struct pk_tree pk_tree;
 
 /* Builds a tree over its own copy of the points. Equal coordinates are ordered by row, so the tree is unique. */
 pk_status pk_tree_build(pk_context *context, const pk_points *points, const pk_tree_options *options, pk_tree **tree);
 void pk_tree_destroy(pk_tree *tree);
+
+/* An integer in each of an array of structs, or a plain array of integers. */
+typedef struct {
+    void *data; /* the first one */
+    size_t stride;
+    int32_t bytes; /* 1, 2 or 4 */
+} pk_field_array;
+
+typedef struct {
+    size_t size;
+    pk_split split;
+    pk_builder builder;       /* PK_FAST does as PK_LEAN */
+    size_t coordinate_offset; /* of the first coordinate within a struct */
+    /* Optional, and for equal coordinates only: distinct 4-byte numbers that travel with the structs, inside them or
+     * not, and order those. With the rows here, the tree is pk_tree_build()'s. Without, the structs' bytes decide. */
+    pk_field_array ids;
+    pk_field_array axes; /* where PK_WIDEST writes each node's split dimension, inside the structs or not */
+} pk_arrange_options;
+#define PK_ARRANGE_OPTIONS_INIT                                                                                        \
+    {                                                                                                                  \
+        sizeof(pk_arrange_options), PK_CYCLE, PK_LEAN, 0, {NULL, 0, 0}, { NULL, 0, 0 }                                 \
+    }
+
+/* Reorders the caller's own structs, where they lie, into a balanced tree for pointkit_search.cuh. A struct is the
+ * points' whole stride, and with a GPU context they must be in device memory. */
+pk_status pk_tree_arrange(pk_context *context, const pk_points *points, const pk_arrange_options *options);
+
+/* Columns of text that travel with points. */
+typedef struct {
+    int32_t columns;
+    const char *const *names;
+    const char *const *cells; /* row r's are cells[r * columns] on */
+} pk_payload;
 
 /* A tree as plain arrays in host memory: what a tree file holds. */
 typedef struct {
@@ -143,27 +191,58 @@ typedef struct {
     const int32_t *rows;      /* each point's row in the input: every number below the count, once */
     const int32_t *axes;      /* each node's split dimension under PK_WIDEST, otherwise NULL */
     const double *low, *high; /* the bounding box; zeros when there are no points */
+    const uint16_t *depths;   /* of a spatial tree's split before each point; without them, importing sorts again */
+    pk_payload payload;       /* for files alone: a tree neither takes nor gives it */
 } pk_tree_image;
 #define PK_TREE_IMAGE_INIT                                                                                             \
-    { sizeof(pk_tree_image), PK_BALANCED, PK_CYCLE, 0, {NULL, 0, 0, PK_FLOAT, 0}, NULL, NULL, NULL, NULL }
+    {                                                                                                                  \
+        sizeof(pk_tree_image), PK_BALANCED, PK_CYCLE, 0, {NULL, 0, 0, PK_FLOAT, 0}, NULL, NULL, NULL, NULL, NULL, {    \
+            0, NULL, NULL                                                                                              \
+        }                                                                                                              \
+    }
 
 /* The arrays belong to the tree and last as long as it does. */
 pk_status pk_tree_export(pk_tree *tree, pk_tree_image *image);
 /* Copies an image onto the context's device. One that is not a valid tree is refused. */
 pk_status pk_tree_import(pk_context *context, const pk_tree_image *image, pk_tree **tree);
 
+/* Every traversal gives the same answers. */
+typedef enum {
+    PK_ANY_TRAVERSAL, /* the fastest: it may add a spatial tree to a balanced one, or compare all pairs */
+    PK_STACK,         /* passes over a cell by its distance along one axis */
+    PK_STACK_FREE,    /* the same, without a stack; for balanced trees alone */
+    PK_CCT            /* tracks the cell's closest corner */
+} pk_traversal;
+
+typedef enum { PK_ANY_CANDIDATES, PK_SORTED_LIST, PK_HEAP } pk_candidates;
+
 typedef struct {
     size_t size;
     int32_t k;
-    int64_t self_from; /* unless negative, query i is the tree's row self_from + i, and leaves that row out */
+    int64_t self_from;    /* unless negative, query i is the tree's row self_from + i, and leaves that row out */
+    double radius;        /* only points at this distance or less count; it is rounded to the tree's precision */
+    double eps;           /* without a radius, allows each of the k distances to be 1 + eps times the true one */
+    const double *period; /* NULL, or for each dimension the length of a periodic box; 0 leaves it open */
+    pk_traversal traversal;
+    pk_candidates candidates;
 } pk_search_options;
 #define PK_SEARCH_OPTIONS_INIT                                                                                         \
-    { sizeof(pk_search_options), 1, -1 }
+    { sizeof(pk_search_options), 1, -1, HUGE_VAL, 0, NULL, PK_ANY_TRAVERSAL, PK_ANY_CANDIDATES }
 
 /* Writes k rows and k Euclidean distances for each query: nearest first, equal distances by row, and (-1, infinity)
- * where the tree has too few points. Queries are converted to the tree's precision, which the distances have too. */
+ * where there are too few points. Queries are converted to the tree's precision, which the distances have too. Either
+ * array may be NULL. */
 pk_status pk_tree_nearest(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *rows,
                           void *distances);
+/* Counts the points within the radius of each query. Here and below, k does not matter. */
+pk_status pk_tree_count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts);
+/* Lists them, as pk_tree_nearest() does: query i gets places starts[i] to starts[i + 1] - 1, so `starts` is the running
+ * total of the counts, from 0. It is in host memory. */
+pk_status pk_tree_within(pk_tree *tree, const pk_points *queries, const pk_search_options *options,
+                         const int64_t *starts, int32_t *rows, void *distances);
+/* Friends of friends: labels each row by the group that chains of points within the radius link it to. Groups are
+ * numbered by first appearance. */
+pk_status pk_tree_groups(pk_tree *tree, const pk_search_options *options, int32_t *labels);
 
 /* ---- k-means ---- */
 
@@ -238,9 +317,12 @@ typedef struct {
     const char *columns;    /* the coordinates, such as "1-3" or "lon,lat"; NULL: chosen by name or content */
     pk_precision precision; /* as stored: single for float32 files, double for all else */
     int32_t velocities;     /* if set, columns named vx, vy and vz follow those named x, y and z */
+    const char *keep;       /* columns to keep as payload: a list as for `columns`, "all" the others, or NULL */
 } pk_read_options;
 #define PK_READ_OPTIONS_INIT                                                                                           \
-    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0 }
+    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL }
+
+/* A tree file has its own coordinates and payload, so `columns` and `keep` do not apply to one. */
 
 typedef struct pk_reader pk_reader;
 
@@ -255,6 +337,8 @@ void pk_reader_set_precision(pk_reader *reader, pk_precision precision);
 pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points);
 /* The tree, if the file is one; otherwise NULL. */
 const pk_tree_image *pk_reader_tree(const pk_reader *reader);
+/* The kept columns of the latest read; of a tree file, its own. */
+pk_payload pk_reader_payload(const pk_reader *reader);
 /* Where a row of the latest read stands, counted from the file's first, to begin a message with: "file:line" or "file:
  * row N". */
 const char *pk_reader_place(pk_reader *reader, int64_t row);
@@ -280,9 +364,12 @@ typedef struct {
     const pk_column *columns;
     int32_t column_count;
     int32_t repeat;
+    /* Unless NULL, line i holds groups starts[i] to starts[i + 1] - 1 instead, from 0. A format without ragged lines
+     * gets a record for each group, after a column "query" that numbers the lines. */
+    const int64_t *starts;
 } pk_records;
 #define PK_RECORDS_INIT                                                                                                \
-    { sizeof(pk_records), 0, NULL, 0, 0 }
+    { sizeof(pk_records), 0, NULL, 0, 0, NULL }
 
 typedef struct pk_writer pk_writer;
 
@@ -291,6 +378,8 @@ typedef struct pk_writer pk_writer;
 pk_status pk_writer_open(pk_context *context, const char *path, const char *format, pk_writer **writer);
 /* Promises how many lines will be written in all, which spares NPY on a pipe a temporary file. */
 void pk_writer_expect(pk_writer *writer, int64_t lines);
+/* The name of its format. */
+const char *pk_writer_format(const pk_writer *writer);
 /* These two append, and each later call must have the columns of the first. An empty one still sets the columns. */
 pk_status pk_write_records(pk_writer *writer, const pk_records *records);
 pk_status pk_write_points(pk_writer *writer, const pk_points *points);

@@ -71,5 +71,8 @@ refuses 'a full disk' 1 'No space left' 'points-gen uniform 10 > /dev/full'
 refuses 'a limit on file size' 1 'big: File too large' 'ulimit -f 1; points-gen uniform 1000 -o big'
 refuses 'a folder that does not exist' 1 'absent/out: No such file' 'kmeans four -o absent/out'
 prints 'a closed pipe ends the tool quietly' '1' 'points-gen uniform 1e9 2> said | head -n 1 | wc -l; cat said'
+prints 'a closed pipe does not cost the other outputs' '3|100000' \
+    'points-gen uniform 1e5 | kmeans --centres c --report r | head -n 1 > /dev/null; wc -l < c; grep -Eo "\"points\": [0-9]+" r | cut -d " " -f 2'
+refuses 'two spellings of one output' 2 'two outputs' 'kmeans 2 four -o both --centres ./both'
 
 done_testing

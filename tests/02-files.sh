@@ -34,17 +34,31 @@ reads 'columns by name' '2 1' '"lat","lon"\n1,2\n' '-c lon,lat'
 reads 'double precision keeps every digit' '665187.522077 0.30000000000000004' '665187.522077 0.30000000000000004\n'
 reads 'single precision rounds once' '7.038531e-26 16777216' '7.038531e-26 16777217\n' '--precision single'
 reads 'too small for the type is zero' '0 0' '1e-60 1e-400\n' '--precision single'
+reads 'empty cells outside the coordinates' '1 2|3 4' 'name,kind,zip,x,y\nA,shop,,1,2\nB,shop,75,3,4\n'
+reads 'more words than numbers' '1 2|3 4|5 6' 'x,y,a,b,c\n1,2,foo,bar,baz\n3,4,foo,bar,\n5,6,foo,bar,baz\n'
+reads 'a number within a name between tabs' '1 2|3 4' 'name\ta\tb\nPoint 1\t1\t2\nPoint 2\t3\t4\n'
+reads 'an empty cell between tabs' '1 3|4 6' 'a\tb\tc\n1\t2\t3\n4\t\t6\n' '-c a,c'
+reads 'a numbered header between tabs' '1.5 2.5' '\t0\t1\n0\t1.5\t2.5\n'
+reads 'a header in a comment with a label' '1 2 3 9' '# columns: x y z\n1 2 3 9\n'
+reads "a chemist's XYZ" '1 2 3|3 4 5' '2\nwater\nH 1 2 3\nO 3 4 5\n'
+reads 'a title with a number in it' '1 2|3 4' 'Plot 4\n1 2\n3 4\n'
 reads 'nothing' '' ''
 
 rejects 'a word' ":3: 'oops' in column 2 is not a number" '1 2\n3 4\n5 oops\n'
 rejects 'a word in the first row' ":1: 'x' in column 3" '1 2 x\n3 4 5\n'
 rejects "a spreadsheet's error is no comment" ":2: '#N/A'" '1,2\n#N/A,4\n'
+rejects 'a missing value in the first row' ":1: 'NA'" '1,NA\n3,4\n5,6\n'
+rejects 'a missing value first of all' ":2: 'NA'" 'x y\nNA 2\n3 4\n'
+rejects 'a typographic minus in the first row' ':1: .*column 1' '\xe2\x88\x921.5 2\n3 4\n'
+rejects 'numbers in brackets' ":1: '\(1'" '(1, 2, 3)\n(4, 5, 6)\n'
+rejects 'a comment after every row of a CSV' ":1: '2 # c'" '1,2 # c\n3,4 # d\n'
+rejects 'an empty cell under a header is no decimal comma' ':2: column 2 is empty' 'x,y\n1,\n3,4\n'
 rejects 'an empty coordinate' ':2: column 2 is empty' '1,2,3\n4,,6\n'
 rejects 'a short row' ':4: 2 columns' '1 2 3\n\n# gap\n4 5\n'
 rejects 'a long row' ':2: 3 columns' '1 2\n3 4 5\n'
 rejects 'NaN' ':2: .*not a finite number' '1 2\nNaN 3\n'
 rejects 'an overflowing number' ':1: .*not a finite number' '1 1e999\n'
-rejects 'a value too large to square' ':2: .*overflow; use double' '1\n1e30\n' '--precision single'
+rejects 'a value too large to square' ':2: .*overflow in single' '1\n1e30\n' '--precision single'
 rejects 'a count too high' ':1: the count is 3, but there are 2 rows' '3\n1 2\n3 4\n'
 rejects 'a count too low' ':1: the count is 1, but there are 2 rows' '1\n1 2\n3 4\n'
 rejects 'only words' ':1: .*no rows of numbers' 'some\nwords\n'
@@ -71,6 +85,11 @@ prints 'NPY integers' '-7|300' 'plain "<i2" False "2," "s<*" -7 300 | echo_point
 prints 'NPY float16' '1.5|-2' 'plain "<f2" False "2," "v*" 15872 49152 | echo_points'
 prints 'NPY with fields' '2 1' \
     "npy \"{'descr': [('y', '<f8'), ('tag', '|S3'), ('x', '<i4')], 'fortran_order': False, 'shape': (1,), }\" 'd<a3l<' 1 oak 2 | echo_points"
+prints 'NPY with an array field' '1 2' \
+    "npy \"{'descr': [('pos', '<f4', (2,)), ('m', '<f4')], 'fortran_order': False, 'shape': (1,), }\" 'f<*' 1 2 3 | echo_points -c pos"
+prints 'NPY payload keeps its digits and letters' '2 0 9007199254740993 é' \
+    "npy \"{'descr': [('a', '<f8'), ('id', '<i8'), ('s', '<U2')], 'fortran_order': False, 'shape': (1,), }\" 'd<q<V2' 2 9007199254740993 233 0 |
+    kdtree-build --keep id,s | tail -n 1"
 refuses 'NPY cut short' 1 'promises 2000000000 rows, but it holds 1' 'plain "<f4" False "2000000000, 1" "f<*" 1 | kdtree-build'
 refuses 'NPY with more than it promises' 1 'more data' 'plain "<f4" False "1," "f<*" 1 2 | kdtree-build'
 refuses 'NPY with NaN' 1 'row 1: -?nan' 'plain "<f4" False "2," "f<*" 1 nan | kdtree-build'

@@ -22,7 +22,19 @@ on_devices 'widest splits' matches_reference widest single line 20000 3
 on_devices 'widest splits in many dimensions' matches_reference widest double scales 9000 7
 on_devices 'equal coordinates go by row' matches_reference cycle single lattice 40000 3
 
+builders_agree() {
+    ugly "$2" 20000 "$3" > points
+    reference balanced single "$1" points > expected
+    for builder in lean in-place; do
+        kdtree-build -q --precision single --split "$1" --builder $builder points > tree
+        reference same single expected tree
+    done
+}
+on_devices 'the lean and in-place builders' builders_agree cycle uniform 3
+on_devices 'the lean and in-place builders among ties' builders_agree widest lattice 5
+
 ugly islands 30000 3 > islands
+same_everywhere 'the binary form' kdtree-build --layout spatial --to kdt islands
 same_everywhere 'the spatial order' kdtree-build --layout spatial islands
 
 prints 'the header and the order' \

@@ -51,8 +51,4 @@ refuses 'a tree cut within its header' 1 ":4: .*expected '# count'" 'head -n 3 t
 refuses 'a tree with a row twice' 1 ':11: row 1 .*repeated' 'sed "s/^5 5 2/5 5 1/" tree | kdtree-query - three'
 refuses 'a tree from a later release' 1 'format version 99' 'sed "1s/1/99/" tree | kdtree-query - three'
 
-for stored in "$ROOT"/tests/stored/*.tree; do
-    prints "the stored $(basename "$stored") opens" '4 1.4142135623730951 5 2' "echo 9 2 | kdtree-query '$stored' -k 2"
-done
-
 done_testing

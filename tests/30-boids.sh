@@ -51,5 +51,6 @@ refuses 'a rule without its weight' 2 '--cohesion must be' 'boids-sim -n 5 --coh
 refuses 'a negative radius' 2 'separation radius' 'boids-sim -n 5 --separation -1,1'
 refuses 'a weight that is not a number' 2 'alignment weight' 'boids-sim -n 5 --alignment 1,nan'
 refuses 'no box' 2 '--extent must be' 'boids-sim -n 5 --extent 0'
+refuses 'some velocities but not all' 1 "no column is named 'z'" "printf 'x,y,vx\n1,2,3\n' | boids-sim"
 
 done_testing

@@ -46,7 +46,7 @@ static pk_status check_start(pk_context *context, const pk_points *boids, const 
     double change = fastest * (1 + options->alignment.weight) + options->cohesion.radius * options->cohesion.weight +
                     options->separation.radius * options->separation.weight * (double)boids->count;
     if (change <= LARGEST_CHANGE) return PK_OK;
-    return pk_fail(context, PK_BAD_INPUT,
+    return pk_fail(context, fastest > options->max_speed ? PK_BAD_INPUT : PK_BAD_ARGUMENT,
                    "with these speeds, radii and weights a velocity could overflow; use larger units");
 }
 

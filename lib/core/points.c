@@ -5,7 +5,7 @@
 
 #include "core/memory.h"
 
-size_t pk_type_size(pk_type type) { return type == PK_DOUBLE ? sizeof(double) : sizeof(float); }
+size_t pk_type_size(pk_type type) { return type == PK_FLOAT || type == PK_INT32 ? sizeof(float) : sizeof(double); }
 
 double pk_coordinate_limit(pk_type type, int dims) {
     int exponent = type == PK_FLOAT ? FLOAT_DISTANCE_EXPONENT : DOUBLE_DISTANCE_EXPONENT;
@@ -14,7 +14,7 @@ double pk_coordinate_limit(pk_type type, int dims) {
 
 const char *pk_coordinate_fault(double value, pk_type type) {
     if (!isfinite(value)) return "is not a finite number";
-    return type == PK_FLOAT ? "is so large that squared distances would overflow; use double precision"
+    return type == PK_FLOAT ? "is so large that squared distances would overflow in single precision"
                             : "is so large that squared distances would overflow";
 }
 

@@ -32,24 +32,38 @@ static double decode(const pk_field *field, const unsigned char *bytes) {
 static bool is_verbatim(const pk_reader *reader) {
     size_t size = pk_type_size(reader->type);
     bool verbatim = reader->binary.record_bytes == pk_row_bytes(reader) && !reader->binary.by_columns &&
-                    __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+                    !reader->payload.view.columns && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
     for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
         verbatim &= field->kind == 'f' && (size_t)field->bytes == size && !field->big_endian &&
                     field->offset == (size_t)field->slot * size;
     return verbatim;
 }
 
+/* Of a field of one of the `count` records in the buffer. */
+static const unsigned char *bytes_of(const pk_reader *reader, const pk_field *field, int64_t row, int64_t count) {
+    size_t place = reader->binary.by_columns ? field->offset * (size_t)count + (size_t)row * (size_t)field->bytes
+                                             : field->offset + (size_t)row * reader->binary.record_bytes;
+    return (const unsigned char *)reader->source.begin + place;
+}
+
+static pk_status keep_payload(pk_reader *reader, int64_t count) {
+    for (int64_t row = 0; row < count && reader->payload.view.columns; row++)
+        for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++) {
+            const unsigned char *bytes = bytes_of(reader, field, row, count);
+            if (field->kept != NO_SLOT)
+                PK_TRY(pk_keep_binary(reader, field, bytes, field->numeric ? decode(field, bytes) : 0));
+        }
+    return PK_OK;
+}
+
 static void decode_records(pk_reader *reader, int64_t count, char *rows) {
-    const unsigned char *records = (const unsigned char *)reader->source.begin;
+
 #pragma omp parallel for num_threads(pk_threads_for(reader->context, count))
     for (int64_t row = 0; row < count; row++)
         for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++) {
             if (field->slot == NO_SLOT) continue;
-            size_t place = reader->binary.by_columns
-                               ? field->offset * (size_t)count + (size_t)row * (size_t)field->bytes
-                               : field->offset + (size_t)row * reader->binary.record_bytes;
             store_number(rows, reader->type, (size_t)(row * reader->dims + field->slot),
-                         decode(field, records + place));
+                         decode(field, bytes_of(reader, field, row, count)));
         }
 }
 
@@ -73,17 +87,10 @@ static pk_status refuse_cut(const pk_reader *reader, int64_t bytes_left) {
                      reader->promised, reader->rows_read + bytes_left / (int64_t)reader->binary.record_bytes);
 }
 
-/* Memory grows only as the bytes arrive, so a false header on a pipe cannot take it all. */
-static pk_status buffer_bytes(pk_source *source, size_t bytes) {
-    while (pk_buffered(source) < bytes && !source->exhausted)
-        PK_TRY(pk_source_fill(source, PK_MIN(bytes, 2 * pk_buffered(source) + BLOCK_BYTES)));
-    return PK_OK;
-}
-
 static pk_status read_block(pk_reader *reader, int64_t count) {
     size_t bytes = (size_t)count * reader->binary.record_bytes, got = 0;
     bool verbatim = is_verbatim(reader);
-    if (!verbatim) PK_TRY(buffer_bytes(&reader->source, bytes));
+    if (!verbatim) PK_TRY(pk_source_fill_gradually(&reader->source, bytes));
     if (!verbatim && pk_buffered(&reader->source) < bytes)
         return refuse_cut(reader, (int64_t)pk_buffered(&reader->source));
     PK_TRY(pk_reserve_rows(reader, count));
@@ -93,6 +100,7 @@ static pk_status read_block(pk_reader *reader, int64_t count) {
         if (got < bytes) return refuse_cut(reader, (int64_t)got);
     } else {
         decode_records(reader, count, rows);
+        PK_TRY(keep_payload(reader, count));
         reader->source.begin += bytes;
     }
     PK_TRY(check_values(reader, rows, count));

@@ -1,4 +1,4 @@
-/* Which of a file's fields are the coordinates. */
+/* Which of a file's fields are the coordinates, and which are kept as payload. */
 #include <stdio.h>
 #include <strings.h>
 
@@ -19,6 +19,8 @@ static int field_named(const pk_reader *reader, const char *name, size_t length)
     return found;
 }
 
+typedef pk_status field_taker(pk_reader *reader, int field);
+
 static pk_status take_field(pk_reader *reader, int field) {
     if (reader->fields[field].slot != NO_SLOT)
         return pk_fail(reader->context, PK_BAD_ARGUMENT, "column %d is chosen twice", field + 1);
@@ -28,6 +30,18 @@ static pk_status take_field(pk_reader *reader, int field) {
         return pk_refuse(&reader->source, "more than %d dimensions, which is the limit", PK_MAX_DIMS);
     reader->fields[field].slot = reader->dims++;
     return PK_OK;
+}
+
+/* A column without a name is named by its number. */
+static pk_status keep_field(pk_reader *reader, int field) {
+    pk_field *kept = &reader->fields[field];
+    if (kept->kept != NO_SLOT) return pk_fail(reader->context, PK_BAD_ARGUMENT, "column %d is kept twice", field + 1);
+    if (reader->binary.record_bytes && !kept->numeric && kept->kind != 'S' && kept->kind != 'U')
+        return pk_refuse(&reader->source, "column %d holds neither numbers nor text", field + 1);
+    kept->kept = reader->payload.view.columns++;
+    char name[PK_NUMBER_LENGTH];
+    int length = snprintf(name, sizeof name, "column%d", field + 1);
+    return kept->name ? PK_OK : pk_name_field(reader, field, name, name + length);
 }
 
 /* Lists the coordinates, or else all fields, by name or number. */
@@ -48,7 +62,7 @@ static void list_fields(const pk_reader *reader, bool coordinates, char *text, s
 }
 
 /* One item of a list: a number, a range of numbers, or a name. */
-static pk_status take_item(pk_reader *reader, const char *begin, const char *end) {
+static pk_status take_item(pk_reader *reader, field_taker *take, const char *begin, const char *end) {
     const char *dash = memchr(begin, '-', (size_t)(end - begin));
     int64_t first = 0, last = 0;
     if (begin == end) return pk_fail(reader->context, PK_BAD_ARGUMENT, "the list of columns has an empty item");
@@ -58,21 +72,28 @@ static pk_status take_item(pk_reader *reader, const char *begin, const char *end
                            (int)(end - begin), begin);
         if (last > reader->field_count)
             return pk_refuse(&reader->source, "no column %" PRId64 ": there are %d", last, reader->field_count);
-        for (int64_t number = first; number <= last; number++) PK_TRY(take_field(reader, (int)number - 1));
+        for (int64_t number = first; number <= last; number++) PK_TRY(take(reader, (int)number - 1));
         return PK_OK;
     }
     int field = field_named(reader, begin, (size_t)(end - begin));
-    if (field >= 0) return take_field(reader, field);
+    if (field >= 0) {
+        /* The parts of a binary file's array field share its name. */
+        const char *name = reader->fields[field].name;
+        do PK_TRY(take(reader, field++));
+        while (reader->binary.record_bytes && field < reader->field_count &&
+               strcmp(reader->fields[field].name, name) == 0);
+        return PK_OK;
+    }
     char all[256];
     list_fields(reader, false, all, sizeof all);
     return pk_refuse(&reader->source, "no column is named '%.*s'; the columns are %s", (int)(end - begin), begin, all);
 }
 
-static pk_status take_list(pk_reader *reader, const char *list) {
+static pk_status take_list(pk_reader *reader, field_taker *take, const char *list) {
     for (const char *end = NULL; !end || *end; list = end + 1) {
         end = list + strcspn(list, ",");
         pk_span item = pk_trimmed((pk_span){list, end});
-        PK_TRY(take_item(reader, item.begin, item.end));
+        PK_TRY(take_item(reader, take, item.begin, item.end));
     }
     return PK_OK;
 }
@@ -88,19 +109,25 @@ static bool is_index(const pk_reader *reader, int field) {
 static pk_status take_by_default(pk_reader *reader, const pk_read_options *options) {
     if (has_name(reader, "x") && has_name(reader, "y")) {
         const char *names[] = {"x", "y", "z", "vx", "vy", "vz"};
-        for (int i = 0; i < (options->velocities ? 6 : 3); i++)
-            if (has_name(reader, names[i])) PK_TRY(take_list(reader, names[i]));
+        bool moving =
+            options->velocities && (has_name(reader, "vx") || has_name(reader, "vy") || has_name(reader, "vz"));
+        for (int i = 0; i < (moving ? 6 : 3); i++)
+            if (moving || has_name(reader, names[i])) PK_TRY(take_list(reader, take_field, names[i]));
         return PK_OK;
     }
     bool first_three = pk_has_extension(reader->source.name, "xyz pts ") && !options->velocities;
     for (int i = 0; i < reader->field_count && !(first_three && reader->dims == 3); i++)
-        if (reader->fields[i].numeric && !is_index(reader, i)) PK_TRY(take_field(reader, i));
+        if (reader->fields[i].numeric && reader->fields[i].kept == NO_SLOT && !is_index(reader, i))
+            PK_TRY(take_field(reader, i));
     return reader->dims ? PK_OK : pk_refuse(&reader->source, "no column holds numbers");
 }
 
 static void note_choice(pk_reader *reader, const pk_read_options *options) {
     bool table = !reader->binary.record_bytes || reader->fields[0].name; /* a plain array is all coordinates */
-    if (reader->dims == reader->field_count && (!table || reader->dims <= (options->velocities ? 6 : 3))) return;
+    int used = 0;
+    for (int i = 0; i < reader->field_count; i++)
+        used += reader->fields[i].slot != NO_SLOT || reader->fields[i].kept != NO_SLOT;
+    if (used == reader->field_count && (!table || reader->dims <= (options->velocities ? 6 : 3))) return;
     char taken[256];
     list_fields(reader, true, taken, sizeof taken);
     pk_add_note(reader, "the coordinates are columns %s of %d; -c chooses others", taken, reader->field_count);
@@ -108,7 +135,11 @@ static void note_choice(pk_reader *reader, const pk_read_options *options) {
 
 pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     if (reader->field_count == 0) return PK_OK;
-    PK_TRY(options->columns ? take_list(reader, options->columns) : take_by_default(reader, options));
+    bool keep_all = options->keep && strcmp(options->keep, "all") == 0;
+    if (options->keep && !keep_all) PK_TRY(take_list(reader, keep_field, options->keep));
+    PK_TRY(options->columns ? take_list(reader, take_field, options->columns) : take_by_default(reader, options));
+    for (int i = 0; keep_all && i < reader->field_count; i++)
+        if (reader->fields[i].slot == NO_SLOT) PK_TRY(keep_field(reader, i));
     if (!options->columns) note_choice(reader, options);
     reader->float32 = true;
     for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)

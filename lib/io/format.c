@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
-static const pk_format *const FORMATS[] = {&pk_text_format, &pk_csv_format, &pk_npy_format, &pk_tree_text_format};
+static const pk_format *const FORMATS[] = {&pk_text_format, &pk_csv_format, &pk_npy_format, &pk_tree_text_format,
+                                           &pk_kdt_format};
 
 bool pk_has_extension(const char *path, const char *extensions) {
     const char *dot = strrchr(path, '.');

@@ -17,7 +17,7 @@ typedef struct {
     pk_status (*finish)(pk_writer *writer);
 } pk_format;
 
-extern const pk_format pk_text_format, pk_csv_format, pk_npy_format, pk_tree_text_format;
+extern const pk_format pk_text_format, pk_csv_format, pk_npy_format, pk_tree_text_format, pk_kdt_format;
 
 bool pk_has_extension(const char *path, const char *extensions);
 pk_status pk_format_named(pk_context *context, const char *name, bool writing, const pk_format **format);

@@ -74,6 +74,6 @@ PK_INLINE bool pk_take_field(pk_dialect dialect, pk_span *line, pk_span *field) 
         while (at < end && *at != dialect.separator) at++;
     line->begin = at < end ? at + 1 : NULL;
     *field = pk_trimmed((pk_span){begin, at});
-    if (unquoted > begin && unquoted == field->end) *field = pk_trimmed((pk_span){begin + 1, unquoted - 1});
+    if (unquoted > begin && unquoted == field->end) *field = (pk_span){begin + 1, unquoted - 1};
     return true;
 }

@@ -51,8 +51,11 @@ static bool parse_type(pk_span type, pk_field *field) {
         return false;
     char kind = type.begin[1];
     bool whole = kind == 'i' || kind == 'u' || kind == 'b';
-    *field = (pk_field){
-        .slot = NO_SLOT, .kind = kind, .bytes = (int)(kind == 'U' ? 4 * size : size), .big_endian = *type.begin == '>'};
+    *field = (pk_field){.slot = NO_SLOT,
+                        .kept = NO_SLOT,
+                        .kind = kind,
+                        .bytes = (int)(kind == 'U' ? 4 * size : size),
+                        .big_endian = *type.begin == '>'};
     field->numeric = (whole || kind == 'f') && (size == 2 || size == 4 || size == 8 || (whole && size == 1));
     if (kind == 'b') field->kind = 'u';
     return true;

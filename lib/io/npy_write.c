@@ -60,7 +60,7 @@ static char *pack_groups(const pk_records *records, int64_t first, int64_t end, 
             if (column->type == PK_FLOAT)
                 bytes = mempcpy(bytes, value, 4);
             else
-                bytes = mempcpy(bytes, column->type == PK_DOUBLE ? value : &widened, 8);
+                bytes = mempcpy(bytes, column->type == PK_INT32 ? &widened : value, 8);
         }
     return bytes;
 }
@@ -69,6 +69,12 @@ static char *pack_groups(const pk_records *records, int64_t first, int64_t end, 
 static bool must_spool(const pk_writer *writer) { return writer->expected < 0 && !writer->sink.target; }
 
 pk_status pk_write_npy(pk_writer *writer, const pk_records *records) {
+    for (int i = 0; i < records->column_count; i++)
+        if (records->columns[i].type == PK_TEXT)
+            return pk_fail(writer->context, PK_BAD_ARGUMENT,
+                           "%s: the column '%s' is text, which is not written as NPY; use csv", writer->sink.name,
+                           records->columns[i].name);
+    writer->rows += records->count;
     if (!writer->started) {
         PK_TRY(make_header(writer, records));
         set_count(writer, PK_MAX(writer->expected, 0));
@@ -83,7 +89,7 @@ pk_status pk_finish_npy(pk_writer *writer) {
     pk_records nothing = PK_RECORDS_INIT;
     if (!writer->started) PK_TRY(pk_write_npy(writer, &nothing));
     if (writer->expected >= 0) return PK_OK;
-    set_count(writer, writer->lines);
+    set_count(writer, writer->rows);
     if (!must_spool(writer)) return pk_sink_rewrite_start(&writer->sink, writer->header, writer->header_bytes);
     PK_TRY(pk_sink_write(&writer->sink, writer->header, writer->header_bytes));
     return pk_sink_append_spool(&writer->sink, &writer->spool);

@@ -44,6 +44,8 @@ template <class Number> char *print(char *text, const void *value) {
 bool pk_parse_real(const char *begin, const char *end, bool decimal_comma, pk_type type, double *value) {
     if (parse_as(type, begin, end, value)) return true;
     char text[LONGEST_REWRITTEN], *last = text;
+    while (begin < end && *begin == ' ') begin++; /* which quotes can keep */
+    while (begin < end && end[-1] == ' ') end--;
     begin = past_plus(begin, end);
     if (begin == end || end - begin > LONGEST_REWRITTEN) return false;
     for (; begin < end; begin++) {
@@ -62,6 +64,7 @@ bool pk_parse_integer(const char *begin, const char *end, int64_t *value) {
 
 char *pk_print_number(char *text, pk_type type, const void *value) {
     if (type == PK_INT32) return print<int32_t>(text, value);
+    if (type == PK_INT64) return print<int64_t>(text, value);
     return type == PK_FLOAT ? print<float>(text, value) : print<double>(text, value);
 }
 

@@ -16,6 +16,13 @@ bool pk_make_room(void *array_pointer, size_t *capacity, size_t count, size_t si
     return true;
 }
 
+bool pk_append(pk_bytes *bytes, const void *data, size_t length) {
+    if (!pk_make_room(&bytes->data, &bytes->capacity, bytes->length + length, 1)) return false;
+    if (length) memcpy(bytes->data + bytes->length, data, length);
+    bytes->length += length;
+    return true;
+}
+
 pk_status pk_reserve_rows(pk_reader *reader, int64_t rows) {
     rows += reader->batch_rows;
     if (rows > PK_MAX_POINTS)
@@ -32,12 +39,16 @@ pk_status pk_make_fields(pk_reader *reader, int64_t count) {
     reader->fields = pk_host_array(reader->context, (size_t)count, sizeof *reader->fields);
     if (!reader->fields) return PK_NO_MEMORY;
     reader->field_count = (int)count;
-    for (int i = 0; i < count; i++) reader->fields[i].slot = NO_SLOT;
+    for (int i = 0; i < count; i++) reader->fields[i].slot = reader->fields[i].kept = NO_SLOT;
     return PK_OK;
 }
 
 pk_status pk_name_field(pk_reader *reader, int field, const char *begin, const char *end) {
-    reader->fields[field].name = strndup(begin, (size_t)(end - begin));
+    pk_bytes name = {0};
+    if (pk_keep_text(&name, (pk_span){begin, end}, true))
+        reader->fields[field].name = name.data;
+    else
+        free(name.data);
     return reader->fields[field].name ? PK_OK : pk_fail(reader->context, PK_NO_MEMORY, "not enough memory");
 }
 
@@ -77,11 +88,10 @@ static pk_status open_reader(pk_reader *reader, const char *path, const pk_read_
     PK_TRY(pk_source_open(reader->context, path, &reader->source));
     PK_TRY(refuse_compressed(&reader->source));
     if (!reader->format) reader->format = pk_format_by_signature(reader->source.begin, pk_buffered(&reader->source));
+    if (!reader->format && pk_has_extension(path, "kdt npy ")) reader->format = pk_format_by_extension(path);
     if (!reader->format) reader->format = &pk_text_format;
     PK_TRY(reader->format->open(reader));
-    if (reader->coordinates_fixed && options.columns)
-        return pk_refuse(&reader->source, "a tree has no columns to choose from");
-    if (!reader->coordinates_fixed) PK_TRY(pk_choose_columns(reader, &options));
+    if (!reader->tree.present) PK_TRY(pk_choose_columns(reader, &options));
     pk_reader_set_precision(reader, options.precision);
     return PK_OK;
 }
@@ -110,13 +120,18 @@ void pk_reader_set_precision(pk_reader *reader, pk_precision precision) {
 pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points) {
     reader->context->status = PK_OK;
     reader->batch_rows = 0;
+    if (!reader->tree.present) reader->payload.text.length = 0;
     pk_status status = reader->format->read(reader, wanted);
+    if (status == PK_OK && !reader->tree.present) status = pk_index_payload(reader, NULL);
     *points = pk_packed_points(reader->batch, status == PK_OK ? reader->batch_rows : 0, reader->dims, reader->type);
     return status;
 }
 
 const pk_tree_image *pk_reader_tree(const pk_reader *reader) {
     return reader->tree.present ? &reader->tree.image : NULL;
+}
+pk_payload pk_reader_payload(const pk_reader *reader) {
+    return reader->tree.present ? reader->tree.image.payload : reader->payload.view;
 }
 const char *pk_reader_name(const pk_reader *reader) { return reader->source.name; }
 const char *pk_reader_note(const pk_reader *reader) { return *reader->note ? reader->note : NULL; }
@@ -138,6 +153,7 @@ void pk_reader_close(pk_reader *reader) {
     for (int i = 0; i < reader->field_count; i++) free(reader->fields[i].name);
     for (size_t i = 0; i < PK_LENGTH(reader->tree.arrays); i++) free(reader->tree.arrays[i]);
     free(reader->fields), free(reader->batch), free(reader->text.marks);
+    free(reader->payload.text.data), free((void *)reader->payload.view.names), free((void *)reader->payload.view.cells);
     pk_source_close(&reader->source);
     free(reader);
 }

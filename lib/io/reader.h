@@ -15,8 +15,9 @@ typedef struct {
     char *name; /* NULL if the file names no columns */
     bool numeric;
     int slot; /* in a row of the batch, or NO_SLOT */
+    int kept; /* among the payload's columns, or NO_SLOT */
     /* In a binary record: */
-    char kind; /* 'f', 'i' or 'u' */
+    char kind; /* 'f', 'i' or 'u'; text is 'S' (bytes) or 'U' (UTF-32) */
     int bytes;
     bool big_endian;
     size_t offset;
@@ -27,16 +28,21 @@ typedef struct {
     int64_t row, line;
 } pk_line_mark;
 
+typedef struct {
+    char *data;
+    size_t length, capacity;
+} pk_bytes;
+
 struct pk_reader {
     pk_context *context;
     pk_source source;
     const pk_format *format;
     pk_field *fields;
     int field_count;
-    bool coordinates_fixed; /* by the format, which has set the slots */
-    bool float32;           /* how the coordinates are stored */
-    int64_t promised;       /* rows, by a header; or -1 */
-    int64_t rows_read;      /* this batch included */
+
+    bool float32;      /* how the coordinates are stored */
+    int64_t promised;  /* rows, by a header; or -1 */
+    int64_t rows_read; /* this batch included */
 
     /* A row of the batch has a slot for each coordinate, then `tags` more that each begin with an int32_t. */
     int dims, tags;
@@ -57,6 +63,10 @@ struct pk_reader {
         bool by_columns;
     } binary;
     struct {
+        pk_payload view;
+        pk_bytes text; /* the batch's cells, in the file's order, each ended by a NUL */
+    } payload;
+    struct {
         bool present;
         pk_tree_image image;
         void *arrays[3]; /* that the image points to */
@@ -70,6 +80,7 @@ static inline size_t pk_row_bytes(const pk_reader *reader) {
 
 /* Makes an array hold `count` items, growing it by doubling. */
 bool pk_make_room(void *array_pointer, size_t *capacity, size_t count, size_t size);
+bool pk_append(pk_bytes *bytes, const void *data, size_t length);
 /* Room in the batch for `rows` more, within the limit on points. */
 pk_status pk_reserve_rows(pk_reader *reader, int64_t rows);
 pk_status pk_make_fields(pk_reader *reader, int64_t count);
@@ -78,6 +89,15 @@ __attribute__((format(printf, 2, 3))) void pk_add_note(pk_reader *reader, const 
 
 /* columns.c: gives the coordinates their slots. */
 pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options);
+
+/* payload.c: appends a field as a cell, undoing its quoting or decoding it; and points the payload at the batch's. */
+bool pk_keep_text(pk_bytes *cells, pk_span field, bool quoted);
+pk_status pk_keep_binary(pk_reader *reader, const pk_field *field, const unsigned char *bytes, double number);
+pk_status pk_index_payload(pk_reader *reader, const int32_t *rows);
+
+/* tree.c: what the two tree formats share. The first checks the rows of reader->tree.image; the second is a `read`. */
+pk_status pk_accept_tree(pk_reader *reader);
+pk_status pk_read_tree_points(pk_reader *reader, int64_t wanted);
 
 /* binary.c: a format's `read` for `promised` records of fixed size. */
 pk_status pk_read_records(pk_reader *reader, int64_t wanted);

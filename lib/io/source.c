@@ -58,6 +58,12 @@ pk_status pk_source_fill(pk_source *source, size_t bytes) {
     return status;
 }
 
+pk_status pk_source_fill_gradually(pk_source *source, size_t bytes) {
+    while (pk_buffered(source) < bytes && !source->exhausted)
+        PK_TRY(pk_source_fill(source, PK_MIN(bytes, 2 * pk_buffered(source) + LEAST_BUFFER)));
+    return PK_OK;
+}
+
 pk_status pk_source_read(pk_source *source, void *to, size_t bytes, size_t *got) {
     size_t held = PK_MIN(bytes, pk_buffered(source));
     memcpy(to, source->begin, held);

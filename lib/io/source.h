@@ -21,6 +21,8 @@ static inline size_t pk_buffered(const pk_source *source) { return (size_t)(sour
 
 /* Buffers at least this many bytes, or all that remain. Pointers into the buffer do not survive it. */
 pk_status pk_source_fill(pk_source *source, size_t bytes);
+/* The same, but memory grows only as the bytes arrive, so that a false header on a pipe cannot take it all. */
+pk_status pk_source_fill_gradually(pk_source *source, size_t bytes);
 /* Takes up to `bytes`, going around the buffer where it can. */
 pk_status pk_source_read(pk_source *source, void *to, size_t bytes, size_t *got);
 /* The bytes that remain, or -1 if that cannot be known. */

@@ -1,17 +1,52 @@
 /* Plain text and CSV. They are read alike; in writing, CSV has commas and a header. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "io/numbers.h"
 #include "io/reader.h"
 #include "io/writer.h"
 
+/* A spreadsheet would run such a cell as a formula. */
+static bool looks_like_formula(const char *cell) {
+    double number = 0;
+    return *cell && strchr("=+-@\t\r", *cell) && !(pk_parse_number(cell, &number) && isfinite(number));
+}
+
+/* Takes at most twice the cell's length and three more. */
+static char *print_cell(char *text, const char *cell, char separator) {
+    bool guarded = separator == ',' && looks_like_formula(cell);
+    bool quoted = separator == ',' ? guarded || strpbrk(cell, ",;\" \t\r\n") : !*cell || strpbrk(cell, "\" \t\r\n");
+    quoted |= pk_comment_mark((pk_span){cell, cell + strlen(cell)}) > 0;
+    if (quoted) *text++ = '"';
+    if (guarded) *text++ = '\'';
+    for (; *cell; *text++ = *cell++)
+        if (*cell == '"') *text++ = '"';
+    if (quoted) *text++ = '"';
+    return text;
+}
+
+pk_status pk_write_cell(pk_writer *writer, const char *cell, char separator) {
+    char *text = pk_host_array(writer->context, strlen(cell) + 2, 2);
+    pk_status status =
+        text ? pk_sink_write(&writer->sink, text, (size_t)(print_cell(text, cell, separator) - text)) : PK_NO_MEMORY;
+    free(text);
+    return status;
+}
+
+PK_INLINE char *print_group(const pk_records *records, int64_t group, char separator, char *text) {
+    for (const pk_column *column = records->columns; column < records->columns + records->column_count; column++) {
+        const void *value = pk_value_at(column, group);
+        text = column->type == PK_TEXT ? print_cell(text, *(const char *const *)value, separator)
+                                       : pk_print_number(text, column->type, value);
+        *text++ = separator;
+    }
+    return text;
+}
+
 PK_INLINE char *print_groups(const pk_records *records, int64_t first, int64_t end, char separator, char *text) {
     int64_t per_line = pk_groups_per_line(records), left_in_line = per_line - first % per_line;
     for (int64_t group = first; group < end; group++) {
-        for (const pk_column *column = records->columns; column < records->columns + records->column_count; column++) {
-            text = pk_print_number(text, column->type, pk_value_at(column, group));
-            *text++ = separator;
-        }
+        text = print_group(records, group, separator, text);
         if (--left_in_line == 0) text[-1] = '\n', left_in_line = per_line;
     }
     return text;
@@ -24,8 +59,34 @@ static char *print_commas(const pk_records *records, int64_t first, int64_t end,
     return print_groups(records, first, end, ',', text);
 }
 
+/* Line i begins at unit starts[i] + i, because each line before it has a unit for its end. */
+static char *print_ragged(const pk_records *records, int64_t first, int64_t end, char *text) {
+    int64_t line = 0;
+    for (int64_t step = (int64_t)1 << 62; step; step /= 2)
+        if (step < records->count - line && records->starts[line + step] + line + step <= first) line += step;
+    for (int64_t unit = first; unit < end; unit++) {
+        int64_t left = records->starts[line + 1] - (unit - line);
+        if (left > 0)
+            text = print_group(records, unit - line, ' ', text) - (left == 1);
+        else
+            *text++ = '\n', line++;
+    }
+    return text;
+}
+
+static size_t most_group_bytes(const pk_records *records) {
+    size_t total = 0;
+    for (const pk_column *column = records->columns; column < records->columns + records->column_count; column++) {
+        size_t longest = 0;
+        for (int64_t group = 0; column->type == PK_TEXT && group < pk_group_count(records); group++)
+            longest = PK_MAX(longest, strlen(*(const char *const *)pk_value_at(column, group)));
+        total += PK_NUMBER_LENGTH + 2 * longest;
+    }
+    return total;
+}
+
 pk_status pk_write_text_records(pk_writer *writer, const pk_records *records) {
-    return pk_encode(&writer->sink, records, print_spaced, (size_t)records->column_count * PK_NUMBER_LENGTH);
+    return pk_encode(&writer->sink, records, records->starts ? print_ragged : print_spaced, most_group_bytes(records));
 }
 
 /* Repeated columns are numbered from 1. */
@@ -33,17 +94,20 @@ static pk_status write_csv_header(pk_writer *writer, const pk_records *records) 
     int64_t per_line = pk_groups_per_line(records);
     for (int64_t group = 1; group <= per_line; group++)
         for (int i = 0; i < records->column_count; i++) {
-            char ending[PK_NUMBER_LENGTH], separator = group == per_line && i == records->column_count - 1 ? '\n' : ',';
-            snprintf(ending, sizeof ending, "%.0" PRId64 "%c", per_line > 1 ? group : 0, separator);
-            PK_TRY(pk_sink_write(&writer->sink, records->columns[i].name, strlen(records->columns[i].name)));
-            PK_TRY(pk_sink_write(&writer->sink, ending, strlen(ending)));
+            char *name = NULL;
+            if (asprintf(&name, "%s%.0" PRId64, records->columns[i].name, per_line > 1 ? group : 0) < 0)
+                return pk_fail(writer->context, PK_NO_MEMORY, "not enough memory");
+            pk_status status = pk_write_cell(writer, name, ',');
+            free(name);
+            PK_TRY(status);
+            PK_TRY(pk_sink_write(&writer->sink, group == per_line && i == records->column_count - 1 ? "\n" : ",", 1));
         }
     return PK_OK;
 }
 
 static pk_status write_csv(pk_writer *writer, const pk_records *records) {
     if (!writer->started) PK_TRY(write_csv_header(writer, records));
-    return pk_encode(&writer->sink, records, print_commas, (size_t)records->column_count * PK_NUMBER_LENGTH);
+    return pk_encode(&writer->sink, records, print_commas, most_group_bytes(records));
 }
 
 const pk_format pk_text_format = {.name = "txt",

@@ -1,5 +1,6 @@
 /* Works out from the first lines of a text how it is laid out: its separator, count line, titles, header and fields. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "io/numbers.h"
 #include "io/reader.h"
@@ -10,8 +11,9 @@ typedef struct {
     size_t offset, length; /* in the source's buffer, which may move */
     int64_t number;        /* 0 for no line */
     pk_dialect dialect;
-    int fields, filled, numbers; /* fields up to the last that is not empty; those not empty; the numbers among them */
-    bool lone_integer;
+    int cells, fields;                 /* all of them, and those up to the last that is not empty */
+    int filled, numbers, near_numbers; /* of those: not empty; numbers; and see is_near_number() */
+    bool lone_integer, begins_with_number;
 } head_line;
 
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
     size_t offset;
     int64_t lines;
     head_line comment; /* the last one passed, without its mark */
+    head_line above;   /* the last line given */
 } head_cursor;
 
 pk_status pk_peek_line(pk_reader *reader, size_t *offset, int64_t number, pk_span *line) {
@@ -57,35 +60,86 @@ static bool is_number(pk_dialect dialect, pk_span field) {
     return pk_parse_real(field.begin, field.end, pk_has_decimal_commas(dialect), PK_DOUBLE, &value);
 }
 
+static bool is_missing_mark(pk_span field) {
+    static const char *const marks[] = {"na", "n/a", "#n/a", "null", "none", "?", "-", "--", "."};
+    for (size_t i = 0; i < PK_LENGTH(marks); i++)
+        if (pk_span_length(field) == strlen(marks[i]) && strncasecmp(field.begin, marks[i], strlen(marks[i])) == 0)
+            return true;
+    return false;
+}
+
+/* What stands where a number was meant: a mark for a missing one, or one in brackets, with a typographic minus or with
+ * a comment. It must be refused by line, and not make its row a title or its column a word column. */
+static bool is_near_number(pk_dialect dialect, pk_span field) {
+    if (is_missing_mark(field)) return true;
+    const char *comment = memmem(field.begin, pk_span_length(field), " #", 2);
+    if (comment) field.end = comment;
+    while (field.begin < field.end && strchr("([{", *field.begin)) field.begin++;
+    while (field.begin < field.end && strchr(")]};,", field.end[-1])) field.end--;
+    if (pk_span_length(field) > 3 && memcmp(field.begin, "\xe2\x88\x92", 3) == 0) field.begin += 3;
+    return is_number(dialect, field);
+}
+
 static head_line cut_by(const pk_reader *reader, head_line line, char separator) {
     pk_span text = text_of(reader, &line), field = text;
     line.dialect = (pk_dialect){separator, reader->text.dialect.line_end};
-    line.fields = line.filled = line.numbers = 0;
+    line.cells = line.fields = line.filled = line.numbers = line.near_numbers = 0;
     int64_t integer = 0;
-    for (int index = 1; pk_take_field(line.dialect, &text, &field); index++) {
+    while (pk_take_field(line.dialect, &text, &field)) {
+        bool number = is_number(line.dialect, field);
+        if (++line.cells == 1) line.begins_with_number = number;
         if (field.begin == field.end) continue;
-        line.fields = index, line.filled++, line.numbers += is_number(line.dialect, field);
-        line.lone_integer = index == 1 && pk_parse_integer(field.begin, field.end, &integer) && integer >= 0;
+        line.fields = line.cells, line.filled++, line.numbers += number;
+        line.near_numbers += !number && is_near_number(line.dialect, field);
+        line.lone_integer = line.cells == 1 && pk_parse_integer(field.begin, field.end, &integer) && integer >= 0;
     }
     return line;
 }
 
-/* The separator that yields the most numbers, and of those the fewest words. So "1,5 2,5" has decimal commas, where
- * a comma would leave the word "5 2". Tabs come before spaces, to keep a field with a space in it whole. */
-static head_line cut_line(const pk_reader *reader, head_line line) {
-    head_line best = cut_by(reader, line, ' ');
-    pk_span text = text_of(reader, &line);
-    for (const char *separator = ",\t;"; *separator; separator++) {
-        if (!memchr(text.begin, *separator, line.length)) continue;
-        head_line other = cut_by(reader, line, *separator);
-        int words = other.filled - other.numbers, best_words = best.filled - best.numbers;
-        bool comma_is_decimal = *separator == ',' ? best_words == 0 && best.numbers > 1 && words > 0
-                                                  : best.dialect.separator == ',' && other.numbers > 0;
-        bool better = other.numbers > best.numbers || (other.numbers == best.numbers && other.fields > 1 &&
-                                                       (words < best_words || *separator != '\t' || words > 0));
-        if (*separator == ',' ? better && !comma_is_decimal : better || comma_is_decimal) best = other;
+/* pandas writes the numbers 0, 1, 2... over unnamed columns, and nothing over its index. */
+static bool is_numbered_header(const pk_reader *reader, const head_line *line) {
+    pk_span text = text_of(reader, line), field;
+    int64_t expected = 0, value = 0;
+    if (!pk_take_field(line->dialect, &text, &field) || field.begin != field.end) return false;
+    while (pk_take_field(line->dialect, &text, &field))
+        if (!pk_parse_integer(field.begin, field.end, &value) || value != expected++) return false;
+    return expected > 1;
+}
+
+/* Whether a cut is a better reading of a line than the best so far. */
+static bool reads_better(const head_line *cut, const head_line *best) {
+    int words = cut->filled - cut->numbers, best_words = best->filled - best->numbers;
+    char separator = cut->dialect.separator;
+    /* "1,5 2,5" and "1,5;2,5" have decimal commas: cutting at those would leave the word "5 2". */
+    if (separator == ',' && best_words == 0 && best->numbers > 1 && words > 0) return false;
+    if (separator != ',' && best->dialect.separator == ',' && cut->numbers > 0) return true;
+    if (cut->numbers != best->numbers) return cut->numbers > best->numbers;
+    /* Among numbers alone, tabs may be there for alignment, so they count as spaces. */
+    return cut->fields > 1 && (separator != '\t' || words > 0 || best_words > 0);
+}
+
+/* A header's separator holds for a row that it cuts into as many fields. Otherwise the one that yields most numbers
+ * does. */
+static head_line cut_line(const pk_reader *reader, head_line line, const head_line *above) {
+    if (above->number && above->numbers == 0 && above->dialect.separator != ' ') {
+        head_line cut = cut_by(reader, line, above->dialect.separator);
+        if (cut.cells >= above->fields && cut.fields <= above->cells) return cut;
     }
+    head_line best = cut_by(reader, line, ' ');
+    for (const char *separator = ",\t;"; *separator; separator++) {
+        if (!memchr(text_of(reader, &line).begin, *separator, line.length)) continue;
+        head_line cut = cut_by(reader, line, *separator);
+        if (reads_better(&cut, &best) || is_numbered_header(reader, &cut)) best = cut;
+    }
+    if (is_numbered_header(reader, &best)) best.numbers = 0;
     return best;
+}
+
+/* "columns: x y z" names three columns, not four. */
+static head_line without_label(const pk_reader *reader, head_line comment) {
+    const char *begin = text_of(reader, &comment).begin, *colon = memmem(begin, comment.length, ": ", 2);
+    if (colon) comment.offset += (size_t)(colon + 1 - begin), comment.length -= (size_t)(colon + 1 - begin);
+    return comment;
 }
 
 /* The next line that is neither empty nor a comment. */
@@ -100,27 +154,26 @@ static pk_status next_line(head_cursor *cursor, head_line *line) {
         head_line found = {.offset = (size_t)(text.begin - cursor->reader->source.begin),
                            .length = pk_span_length(text),
                            .number = cursor->lines};
-        *(mark ? &cursor->comment : line) = mark ? found : cut_line(cursor->reader, found);
-        if (!mark) return PK_OK;
+        if (mark) {
+            cursor->comment = without_label(cursor->reader, found);
+            continue;
+        }
+        cursor->above = *line = cut_line(cursor->reader, found, &cursor->above);
+        return PK_OK;
     }
 }
 
-/* pandas writes the numbers 0, 1, 2... over unnamed columns, and nothing over its index. */
-static bool is_numbered_header(const pk_reader *reader, const head_line *line) {
-    pk_span text = text_of(reader, line), field;
-    int64_t expected = 0, value = 0;
-    if (!pk_take_field(line->dialect, &text, &field) || field.begin != field.end) return false;
-    while (pk_take_field(line->dialect, &text, &field))
-        if (!pk_parse_integer(field.begin, field.end, &value) || value != expected++) return false;
-    return true;
-}
-
-/* A row with few numbers is data if the next is like it, or if it ends the file. */
-static bool is_data(const pk_reader *reader, const head_line *line, const head_line *next) {
-    if (line->numbers == 0 || is_numbered_header(reader, line)) return false;
-    if (2 * line->numbers > line->filled || !next->number) return true;
+/* A line with few numbers is data if it ends the file or fits a header above it; or if it is as wide as the next line
+ * and has its numbers, or begins with one. Otherwise it is a title, such as "Plot 4". */
+static bool is_data(const pk_reader *reader, const head_line *line, const head_line *above, const head_line *next) {
+    int numbers = line->numbers + line->near_numbers;
+    if (line->numbers == 0 && (numbers < line->filled || is_numbered_header(reader, line))) return false;
+    if (2 * numbers > line->filled || !next->number) return true;
+    if (above->number && above->numbers == 0 && above->dialect.separator == line->dialect.separator &&
+        above->fields == line->cells && above->dialect.separator != ' ')
+        return true;
     head_line cut = cut_by(reader, *next, line->dialect.separator);
-    return cut.fields == line->fields && cut.numbers == line->numbers;
+    return cut.cells == line->cells && cut.numbers > 0 && (cut.numbers == numbers || line->begins_with_number);
 }
 
 /* A header may have another separator than the rows, as in "//X,Y,Z" over spaces. */
@@ -128,20 +181,14 @@ static pk_status name_fields(pk_reader *reader, head_line header, const head_lin
     const char separators[] = {first->dialect.separator, '\t', ',', ';', ' '};
     for (size_t i = 0; i < sizeof separators && header.number && !*named; i++) {
         header = cut_by(reader, header, separators[i]);
-        bool wider = i == 0 && separators[i] != ' ' && header.fields > first->fields; /* the row ends in empty fields */
-        *named = header.fields == first->fields;
-        if (wider) {
-            pk_span text = text_of(reader, first), field;
-            int count = 0;
-            while (pk_take_field(first->dialect, &text, &field)) count++;
-            *named = count >= header.fields;
-        }
+        *named = header.fields == first->fields ||
+                 (i == 0 && header.fields > first->fields && header.fields <= first->cells);
     }
     if (!*named) return PK_OK;
     PK_TRY(pk_make_fields(reader, header.fields));
     pk_span text = text_of(reader, &header), field;
     for (int i = 0; i < header.fields && pk_take_field(header.dialect, &text, &field); i++)
-        PK_TRY(pk_name_field(reader, i, field.begin, field.end));
+        PK_TRY(pk_name_field(reader, i, pk_trimmed(field).begin, pk_trimmed(field).end));
     return PK_OK;
 }
 
@@ -158,8 +205,9 @@ static pk_status find_numeric_fields(pk_reader *reader, const head_line *first) 
         if (status != PK_OK || !line.number) break;
         pk_span text = text_of(reader, &line), field;
         for (int i = 0; i < reader->field_count && pk_take_field(first->dialect, &text, &field); i++) {
-            bool number = is_number(first->dialect, field);
-            numbers[i] += number, balance[i] += number ? 1 : -(field.begin < field.end);
+            if (field.begin == field.end || is_missing_mark(field)) continue;
+            bool number = is_near_number(first->dialect, field);
+            numbers[i] += number, balance[i] += number ? 1 : -1;
         }
     }
     for (int i = 0; i < reader->field_count; i++) reader->fields[i].numeric = numbers[i] > 0 && balance[i] >= 0;
@@ -182,6 +230,12 @@ typedef struct {
     int titles; /* the header among them */
 } text_head;
 
+/* A chemist's XYZ file has a title between its count and its rows. A line too long is met again, and refused then. */
+static bool is_title_above_table(head_cursor cursor, const head_line *line) {
+    head_line below;
+    return line->number && line->numbers == 0 && next_line(&cursor, &below) == PK_OK && below.fields > 1;
+}
+
 static pk_status find_first_row(pk_reader *reader, text_head *head) {
     head_cursor cursor = {.reader = reader};
     head_line next;
@@ -190,9 +244,11 @@ static pk_status find_first_row(pk_reader *reader, text_head *head) {
         head->first = next, head->comment = cursor.comment;
         if (!head->first.number || head->titles > MOST_TITLES) return PK_OK;
         PK_TRY(next_line(&cursor, &next));
-        if (head->first.lone_integer && next.fields > 1 && !reader->text.count_line) {
+        bool short_row = head->first.cells > 1 && head->titles > 0; /* such as "1," under a header */
+        if (head->first.lone_integer && !short_row && (next.fields > 1 || is_title_above_table(cursor, &next)) &&
+            !reader->text.count_line) {
             PK_TRY(take_count(reader, &head->first));
-        } else if (is_data(reader, &head->first, &next)) {
+        } else if (is_data(reader, &head->first, &head->header, &next)) {
             return PK_OK;
         } else {
             head->header = head->first;
@@ -205,6 +261,7 @@ pk_status pk_open_text(pk_reader *reader) {
     text_head head = {0};
     PK_TRY(pk_start_text(reader));
     PK_TRY(find_first_row(reader, &head));
+    reader->context->status = PK_OK;
     if (head.titles > MOST_TITLES || (!head.first.number && head.titles > 1))
         return pk_refuse_line(reader, head.first_title.number, "found words but no rows of numbers");
     if (!head.first.number) {
@@ -214,6 +271,8 @@ pk_status pk_open_text(pk_reader *reader) {
     }
     bool named = false;
     PK_TRY(name_fields(reader, head.header, &head.first, &named));
+    if (named && head.header.numbers)
+        pk_add_note(reader, "line %" PRId64 " is taken as the header", head.header.number);
     if (head.titles > named)
         pk_add_note(reader, "%d line%s from line %" PRId64 " taken as titles", head.titles - named,
                     head.titles - named == 1 ? "" : "s", head.first_title.number);

@@ -14,6 +14,7 @@ typedef struct {
     int64_t row_count, lines; /* with a fault, the lines up to and including it */
     pk_line_mark *marks;      /* counted within the part */
     size_t mark_count, mark_capacity;
+    pk_bytes cells;
     pk_status status;
     char fault[200];
 } text_part;
@@ -39,15 +40,29 @@ static bool parse_field(const pk_reader *reader, text_part *part, int column, pk
     double value = 0;
     if (!pk_parse_real(field.begin, field.end, pk_has_decimal_commas(reader->text.dialect), reader->type, &value))
         return refuse_field(part, column, field, "is not a number");
-    if (!(fabs(value) <= limit)) return refuse_field(part, column, field, pk_coordinate_fault(value, reader->type));
+    if (!(fabs(value) <= limit)) {
+        pk_parse_real(field.begin, field.end, true, PK_DOUBLE, &value); /* a float may have overflowed */
+        return refuse_field(part, column, field, pk_coordinate_fault(value, reader->type));
+    }
     store_number(row, reader->type, (size_t)slot, value);
     return true;
 }
 
+static bool keep_field(text_part *part, int column, pk_span field, bool quoted) {
+    if (memchr(field.begin, '\0', pk_span_length(field)))
+        return FAULT(part, "column %d holds a NUL byte, so it is not text", column + 1);
+    if (!pk_keep_text(&part->cells, field, quoted)) part->status = PK_NO_MEMORY;
+    return part->status == PK_OK;
+}
+
 static bool parse_row(const pk_reader *reader, text_part *part, pk_span line, double limit, char *row) {
     int columns = 0, filled = 0;
+    const char *start = line.begin;
     for (pk_span field; pk_take_field(reader->text.dialect, &line, &field); columns++) {
         if (field.begin < field.end) filled = columns + 1;
+        if (columns < reader->field_count && reader->fields[columns].kept != NO_SLOT &&
+            !keep_field(part, columns, field, field.begin > start && field.begin[-1] == '"'))
+            return false;
         if (columns < reader->field_count && reader->fields[columns].slot != NO_SLOT &&
             !parse_field(reader, part, columns, field, limit, row))
             return false;
@@ -70,7 +85,7 @@ static void parse_part(const pk_reader *reader, text_part *shared) {
     text_part part = *shared; /* threads must not write beside each other */
     size_t row_bytes = pk_row_bytes(reader);
     double limit = pk_coordinate_limit(reader->type, reader->dims);
-    part.row_count = part.lines = 0, part.mark_count = 0;
+    part.row_count = part.lines = 0, part.mark_count = part.cells.length = 0;
     for (bool after_gap = true; part.text.begin < part.text.end && part.status == PK_OK;) {
         pk_span line = pk_take_line(reader->text.dialect, &part.text);
         part.lines++;
@@ -117,8 +132,9 @@ static int share_out(const pk_reader *reader, pk_span block, text_part *parts) {
 static pk_status account_for(pk_reader *reader, const text_part *part) {
     if (part->status == PK_BAD_INPUT)
         return pk_refuse_line(reader, reader->text.lines_read + part->lines, "%s", part->fault);
-    if (part->status != PK_OK || !pk_make_room(&reader->text.marks, &reader->text.mark_capacity,
-                                               reader->text.mark_count + part->mark_count, sizeof *part->marks))
+    if (part->status != PK_OK || !pk_append(&reader->payload.text, part->cells.data, part->cells.length) ||
+        !pk_make_room(&reader->text.marks, &reader->text.mark_capacity, reader->text.mark_count + part->mark_count,
+                      sizeof *part->marks))
         return pk_fail(reader->context, PK_NO_MEMORY, "%s: not enough memory to read it", reader->source.name);
     for (size_t i = 0; i < part->mark_count; i++)
         reader->text.marks[reader->text.mark_count++] =
@@ -166,7 +182,8 @@ pk_status pk_read_text(pk_reader *reader, int64_t wanted) {
     if (!parts) return PK_NO_MEMORY;
     reader->text.mark_count = 0;
     pk_status status = parse_blocks(reader, wanted, parts);
-    for (int i = 0; i < reader->context->threads; i++) free(parts[i].rows), free(parts[i].marks);
+    for (int i = 0; i < reader->context->threads; i++)
+        free(parts[i].rows), free(parts[i].marks), free(parts[i].cells.data);
     free(parts);
     return status;
 }

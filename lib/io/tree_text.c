@@ -7,6 +7,7 @@
 #include "io/writer.h"
 
 #define SIGNATURE "# pointkit-tree "
+#define PAYLOAD_KEY "# payload "
 enum { VERSION = 1 };
 
 static const char *const LAYOUTS[] = {[PK_BALANCED] = "balanced", [PK_SPATIAL] = "spatial"};
@@ -38,18 +39,36 @@ static pk_status write_header(pk_writer *writer, const pk_tree_image *image) {
              TYPES[image->points.type != PK_FLOAT]);
     PK_TRY(pk_sink_write(&writer->sink, text, strlen(text)));
     PK_TRY(write_corner(writer, "# low", image->low, &image->points));
-    return write_corner(writer, "# high", image->high, &image->points);
+    PK_TRY(write_corner(writer, "# high", image->high, &image->points));
+    for (int i = 0; i < image->payload.columns; i++) {
+        const char *before = i ? " " : PAYLOAD_KEY;
+        PK_TRY(pk_sink_write(&writer->sink, before, strlen(before)));
+        PK_TRY(pk_write_cell(writer, image->payload.names[i], ' '));
+    }
+    return pk_sink_write(&writer->sink, "\n", image->payload.columns > 0);
+}
+
+/* `columns` and `cells` have room for the payload, which goes into tree order. */
+static pk_status write_nodes(pk_writer *writer, const pk_tree_image *image, pk_column *columns, const char **cells) {
+    size_t width = (size_t)image->payload.columns;
+    pk_records records = {sizeof records, image->points.count, columns, image->points.dims, 0, NULL};
+    columns[records.column_count++] = (pk_column){"row", PK_INT32, image->rows, sizeof(int32_t)};
+    if (image->axes) columns[records.column_count++] = (pk_column){"split", PK_INT32, image->axes, sizeof(int32_t)};
+    for (size_t i = 0; i < width; i++)
+        columns[records.column_count++] =
+            (pk_column){image->payload.names[i], PK_TEXT, cells + i, width * sizeof *cells};
+    for (size_t node = 0; width && node < (size_t)records.count; node++)
+        memcpy(cells + node * width, image->payload.cells + (size_t)image->rows[node] * width, width * sizeof *cells);
+    return pk_write_text_records(writer, &records);
 }
 
 pk_status pk_write_tree_text(pk_writer *writer, const pk_tree_image *image) {
     PK_TRY(write_header(writer, image));
-    pk_column *columns = pk_point_columns(writer->context, &image->points, 2);
-    if (!columns) return PK_NO_MEMORY;
-    pk_records records = {sizeof records, image->points.count, columns, image->points.dims, 0};
-    columns[records.column_count++] = (pk_column){"row", PK_INT32, image->rows, sizeof(int32_t)};
-    if (image->axes) columns[records.column_count++] = (pk_column){"split", PK_INT32, image->axes, sizeof(int32_t)};
-    pk_status status = pk_write_text_records(writer, &records);
-    free(columns);
+    pk_column *columns = pk_point_columns(writer->context, &image->points, 2 + image->payload.columns);
+    const char **cells =
+        pk_host_array(writer->context, (size_t)image->points.count * (size_t)image->payload.columns, sizeof *cells);
+    pk_status status = columns && cells ? write_nodes(writer, image, columns, cells) : PK_NO_MEMORY;
+    free(columns), free(cells);
     return status;
 }
 
@@ -139,12 +158,27 @@ static pk_status keep_batch(pk_reader *reader, pk_tree_image *image) {
         (pk_points){reader->tree.arrays[2] = reader->batch, reader->batch_rows, reader->dims, reader->type, stride};
     image->rows = tags, image->axes = reader->tags > 1 ? tags + count : NULL;
     reader->batch = NULL, reader->batch_capacity = 0, reader->rows_read = 0, reader->tags = 0;
-    int64_t bad = 0;
-    PK_TRY(pk_find_bad_row(reader->context, tags, reader->batch_rows, &bad));
-    if (bad >= 0)
-        return pk_fail(reader->context, PK_BAD_INPUT, "%s: row %d of the tree is repeated or out of range",
-                       pk_reader_place(reader, bad), tags[bad]);
-    reader->tree.present = true;
+    PK_TRY(pk_accept_tree(reader));
+    PK_TRY(pk_index_payload(reader, tags));
+    image->payload = reader->payload.view;
+    return PK_OK;
+}
+
+/* The coordinates and tags, then the payload, if a header line names one. */
+static pk_status describe_fields(pk_reader *reader) {
+    pk_span line, names = {NULL, NULL}, field;
+    size_t length = 0;
+    int slots = reader->dims + reader->tags, columns = 0;
+    PK_TRY(pk_peek_line(reader, &length, reader->text.lines_read + 1, &line));
+    if (pk_span_length(line) > strlen(PAYLOAD_KEY) && memcmp(line.begin, PAYLOAD_KEY, strlen(PAYLOAD_KEY)) == 0)
+        names = (pk_span){line.begin + strlen(PAYLOAD_KEY), line.end};
+    for (line = names; pk_take_field(reader->text.dialect, &line, &field);) columns++;
+    PK_TRY(pk_make_fields(reader, slots + columns));
+    for (int i = 0; i < slots; i++) reader->fields[i].slot = i;
+    for (int i = slots; pk_take_field(reader->text.dialect, &names, &field); i++) {
+        reader->fields[i].kept = reader->payload.view.columns++;
+        PK_TRY(pk_name_field(reader, i, field.begin, field.end));
+    }
     return PK_OK;
 }
 
@@ -153,22 +187,11 @@ static pk_status open_tree(pk_reader *reader) {
     PK_TRY(pk_start_text(reader));
     PK_TRY(take_header(reader, image));
     reader->tags = image->split == PK_WIDEST ? 2 : 1;
-    reader->coordinates_fixed = reader->text.needs_last_line_end = true;
-    PK_TRY(pk_make_fields(reader, reader->dims + reader->tags));
-    for (int i = 0; i < reader->field_count; i++) reader->fields[i].slot = i;
+    reader->text.needs_last_line_end = true;
+    PK_TRY(describe_fields(reader));
     PK_TRY(pk_read_text(reader, -1));
     return keep_batch(reader, image);
 }
 
-static pk_status read_by_row(pk_reader *reader, int64_t wanted) {
-    const pk_tree_image *image = &reader->tree.image;
-    (void)wanted;
-    if (reader->rows_read == image->points.count) return PK_OK;
-    PK_TRY(pk_reserve_rows(reader, image->points.count));
-    pk_scatter_points(reader->context, &image->points, image->rows, reader->type, reader->batch);
-    reader->batch_rows = reader->rows_read = image->points.count;
-    return PK_OK;
-}
-
 const pk_format pk_tree_text_format = {
-    .extensions = "", .signature = SIGNATURE, .open = open_tree, .read = read_by_row};
+    .extensions = "", .signature = SIGNATURE, .open = open_tree, .read = pk_read_tree_points};

@@ -6,21 +6,21 @@
 
 enum { PART_BYTES = 1 << 21, NAME_BYTES = 16 };
 
-pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode, size_t group_bytes) {
-    int64_t groups = records->count * pk_groups_per_line(records),
-            per_part = PK_MIN(groups, (int64_t)(PART_BYTES / group_bytes) + 1);
-    if (groups == 0) return PK_OK;
-    int64_t parts = divide_up(groups, per_part);
+pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode, size_t unit_bytes) {
+    int64_t units = pk_group_count(records) + (records->starts ? records->count : 0),
+            per_part = PK_MIN(units, (int64_t)(PART_BYTES / unit_bytes) + 1);
+    if (units == 0) return PK_OK;
+    int64_t parts = divide_up(units, per_part);
     pk_status status = PK_OK;
 #pragma omp parallel num_threads((int)PK_MIN(parts, sink->context->threads))
     {
-        char *bytes = malloc((size_t)per_part * group_bytes);
+        char *bytes = malloc((size_t)per_part * unit_bytes);
         bool stopped = false;
         /* While one thread writes its part, the others encode the next. */
 #pragma omp for ordered schedule(static, 1)
         for (int64_t part = 0; part < parts; part++) {
             char *end = bytes && !stopped
-                            ? encode(records, part * per_part, PK_MIN(groups, (part + 1) * per_part), bytes)
+                            ? encode(records, part * per_part, PK_MIN(units, (part + 1) * per_part), bytes)
                             : bytes;
 #pragma omp ordered
             {
@@ -78,13 +78,37 @@ static pk_status cannot_hold(const pk_writer *writer, const char *what) {
                    writer->format->name, what);
 }
 
+const char *pk_writer_format(const pk_writer *writer) { return writer->format->name; }
+
+/* Ragged lines as a record for each group, after the number of its line. */
+static pk_status write_flattened(pk_writer *writer, const pk_records *ragged) {
+    int64_t groups = pk_group_count(ragged), *lines = pk_host_array(writer->context, (size_t)groups, sizeof *lines);
+    pk_column *columns =
+        lines ? pk_host_array(writer->context, (size_t)ragged->column_count + 1, sizeof *columns) : NULL;
+    pk_status status = PK_NO_MEMORY;
+    if (columns) {
+        for (int64_t line = 0; line < ragged->count; line++)
+            for (int64_t group = ragged->starts[line]; group < ragged->starts[line + 1]; group++)
+                lines[group] = writer->lines + line;
+        columns[0] = (pk_column){"query", PK_INT64, lines, sizeof *lines};
+        memcpy(columns + 1, ragged->columns, (size_t)ragged->column_count * sizeof *columns);
+        pk_records flat = {
+            .size = sizeof flat, .count = groups, .columns = columns, .column_count = ragged->column_count + 1};
+        writer->expected = -1;
+        status = writer->format->write_records(writer, &flat);
+    }
+    free(lines), free(columns);
+    return status;
+}
+
 pk_status pk_write_records(pk_writer *writer, const pk_records *given) {
     pk_records records = PK_RECORDS_INIT;
     PK_TRY(pk_adopt(writer->context, &records, given));
     if (records.count < 0 || records.repeat < 0 || records.column_count < (records.count > 0))
         return pk_fail(writer->context, PK_BAD_ARGUMENT, "records need a column, and no negative count");
     if (!writer->format->write_records) return cannot_hold(writer, "this output");
-    PK_TRY(writer->format->write_records(writer, &records));
+    PK_TRY(records.starts && writer->format != &pk_text_format ? write_flattened(writer, &records)
+                                                               : writer->format->write_records(writer, &records));
     writer->started = true, writer->lines += records.count;
     return PK_OK;
 }
@@ -94,7 +118,7 @@ pk_status pk_write_points(pk_writer *writer, const pk_points *given) {
     PK_TRY(pk_check_points(writer->context, given, &points));
     pk_column *columns = pk_point_columns(writer->context, &points, 0);
     if (!columns) return PK_NO_MEMORY;
-    pk_records records = {sizeof records, points.count, columns, points.dims, 0};
+    pk_records records = {sizeof records, points.count, columns, points.dims, 0, NULL};
     writer->as_points = true;
     pk_status status = pk_write_records(writer, &records);
     free(columns);

@@ -4,6 +4,9 @@
 #include "kdtree/tree.h"
 #include "space/distance.h"
 
+#define PK_WALK PK_INLINE
+#include "pointkit_walks.h"
+
 /* While a tree is built, a node's points lie together: its left child's, its own, then its right child's. */
 typedef struct {
     int32_t begin, count, left;
@@ -21,7 +24,15 @@ PK_INLINE uint32_t node_number(int depth, int32_t index) { return (1u << depth) 
 PK_INLINE real *node_point(const pk_balanced *tree, uint32_t node) { return (real *)point_at(&tree->points, node); }
 
 PK_INLINE int split_axis(const pk_balanced *tree, uint32_t node) {
-    return tree->axes ? tree->axes[node] : (bit_length(node + 1) - 1) % tree->points.dims;
+    walk_tree view = {tree->points, tree->axes, NULL, NULL};
+    return walk_axis(&view, node);
+}
+
+PK_INLINE void set_field(const pk_field_array *field, uint32_t i, int32_t value) {
+    void *place = (char *)field->data + i * field->stride;
+    if (field->bytes == 4) *(int32_t *)place = value;
+    if (field->bytes == 2) *(uint16_t *)place = (uint16_t)value;
+    if (field->bytes == 1) *(uint8_t *)place = (uint8_t)value;
 }
 
 /* The sides of a node's cell in the three axes from `first` on; -1 for an axis that does not exist. */
@@ -33,8 +44,8 @@ PK_INLINE void cell_sides(const pk_balanced *tree, uint32_t node, int first, rea
         high[j] = first + j < dims ? ((const real *)tree->box)[dims + first + j] : 0;
     }
     for (uint32_t child = node; child > 0; child = (child - 1) / 2) {
-        int axis = tree->axes[(child - 1) / 2];
-        real plane = node_point(tree, (child - 1) / 2)[axis];
+        int axis = walk_field(&tree->axes, (child - 1) / 2);
+        real plane = walk_coordinate(&tree->points, (child - 1) / 2, axis);
         for (int j = 0; j < FEW_DIMS; j++) {
             if (axis == first + j && child % 2 == 1) high[j] = real_min(high[j], plane);
             if (axis == first + j && child % 2 == 0) low[j] = real_max(low[j], plane);

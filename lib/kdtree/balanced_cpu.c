@@ -65,7 +65,7 @@ static void select_rank(item *items, int32_t count, int32_t rank, int slot) {
 static void build_node(const builder *build, uint32_t node, item *items, int32_t count) {
     if (count == 0) return;
     const pk_balanced *tree = build->tree;
-    if (tree->axes) tree->axes[node] = widest_axis(tree, node);
+    if (tree->axes.data) set_field(&tree->axes, node, widest_axis(tree, node));
     int dims = tree->points.dims, axis = split_axis(tree, node), height = bit_length((uint32_t)count);
     bool carried = dims <= FEW_DIMS;
     for (int32_t i = 0; i < count && !carried; i++) items[i].at[0] = point_at(build->points, items[i].row)[axis];

@@ -15,12 +15,12 @@ static __global__ void load_columns(tree_level level) {
     if (row >= level.count) return;
     const pk_balanced &tree = level.tree;
     bool carried = carries_coordinates(level);
-    int axis = tree.axes && (row == 0 || !carried) ? widest_axis(&tree, 0) : 0;
+    int axis = tree.axes.data && (row == 0 || !carried) ? widest_axis(&tree, 0) : 0;
     for (int c = 0; c < column_count(level); c++)
         column(level, level.from, c)[row] = point_at(&level.input, row)[carried ? c : axis];
     level.from.rows[row] = (int32_t)row;
     if (row > 0) return;
-    if (tree.axes) tree.axes[0] = axis;
+    if (tree.axes.data) set_field(&tree.axes, 0, axis);
     level.nodes[0].bounds[0] = ~to_ordered(((const real *)tree.box)[axis]);
     level.nodes[0].bounds[1] = to_ordered(((const real *)tree.box)[tree.points.dims + axis]);
 }
@@ -30,10 +30,10 @@ static __global__ void choose_child_axes(tree_level level) {
     let_next_kernel_start(), wait_for_previous_kernel();
     if (thread_index() >> level.depth) return;
     uint32_t node = node_number(level.depth, (int32_t)thread_index());
-    node_point(&level.tree, node)[level.tree.axes[node]] =
+    node_point(&level.tree, node)[split_axis(&level.tree, node)] =
         from_ordered((real_bits)(level.nodes[node].window.low >> 32));
     for (uint32_t child = 2 * node + 1; child <= 2 * node + 2; child++)
-        level.tree.axes[child] = widest_axis(&level.tree, child);
+        set_field(&level.tree.axes, child, widest_axis(&level.tree, child));
 }
 
 static __global__ void gather_coordinates(pk_points input, pk_balanced tree) {
@@ -60,14 +60,14 @@ static pk_status split_level(pk_context *context, const tree_level &level) {
     for (int round = 1; round <= rounds; round++)
         PK_TRY(launch(context, search_medians, {slots >> chunk_bits, BLOCK, 0, true}, level, chunk_bits, round == 1,
                       round == rounds));
-    if (level.tree.axes)
+    if (level.tree.axes.data)
         PK_TRY(launch(context, choose_child_axes, early(thread_per_item((int64_t)1 << level.depth)), level));
     return launch(context, partitions[carries_coordinates(level) ? level.input.dims : 0],
                   {slots / MOVE_TILE, BLOCK, 0, true}, level);
 }
 
 static pk_status finish(pk_context *context, const tree_level &level) {
-    auto kernel = carries_coordinates(level) && !level.tree.axes ? finish_subtrees<true> : finish_subtrees<false>;
+    auto kernel = carries_coordinates(level) && !level.tree.axes.data ? finish_subtrees<true> : finish_subtrees<false>;
     int threads = subtree_threads(level.height);
     /* Always the card's most, because the limit is shared with other threads' launches. */
     PK_CUDA(context, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

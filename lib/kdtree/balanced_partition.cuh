@@ -41,7 +41,7 @@ static __global__ void __launch_bounds__(BLOCK, resident_blocks(REAL_IS_FLOAT ? 
         row[j] = __ldcg(level.from.rows + i);
     }
     int axis = split_axis(&level.tree, number), left_axis = split_axis(&level.tree, 2 * number + 1);
-    int right_axis = level.tree.axes ? level.tree.axes[2 * number + 2] : left_axis;
+    int right_axis = level.tree.axes.data ? split_axis(&level.tree, 2 * number + 2) : left_axis;
     real_bits own_bounds[2][2] = {};
     PK_UNROLL
     for (int j = 0; j < MOVE_ITEMS; j++) {

@@ -47,16 +47,17 @@ PK_DEVICE bool has_node(const subtree &part, int height, int index) {
 
 template <bool PLAIN>
 PK_DEVICE split_values<PLAIN> values_of(const tree_level &level, const subtree &part, int height, int index) {
-    if (PLAIN || !level.tree.axes) return {level, part, max(level.depth + part.height - height, 0) % level.input.dims};
+    if (PLAIN || !level.tree.axes.data)
+        return {level, part, max(level.depth + part.height - height, 0) % level.input.dims};
     return {level, part,
             has_node(part, height, index) ? widest_axis(&level.tree, number_in_tree(level, part, height, index)) : 0};
 }
 
 /* Under the widest rule, a node's descendants need its plane. */
 template <bool PLAIN> PK_DEVICE void publish_plane(split_values<PLAIN> values, int height, int index) {
-    if (PLAIN || !values.level.tree.axes || !has_node(values.part, height, index)) return;
+    if (PLAIN || !values.level.tree.axes.data || !has_node(values.part, height, index)) return;
     uint32_t node = number_in_tree(values.level, values.part, height, index);
-    values.level.tree.axes[node] = values.axis;
+    set_field(&values.level.tree.axes, node, values.axis);
     node_point(&values.level.tree, node)[values.axis] = values[values.part.order[(2 * index + 1) << (height - 1)]];
 }
 

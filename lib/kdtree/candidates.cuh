@@ -31,9 +31,9 @@ PK_DEVICE neighbour unpack(candidate c) { return {real_from((uint32_t)(c >> 32))
 PK_DEVICE candidate no_candidate() { return make_candidate(REAL_INFINITY, -1); }
 
 /* A list keeps its worst first. One longer than k is filled up with entries that nothing can displace. */
-template <int K> PK_DEVICE void start_list(candidate (&best)[K], int k) {
+template <int K> PK_DEVICE void start_list(candidate (&best)[K], int k, real bound) {
     PK_UNROLL
-    for (int i = 0; i < K; i++) best[i] = i < k ? no_candidate() : make_candidate(-1, 0);
+    for (int i = 0; i < K; i++) best[i] = i < k ? make_candidate(bound, -1) : make_candidate(-1, 0);
 }
 
 PK_DEVICE void put_in_order(candidate &low, candidate &high) {

@@ -11,14 +11,15 @@ static pk_status export_balanced(pk_tree *tree) {
     size_t count = (size_t)tree->shape.count;
     PK_TRY(pk_transfer(tree->context, tree->exported.points, tree->balanced.points.data, count * tree->shape.stride));
     PK_TRY(pk_transfer(tree->context, tree->exported.rows, tree->balanced.rows, count * sizeof(int32_t)));
-    return pk_transfer(tree->context, tree->exported.axes, tree->balanced.axes,
-                       tree->balanced.axes ? count * sizeof(int32_t) : 0);
+    return pk_transfer(tree->context, tree->exported.axes, tree->balanced.axes.data,
+                       tree->balanced.axes.data ? count * sizeof(int32_t) : 0);
 }
 
 static pk_status export_spatial(pk_tree *tree) {
     pk_context *context = tree->context;
     size_t count = (size_t)tree->shape.count, size = pk_type_size(tree->shape.type),
            record_bytes = (size_t)tree->spatial.width * size;
+    PK_TRY(pk_transfer(context, tree->exported.depths, tree->spatial.depths, count * sizeof(uint16_t)));
     char *records = pk_host_array(context, count, record_bytes);
     PK_TRY(context->status);
     pk_status status = pk_transfer(context, records, tree->spatial.records, count * record_bytes);
@@ -36,13 +37,21 @@ static pk_status export_tree(pk_tree *tree, pk_tree_image *given) {
     bool balanced = tree->options.layout == PK_BALANCED, widest = balanced && tree->options.split == PK_WIDEST;
     if (!tree->exported.points) tree->exported.points = pk_host_array(context, count, tree->shape.stride);
     if (!tree->exported.rows) tree->exported.rows = pk_host_array(context, count, sizeof(int32_t));
+    if (!tree->exported.depths && !balanced) tree->exported.depths = pk_host_array(context, count, sizeof(uint16_t));
     if (!tree->exported.axes && widest) tree->exported.axes = pk_host_array(context, count, sizeof(int32_t));
     PK_TRY(context->status);
     if (count) PK_TRY(balanced ? export_balanced(tree) : export_spatial(tree));
-    image = (pk_tree_image){
-        sizeof image, tree->options.layout, widest ? PK_WIDEST : PK_CYCLE, balanced ? 0 : tree->options.leaf,
-        tree->shape,  tree->exported.rows,  tree->exported.axes,           tree->low,
-        tree->high};
+    image = (pk_tree_image){sizeof image,
+                            tree->options.layout,
+                            widest ? PK_WIDEST : PK_CYCLE,
+                            balanced ? 0 : tree->options.leaf,
+                            tree->shape,
+                            tree->exported.rows,
+                            tree->exported.axes,
+                            tree->low,
+                            tree->high,
+                            tree->exported.depths,
+                            image.payload};
     image.points.data = tree->exported.points;
     pk_hand_back(given, &image);
     return PK_OK;
@@ -102,10 +111,11 @@ static pk_status import_balanced(pk_tree *tree, const pk_tree_image *image) {
     PK_TRY(context->ops->copy_rows(context, (void *)tree->balanced.points.data, image->points.data,
                                    image->points.stride, tree->shape.stride, count));
     PK_TRY(pk_transfer(context, tree->balanced.rows, image->rows, count * sizeof(int32_t)));
-    return pk_transfer(context, tree->balanced.axes, image->axes, tree->balanced.axes ? count * sizeof(int32_t) : 0);
+    return pk_transfer(context, tree->balanced.axes.data, image->axes,
+                       tree->balanced.axes.data ? count * sizeof(int32_t) : 0);
 }
 
-/* The image holds only an order. Working out the nodes sorts the points anyway, so no order can mislead a search. */
+/* No order can mislead a search here, so none is refused. */
 static pk_status import_spatial(pk_tree *tree, const pk_tree_image *image) {
     void *by_row = pk_host_array(tree->context, (size_t)tree->shape.count, tree->shape.stride);
     PK_TRY(tree->context->status);
@@ -113,7 +123,8 @@ static pk_status import_spatial(pk_tree *tree, const pk_tree_image *image) {
     points.data = by_row;
     pk_scatter_points(tree->context, &image->points, image->rows, points.type, by_row);
     pk_status status = pk_stage_points(tree->context, points.type, &points);
-    if (status == PK_OK) status = pk_build_spatial(tree, &points);
+    if (status == PK_OK)
+        status = image->depths ? pk_restore_spatial(tree, &points, image) : pk_build_spatial(tree, &points);
     free(by_row);
     return status;
 }

@@ -1,6 +1,10 @@
-#include "kdtree/walk.h"
+#include <omp.h>
 
-enum { BATCH = 64 }; /* queries that a thread takes at a time */
+#include "core/memory.h"
+#include "kdtree/tuned.h"
+#include "space/strips.h"
+
+enum { BATCH = STRIP, FEWEST_IN_STRIP = 4, TUNED_BATCH = 256 }; /* queries that a thread takes at a time */
 
 static int threads_for_queries(const pk_context *context, int64_t queries) {
     return (int)PK_MIN((int64_t)context->threads, divide_up(queries, BATCH));
@@ -19,47 +23,58 @@ static pk_status order_by_leaf(pk_context *context, const pk_spatial *tree, cons
     return pk_sort_cpu(context, pairs, leaf_bits(tree));
 }
 
-/* The copy of the walk for three dimensions has them as constants, and is unrolled. */
-PK_VECTORISED static void answer_from_spatial(const pk_spatial *tree, const pk_search *search, int32_t row) {
-    probe query = start_probe(search, row);
-    if (tree->dims <= FEW_DIMS) {
-        pk_spatial few = *tree;
-        real padded[FEW_DIMS];
-        few.dims = FEW_DIMS, few.width = FEW_WIDTH;
-        load_padded(&search->queries, row, padded);
-        query.at = padded;
-        walk_spatial(&few, &query);
-    } else {
-        walk_spatial(tree, &query);
+PK_VECTORISED static void answer_turns(const pk_search *search, int64_t first, int64_t end) {
+    for (int64_t turn = first; turn < end; turn++) answer_in_turn(search, turn);
+}
+
+/* A strip of queries meets every point. */
+PK_VECTORISED static void compare_all_pairs(const pk_search *search, int64_t first, int count, real *strip) {
+    point_cloud cloud = cloud_of(search);
+    shortlist best[STRIP];
+    real distances2[STRIP], bounds[STRIP];
+    load_strip(&search->queries, NULL, first, strip);
+    for (int i = 0; i < STRIP; i++) bounds[i] = i < count ? (real)search->bound : -1;
+    for (int i = 0; i < count; i++) best[i] = start_shortlist(search, first + i);
+    for (int32_t place = 0; place < cloud.points.count; place++) {
+        int any = 0;
+        strip_distances(strip, point_at(&cloud.points, place), cloud.points.dims, distances2);
+        for (int i = 0; i < STRIP; i++) any |= distances2[i] <= bounds[i];
+        for (int i = 0; any && i < count; i++) {
+            neighbour found = {distances2[i], row_in(&cloud, place)};
+            if (found.distance2 <= bounds[i] && precedes(found, entry_at(&best[i], 0)) &&
+                found.row != own_row_of(search, first + i))
+                bounds[i] = admit(&best[i], found).distance2;
+        }
     }
-    finish_shortlist(&query.best);
+    for (int i = 0; i < count; i++) finish_shortlist(&best[i]);
 }
 
-static pk_status search_spatial(pk_context *context, const pk_spatial *tree, const pk_search *search,
-                                const pk_pairs *order) {
-#pragma omp parallel for num_threads(threads_for_queries(context, order->count)) schedule(dynamic, BATCH)
-    for (int64_t i = 0; i < order->count; i++) answer_from_spatial(tree, search, order->rows[i]);
+static pk_status run(pk_context *context, const pk_search *search) {
+    int64_t count = search->queries.count;
+    int threads = threads_for_queries(context, count);
+    bool tuned = suits_tuned_search(search, MOST_BY_CHAIN),
+         in_strips = search->route == BY_ALL_PAIRS && is_plain_nearest(search);
+    size_t strip_size = (size_t)STRIP * (size_t)search->queries.dims;
+    real *strips = in_strips ? PK_SCRATCH(context, real, (size_t)threads * strip_size) : NULL;
+    PK_TRY(context->status);
+    int64_t batch = tuned ? TUNED_BATCH : BATCH;
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+    for (int64_t first = 0; first < count; first += batch) {
+        int64_t end = PK_MIN(first + batch, count);
+        if (tuned)
+            PK_TYPED(pk_chain_search)(search, first, end);
+        else if (strips && end - first >= FEWEST_IN_STRIP)
+            compare_all_pairs(search, first, (int)(end - first), strips + (size_t)omp_get_thread_num() * strip_size);
+        else
+            answer_turns(search, first, end);
+    }
     return PK_OK;
 }
 
-PK_VECTORISED static bool answer_from_balanced(const pk_balanced *tree, const pk_search *search, int64_t row,
-                                               int64_t allowance) {
-    probe query = start_probe(search, row);
-    bool finished = walk_balanced(tree, &query, allowance);
-    finish_shortlist(&query.best);
-    return finished;
-}
-
-static pk_status search_balanced(pk_context *context, const pk_balanced *tree, const pk_search *search,
-                                 int64_t allowance, bool *gave_up) {
-    bool failed = false;
-#pragma omp parallel for num_threads(threads_for_queries(context, search->queries.count)) schedule(dynamic, BATCH)     \
-    reduction(||                                                                                                       \
-              : failed)
-    for (int64_t row = 0; row < search->queries.count; row++)
-        failed = failed || !answer_from_balanced(tree, search, row, allowance);
-    *gave_up = failed;
+static pk_status link_covered(pk_context *context, const pk_search *search) {
+#pragma omp parallel for num_threads(pk_threads_for(context, search->spatial.count))
+    for (int32_t node = 0; node <= search->spatial.root; node++) link_items_if_covered(search, node);
     return PK_OK;
 }
 
-const pk_search_ops PK_TYPED(pk_search_cpu) = {order_by_leaf, search_spatial, search_balanced};
+const pk_search_ops PK_TYPED(pk_search_cpu) = {order_by_leaf, run, link_covered};

@@ -1,7 +1,8 @@
-/* Searches with a thread for each query, for whatever the warp search does not serve. */
+/* Chooses the kernel for a search, and has those that serve any dimension. */
 #include "core/launch.cuh"
-#include "kdtree/walk.h"
-#include "kdtree/warp_search.h"
+#include "kdtree/tuned.h"
+
+enum { QUERY_THREADS = 128, PAIR_POINTS = 32, PAIR_AXES = 32 };
 
 static __global__ void key_by_leaf(pk_spatial tree, pk_points queries, pk_pairs pairs) {
     int64_t row = thread_index();
@@ -15,34 +16,67 @@ static pk_status order_by_leaf(pk_context *context, const pk_spatial *tree, cons
     return pk_sort_gpu(context, pairs, leaf_bits(tree));
 }
 
-static __global__ void answer_from_spatial(pk_spatial tree, pk_search search, const int32_t *order) {
-    if (thread_index() >= search.queries.count) return;
-    probe query = start_probe(&search, order[thread_index()]);
-    walk_spatial(&tree, &query);
-    finish_shortlist(&query.best);
+static __global__ void __launch_bounds__(QUERY_THREADS) answer_queries(pk_search search) {
+    if (thread_index() < search.queries.count) answer_in_turn(&search, thread_index());
 }
 
-static pk_status search_spatial(pk_context *context, const pk_spatial *tree, const pk_search *search,
-                                const pk_pairs *order) {
-    if (PK_TYPED(pk_warp_search_serves)(tree, search)) return PK_TYPED(pk_warp_search)(context, tree, search, order);
-    return launch(context, answer_from_spatial, thread_per_item(order->count), *tree, *search, order->rows);
+/* The block copies some axes of some points, turned so that an axis is a row. Zeros fill in past the last axis. */
+template <int COUNT, int WIDTH>
+PK_DEVICE void stage_points(const pk_points &points, int64_t first, int first_axis, real (&staged)[PAIR_AXES][WIDTH]) {
+    for (int i = threadIdx.x; i < COUNT * PAIR_AXES; i += QUERY_THREADS) {
+        int axis = first_axis + i % PAIR_AXES;
+        staged[i % PAIR_AXES][i / PAIR_AXES] =
+            axis < points.dims ? point_at(&points, min(first + i / PAIR_AXES, points.count - 1))[axis] : 0;
+    }
 }
 
-static __global__ void answer_from_balanced(pk_balanced tree, pk_search search, int64_t allowance, bool *gave_up) {
-    if (thread_index() >= search.queries.count) return;
-    probe query = start_probe(&search, thread_index());
-    if (!walk_balanced(&tree, &query, allowance)) *gave_up = true;
-    finish_shortlist(&query.best);
+/* A thread for each query, which meets every point, 32 at a time. */
+static __global__ void __launch_bounds__(QUERY_THREADS) compare_all_pairs(pk_search search) {
+    __shared__ real queries[PAIR_AXES][QUERY_THREADS + 1];
+    __shared__ __align__(16) real points[PAIR_AXES][PAIR_POINTS + 4];
+    point_cloud cloud = cloud_of(&search);
+    int64_t query = thread_index();
+    bool present = query < search.queries.count;
+    shortlist best = present ? start_shortlist(&search, query) : shortlist{};
+    neighbour worst = present ? cut_off(&search) : neighbour{-1, 0};
+    for (int64_t first = 0; first < cloud.points.count; first += PAIR_POINTS) {
+        real sums[PAIR_POINTS] = {};
+        for (int first_axis = 0; first_axis < cloud.points.dims; first_axis += PAIR_AXES) {
+            __syncthreads();
+            if (first == 0 || cloud.points.dims > PAIR_AXES)
+                stage_points<QUERY_THREADS>(search.queries, query - threadIdx.x, first_axis, queries);
+            stage_points<PAIR_POINTS>(cloud.points, first, first_axis, points);
+            __syncthreads();
+            for (int axis = 0; axis < min(PAIR_AXES, cloud.points.dims - first_axis); axis++) {
+                PK_UNROLL
+                for (int j = 0; j < PAIR_POINTS; j++)
+                    sums[j] = add_square(sums[j], queries[axis][threadIdx.x] - points[axis][j]);
+            }
+        }
+        PK_UNROLL
+        for (int j = 0; j < PAIR_POINTS; j++) {
+            if (sums[j] > worst.distance2 || first + j >= cloud.points.count) continue;
+            neighbour found = {sums[j], row_in(&cloud, (int32_t)first + j)};
+            if (precedes(found, worst) && found.row != own_row_of(&search, query)) worst = admit(&best, found);
+        }
+    }
+    if (present) finish_shortlist(&best);
 }
 
-static pk_status search_balanced(pk_context *context, const pk_balanced *tree, const pk_search *search,
-                                 int64_t allowance, bool *gave_up) {
-    bool *failed = PK_SCRATCH(context, bool, 1);
-    PK_TRY(context->status);
-    PK_TRY(pk_fill(context, failed, 0, sizeof *failed));
-    PK_TRY(launch(context, answer_from_balanced, thread_per_item(search->queries.count), *tree, *search, allowance,
-                  failed));
-    return pk_transfer(context, gave_up, failed, sizeof *failed);
+static pk_status run(pk_context *context, const pk_search *search) {
+    if (suits_tuned_search(search, MOST_BY_WARP)) return PK_TYPED(pk_warp_search)(context, search);
+    if (PK_TYPED(pk_list_search_serves)(search)) return PK_TYPED(pk_list_search)(context, search);
+    bool tiled = search->route == BY_ALL_PAIRS && is_plain_nearest(search);
+    return launch(context, tiled ? compare_all_pairs : answer_queries,
+                  {divide_up(search->queries.count, QUERY_THREADS), QUERY_THREADS}, *search);
 }
 
-const pk_search_ops PK_TYPED(pk_search_gpu) = {order_by_leaf, search_spatial, search_balanced};
+static __global__ void link_covered_nodes(pk_search search) {
+    if (thread_index() <= search.spatial.root) link_items_if_covered(&search, (int32_t)thread_index());
+}
+
+static pk_status link_covered(pk_context *context, const pk_search *search) {
+    return launch(context, link_covered_nodes, thread_per_item((int64_t)search->spatial.root + 1), *search);
+}
+
+const pk_search_ops PK_TYPED(pk_search_gpu) = {order_by_leaf, run, link_covered};

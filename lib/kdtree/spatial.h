@@ -8,8 +8,7 @@
 #include "kdtree/tree.h"
 #include "space/curve.h"
 
-/* Depths from here up are those of ties, which are halved by position as if that continued the key. */
-enum { TIED = 0xff00, RUN_SHIFT = 33, FEW_WIDTH = FEW_DIMS + 1 };
+enum { RUN_SHIFT = 33, FEW_WIDTH = FEW_DIMS + 1 };
 
 PK_INLINE int32_t tag_of(const real *record) { return (int32_t)bits_of(record[0]); }
 PK_INLINE void set_tag(real *record, int32_t tag) { record[0] = real_from((uint32_t)tag); }
@@ -28,7 +27,8 @@ PK_INLINE bool note_split(const pk_spatial *tree, const uint64_t *keys, int64_t 
     if (i == 0) depths[i] = 0;
     if (i > 0 && (round == 0 || depths[i] >= TIED)) {
         uint64_t difference = keys[i] ^ keys[i - 1];
-        depths[i] = (uint16_t)(difference ? 64 * round + leading_zeros(difference) : TIED + leading_zeros(i ^ (i - 1)));
+        depths[i] = (uint16_t)(difference ? DEPTHS_PER_ROUND * round + leading_zeros(difference)
+                                          : TIED + leading_zeros(i ^ (i - 1)));
     }
     return i + tree->leaf < tree->count && keys[i] == keys[i + tree->leaf];
 }
@@ -74,7 +74,7 @@ PK_INLINE void fit_axes(const pk_spatial *tree, const real *item, int32_t count,
 }
 
 /* Makes one node of a level, and returns the depth of the split before it, or 0 for a tie. */
-PK_INLINE uint32_t make_node(const pk_spatial *tree, const pk_level *level, int32_t cell) {
+PK_INLINE uint32_t make_node(const pk_spatial *tree, const pk_level *level, int32_t cell, const uint8_t *steps) {
     int32_t begin = level->starts[cell], count = group_end(level->starts, level->cells, level->items, cell) - begin;
     int32_t first = level->first_item + begin, lowest = INT32_MAX, axes = tree->width - 1;
     bool leaf = level->first_cell == 0;
@@ -88,7 +88,10 @@ PK_INLINE uint32_t make_node(const pk_spatial *tree, const pk_level *level, int3
     }
     set_tag(node, first), set_tag(node + tree->width, count);
     tree->lowest_rows[level->first_cell + cell] = lowest;
-    if (level->keys) tree->leaf_keys[cell] = level->keys[begin];
+    if (leaf && tree->leaf_keys) {
+        curve_frame frame = frame_of(&tree->region);
+        tree->leaf_keys[cell] = curve_key(&frame, record_at(tree, first) + 1, CURVE_LEVELS, steps);
+    }
     uint16_t depth = level->cell_depths[cell] = level->depths[begin];
     return depth < TIED ? depth : 0;
 }

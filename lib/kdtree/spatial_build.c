@@ -1,4 +1,6 @@
 /* Drives the building of a spatial tree: sort along the curve, sort crowded cells again, then make the levels. */
+#include <stdlib.h>
+
 #include "core/memory.h"
 #include "kdtree/tree.h"
 
@@ -14,7 +16,7 @@ typedef struct {
     pk_spatial *tree;
     const pk_points *points;
     pk_pairs pairs;
-    uint16_t *depths;
+    int32_t *starts; /* of groups */
     pk_findings *findings;
     int rounds;
 } builder;
@@ -22,13 +24,13 @@ typedef struct {
 static pk_status lay_out(builder *build, pk_findings *found) {
     PK_TRY(pk_fill(build->context, build->findings, 0, sizeof *found));
     PK_TRY(build->ops->lay_out(build->context, build->tree, build->points, &build->pairs, build->rounds++,
-                               build->depths, build->findings));
+                               build->tree->depths, build->findings));
     return pk_transfer(build->context, found, build->findings, sizeof *found);
 }
 
 static pk_status refine_crowds(builder *build, bool *changed) {
     size_t mark = pk_scratch_mark(build->context);
-    pk_grouping ties = {TIED_RUNS, build->tree->count, 1, build->depths};
+    pk_grouping ties = {TIED_RUNS, build->tree->count, 1, build->tree->depths};
     int32_t *starts = build->pairs.spare_rows, runs = 0;
     PK_TRY(build->ops->group(build->context, &ties, starts, &runs));
     PK_TRY(build->ops->refine(build->context, build->tree, starts, runs, &build->pairs, changed));
@@ -55,10 +57,10 @@ static pk_status sort_points(builder *build) {
  * bounded. */
 static pk_status group_nodes(builder *build, pk_level *level) {
     pk_grouping cells = {LARGEST_CELLS, level->items, FAN_OUT, level->depths};
-    PK_TRY(build->ops->group(build->context, &cells, build->pairs.spare_rows, &level->cells));
+    PK_TRY(build->ops->group(build->context, &cells, build->starts, &level->cells));
     if (level->cells == 1 || level->cells <= level->items / LEAST_SHRINKAGE) return PK_OK;
     cells.rule = PLAIN_RUNS;
-    return build->ops->group(build->context, &cells, build->pairs.spare_rows, &level->cells);
+    return build->ops->group(build->context, &cells, build->starts, &level->cells);
 }
 
 static pk_status make_level(builder *build, pk_level *level) {
@@ -70,20 +72,18 @@ static pk_status make_level(builder *build, pk_level *level) {
 static pk_status make_leaves(builder *build, pk_level *level) {
     pk_context *context = build->context;
     pk_spatial *tree = build->tree;
-    pk_grouping cells = {LARGEST_CELLS, tree->count, tree->leaf, build->depths};
-    PK_TRY(build->ops->group(context, &cells, build->pairs.spare_rows, &tree->leaves));
-    size_t nodes = (size_t)tree->leaves + (size_t)tree->leaves / (LEAST_SHRINKAGE - 1) + MAX_HEIGHT;
+    pk_grouping cells = {LARGEST_CELLS, tree->count, tree->leaf, build->tree->depths};
+    PK_TRY(build->ops->group(context, &cells, build->starts, &tree->leaves));
+    size_t nodes = (size_t)tree->leaves + (size_t)tree->leaves / (LEAST_SHRINKAGE - 1) + MAX_HEIGHT +
+                   FAN_OUT; /* a vector load may overrun */
     if (nodes > INT32_MAX)
         return pk_fail(context, PK_BAD_INPUT, "the tree would have too many nodes; use larger leaves");
     bool keyed = build->rounds == 1 && tree->dims <= CURVE_DIMS;
     tree->nodes = pk_keep(context, nodes, 2 * (size_t)tree->width * pk_type_size(build->points->type));
     tree->lowest_rows = PK_KEEP(context, int32_t, nodes);
     tree->leaf_keys = keyed ? PK_KEEP(context, uint64_t, tree->leaves) : NULL;
-    *level = (pk_level){.items = tree->count,
-                        .cells = tree->leaves,
-                        .starts = build->pairs.spare_rows,
-                        .depths = build->depths,
-                        .keys = keyed ? build->pairs.keys : NULL};
+    *level =
+        (pk_level){.items = tree->count, .cells = tree->leaves, .starts = build->starts, .depths = build->tree->depths};
     return make_level(build, level);
 }
 
@@ -106,7 +106,7 @@ static pk_status make_levels(builder *build) {
     return PK_OK;
 }
 
-static pk_status build_spatial(pk_tree *whole, const pk_points *points) {
+static pk_status start_tree(pk_tree *whole, const pk_points *points, builder *build) {
     pk_context *context = whole->context;
     pk_spatial *tree = &whole->spatial;
     *tree = (pk_spatial){.count = (int32_t)points->count,
@@ -114,26 +114,73 @@ static pk_status build_spatial(pk_tree *whole, const pk_points *points) {
                          .leaf = whole->options.leaf,
                          .width = PK_MAX(points->dims, CURVE_DIMS) + 1};
     size_t count = (size_t)points->count, record_bytes = (size_t)tree->width * pk_type_size(points->type);
-    builder build = {
+    *build = (builder){
         .context = context, .ops = PK_BACKEND(context, pk_spatial, points->type), .tree = tree, .points = points};
     tree->records = pk_keep(context, count + RECORD_PADDING, record_bytes);
-    build.depths = PK_SCRATCH(context, uint16_t, count);
-    build.findings = PK_SCRATCH(context, pk_findings, 1);
-    PK_TRY(pk_scratch_pairs(context, points->count, sizeof(uint64_t), &build.pairs));
+    tree->depths = PK_KEEP(context, uint16_t, count);
+    build->findings = PK_SCRATCH(context, pk_findings, 1);
+    PK_TRY(context->status);
     PK_TRY(pk_fill(context, (char *)tree->records + count * record_bytes, 0xff, RECORD_PADDING * record_bytes));
-    PK_TRY(pk_bulk_region(context, points, whole->low, whole->high, REGION_SLACK, &tree->region));
+    return pk_bulk_region(context, points, whole->low, whole->high, REGION_SLACK, &tree->region);
+}
+
+static pk_status build_spatial(pk_tree *whole, const pk_points *points) {
+    builder build;
+    PK_TRY(start_tree(whole, points, &build));
+    PK_TRY(pk_scratch_pairs(whole->context, points->count, sizeof(uint64_t), &build.pairs));
     PK_TRY(sort_points(&build));
+    build.starts = build.pairs.spare_rows;
     return make_levels(&build);
 }
 
-pk_status pk_build_spatial(pk_tree *tree, const pk_points *points) {
-    pk_status status = build_spatial(tree, points);
+static pk_status upload_records(const builder *build, const pk_tree_image *image) {
+    size_t count = (size_t)image->points.count, size = pk_type_size(image->points.type),
+           record_bytes = (size_t)build->tree->width * size;
+    char *records = pk_host_array(build->context, count, record_bytes);
+    if (!records) return PK_NO_MEMORY;
+#pragma omp parallel for num_threads(pk_threads_for(build->context, image->points.count))
+    for (size_t i = 0; i < count; i++) {
+        memcpy(records + i * record_bytes, &image->rows[i], sizeof(int32_t));
+        memcpy(records + i * record_bytes + size, point_address(&image->points, (int64_t)i),
+               (size_t)image->points.dims * size);
+    }
+    pk_status status = pk_transfer(build->context, build->tree->records, records, count * record_bytes);
+    free(records);
+    return status;
+}
+
+/* Boxes are fitted to the points, so a false order or false depths could slow a search but not mislead it. */
+static pk_status restore_spatial(pk_tree *whole, const pk_points *points, const pk_tree_image *image) {
+    builder build;
+    PK_TRY(start_tree(whole, points, &build));
+    build.starts = PK_SCRATCH(whole->context, int32_t, points->count);
+    PK_TRY(whole->context->status);
+    build.rounds = 1;
+    for (int64_t i = 0; i < points->count; i++)
+        if (image->depths[i] < TIED) build.rounds = PK_MAX(build.rounds, image->depths[i] / DEPTHS_PER_ROUND + 1);
+    PK_TRY(upload_records(&build, image));
+    PK_TRY(
+        pk_transfer(whole->context, build.tree->depths, image->depths, (size_t)points->count * sizeof *image->depths));
+    PK_TRY(pk_fill(whole->context, build.findings, 0, sizeof *build.findings));
+    return make_levels(&build);
+}
+
+static pk_status keep_if_whole(pk_tree *tree, pk_status status) {
     if (status != PK_OK) pk_release_spatial(tree);
     return status;
 }
 
+pk_status pk_build_spatial(pk_tree *tree, const pk_points *points) {
+    return keep_if_whole(tree, build_spatial(tree, points));
+}
+
+pk_status pk_restore_spatial(pk_tree *tree, const pk_points *points, const pk_tree_image *image) {
+    return keep_if_whole(tree, restore_spatial(tree, points, image));
+}
+
 void pk_release_spatial(pk_tree *tree) {
     pk_release(tree->context, tree->spatial.records);
+    pk_release(tree->context, tree->spatial.depths);
     pk_release(tree->context, tree->spatial.nodes);
     pk_release(tree->context, tree->spatial.lowest_rows);
     pk_release(tree->context, tree->spatial.leaf_keys);

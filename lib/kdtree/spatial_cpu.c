@@ -56,9 +56,11 @@ static pk_status group(pk_context *context, const pk_grouping *grouping, int32_t
 
 static pk_status make_nodes(pk_context *context, const pk_spatial *tree, const pk_level *level, pk_findings *findings) {
     uint32_t deepest = findings->deepest_split;
+    uint8_t steps[CURVE_STEPS];
+    list_curve_steps(steps);
 #pragma omp parallel for num_threads(pk_threads_for(context, level->items)) reduction(max : deepest)
     for (int32_t cell = 0; cell < level->cells; cell++) {
-        uint32_t depth = make_node(tree, level, cell);
+        uint32_t depth = make_node(tree, level, cell, steps);
         deepest = PK_MAX(deepest, depth);
     }
     findings->deepest_split = deepest;

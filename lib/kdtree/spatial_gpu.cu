@@ -105,8 +105,9 @@ static pk_status group(pk_context *context, const pk_grouping *grouping, int32_t
 }
 
 static __global__ void fit_nodes(pk_spatial tree, pk_level level, pk_findings *findings) {
+    const uint8_t *steps = shared_curve_steps();
     int64_t cell = thread_index();
-    if (cell < level.cells) raise_to(&findings->deepest_split, make_node(&tree, &level, (int32_t)cell));
+    if (cell < level.cells) raise_to(&findings->deepest_split, make_node(&tree, &level, (int32_t)cell, steps));
 }
 
 static pk_status make_nodes(pk_context *context, const pk_spatial *tree, const pk_level *level, pk_findings *findings) {

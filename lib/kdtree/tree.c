@@ -10,6 +10,7 @@ static pk_status check_options(pk_context *context, const pk_tree_options *optio
         return pk_fail(context, PK_BAD_ARGUMENT, "no such layout");
     if (options->split != PK_CYCLE && options->split != PK_WIDEST)
         return pk_fail(context, PK_BAD_ARGUMENT, "no such split rule");
+    if ((unsigned)options->builder > PK_IN_PLACE) return pk_fail(context, PK_BAD_ARGUMENT, "no such builder");
     if (options->leaf < 1 || options->leaf > PK_MAX_LEAF)
         return pk_fail(context, PK_BAD_ARGUMENT, "a leaf holds from 1 to %d points, not %d", PK_MAX_LEAF,
                        options->leaf);
@@ -29,21 +30,41 @@ pk_status pk_new_tree(pk_context *context, const pk_points *points, const pk_tre
     return PK_OK;
 }
 
+pk_status pk_upload_box(pk_context *context, const double *corners, int dims, pk_type type, void *box) {
+    void *typed = pk_host_array(context, 2 * (size_t)dims, pk_type_size(type));
+    if (!typed) return PK_NO_MEMORY;
+    for (size_t i = 0; i < 2 * (size_t)dims; i++) store_number(typed, type, i, corners[i]);
+    pk_status status = pk_transfer(context, box, typed, 2 * (size_t)dims * pk_type_size(type));
+    free(typed);
+    return status;
+}
+
 pk_status pk_allocate_balanced(pk_tree *tree) {
     pk_context *context = tree->context;
     pk_balanced *balanced = &tree->balanced;
     balanced->points = tree->shape;
     balanced->points.data = pk_keep(context, (size_t)tree->shape.count, tree->shape.stride);
     balanced->rows = PK_KEEP(context, int32_t, tree->shape.count);
-    balanced->axes = tree->options.split == PK_WIDEST ? PK_KEEP(context, int32_t, tree->shape.count) : NULL;
+    if (tree->options.split == PK_WIDEST)
+        balanced->axes =
+            (pk_field_array){PK_KEEP(context, int32_t, tree->shape.count), sizeof(int32_t), sizeof(int32_t)};
     balanced->box = pk_keep(context, 2, tree->shape.stride);
-    void *box = pk_host_array(context, 2, tree->shape.stride);
-    for (size_t i = 0; box && i < 2 * (size_t)tree->shape.dims; i++)
-        store_number(box, tree->shape.type, i, tree->low[i]);
-    pk_status status =
-        context->status ? context->status : pk_transfer(context, balanced->box, box, 2 * tree->shape.stride);
-    free(box);
-    return status;
+    PK_TRY(context->status);
+    return pk_upload_box(context, tree->low, tree->shape.dims, tree->shape.type, balanced->box);
+}
+
+static pk_status build_balanced(pk_tree *tree, const pk_points *points) {
+    pk_context *context = tree->context;
+    PK_TRY(pk_allocate_balanced(tree));
+    if (tree->options.builder == PK_FAST)
+        return PK_BACKEND(context, pk_balanced, points->type)->build(context, points, &tree->balanced);
+    const pk_arrange_ops *ops = PK_BACKEND(context, pk_arrange, points->type);
+    pk_arrangement items = {tree->balanced,
+                            (char *)tree->balanced.points.data,
+                            {tree->balanced.rows, sizeof(int32_t), sizeof(int32_t)},
+                            true};
+    PK_TRY(ops->load(context, points, &tree->balanced));
+    return ops->arrange(context, &items, tree->options.builder);
 }
 
 static pk_status build(pk_context *context, const pk_points *given, const pk_tree_options *given_options,
@@ -57,9 +78,7 @@ static pk_status build(pk_context *context, const pk_points *given, const pk_tre
     if (points.count == 0) return PK_OK;
     PK_TRY(pk_stage_points(context, tree->shape.type, &points));
     PK_TRY(pk_survey(context, &points, "a point", tree->low, tree->high));
-    if (options.layout == PK_SPATIAL) return pk_build_spatial(tree, &points);
-    PK_TRY(pk_allocate_balanced(tree));
-    return PK_BACKEND(context, pk_balanced, points.type)->build(context, &points, &tree->balanced);
+    return options.layout == PK_SPATIAL ? pk_build_spatial(tree, &points) : build_balanced(tree, &points);
 }
 
 pk_status pk_leave_with_tree(pk_context *context, pk_status status, pk_tree **tree) {
@@ -81,9 +100,9 @@ void pk_tree_destroy(pk_tree *tree) {
     pk_release_spatial(tree);
     pk_release(tree->context, (void *)tree->balanced.points.data);
     pk_release(tree->context, tree->balanced.rows);
-    pk_release(tree->context, tree->balanced.axes);
+    pk_release(tree->context, tree->balanced.axes.data);
     pk_release(tree->context, tree->balanced.box);
-    free(tree->exported.points), free(tree->exported.rows), free(tree->exported.axes);
+    free(tree->exported.points), free(tree->exported.rows), free(tree->exported.axes), free(tree->exported.depths);
     free(tree->low);
     free(tree);
 }

@@ -9,11 +9,22 @@ PK_BEGIN_C
 typedef struct {
     pk_points points;
     int32_t *rows;
-    int32_t *axes; /* NULL when splits cycle */
-    void *box;     /* the low corner, then the high one */
+    pk_field_array axes; /* no data when splits cycle */
+    void *box;           /* the low corner, then the high one */
 } pk_balanced;
 
-enum { FAN_OUT = 32, MAX_HEIGHT = 17, RECORD_PADDING = 16 };
+/* Structs that are to be reordered, where they lie, into the nodes of a balanced tree. */
+typedef struct {
+    pk_balanced tree; /* without rows */
+    char *structs;
+    pk_field_array ids;
+    bool ids_apart; /* from the structs, so that they must be moved as well */
+} pk_arrangement;
+
+enum { TUNED_LEAF = 64, FAN_OUT = 32, MAX_HEIGHT = 17, RECORD_PADDING = 16 };
+
+/* Depths from TIED up are those of ties, which are halved by position as if that continued the key. */
+enum { DEPTHS_PER_ROUND = 64, TIED = 0xff00 };
 
 /* Levels of the curve that a round of sorting takes. Later rounds sort within runs, whose number takes 31 bits of the
  * key. Above three dimensions a round halves a cell's three widest sides once, and the next looks again. */
@@ -28,6 +39,7 @@ typedef struct {
     void *nodes;          /* level after level, leaves first */
     int32_t *lowest_rows; /* below each node: what lets a search pass over duplicates */
     int32_t leaves, root, height;
+    uint16_t *depths; /* of the split before each point */
     pk_region region;
     /* When one pass along the curve ordered the points, a query's key leads to its leaf. Otherwise this is NULL. */
     uint64_t *leaf_keys;
@@ -44,6 +56,7 @@ struct pk_tree {
     struct {
         void *points;
         int32_t *rows, *axes;
+        uint16_t *depths;
     } exported;
 };
 
@@ -67,7 +80,7 @@ typedef struct {
     const int32_t *starts;     /* the first item of each cell */
     const uint16_t *depths;    /* of the split before each item */
     uint16_t *cell_depths;
-    const uint64_t *keys; /* of the points, when leaves are made and keep them */
+
 } pk_level;
 
 /* What laying out the sorted points found. */
@@ -96,35 +109,27 @@ typedef struct {
     pk_status (*restore_order)(pk_context *context, const pk_balanced *tree, void *points);
 } pk_balanced_ops;
 
-/* One batch of queries and the arrays for its answers, all on the device. */
 typedef struct {
-    pk_points queries;
-    int32_t k;
-    int32_t self_from;
-    int32_t *rows;
-    void *distances;
-} pk_search;
-
-typedef struct {
-    /* Fills the pairs with the queries' rows, sorted by the leaf that is nearest by boxes. That leaf leads the key. */
-    pk_status (*order_by_leaf)(pk_context *context, const pk_spatial *tree, const pk_points *queries, pk_pairs *pairs);
-    pk_status (*search_spatial)(pk_context *context, const pk_spatial *tree, const pk_search *search,
-                                const pk_pairs *order);
-    /* Gives up, and says so, when a query has visited more nodes than its allowance. */
-    pk_status (*search_balanced)(pk_context *context, const pk_balanced *tree, const pk_search *search,
-                                 int64_t allowance, bool *gave_up);
-} pk_search_ops;
+    /* Copies the points into the tree's arrays in their own order. */
+    pk_status (*load)(pk_context *context, const pk_points *points, const pk_balanced *tree);
+    pk_status (*arrange)(pk_context *context, const pk_arrangement *items, pk_builder builder);
+} pk_arrange_ops;
 
 PK_DECLARE_BACKENDS(pk_spatial_ops, pk_spatial);
 PK_DECLARE_BACKENDS(pk_balanced_ops, pk_balanced);
-PK_DECLARE_BACKENDS(pk_search_ops, pk_search);
+PK_DECLARE_BACKENDS(pk_arrange_ops, pk_arrange);
 
 /* Builds tree->spatial over staged points, at least one, within the tree's bounding box. */
 pk_status pk_build_spatial(pk_tree *tree, const pk_points *points);
+/* The same from the order and depths of an image, without sorting. `points` are the image's, in the order of their
+ * rows. */
+pk_status pk_restore_spatial(pk_tree *tree, const pk_points *points, const pk_tree_image *image);
 void pk_release_spatial(pk_tree *tree);
 
 /* An empty tree of the points' shape, with room for the bounding box. */
 pk_status pk_new_tree(pk_context *context, const pk_points *points, const pk_tree_options *options, pk_tree **tree);
+/* Puts the low corner and then the high one on the device, in a working type. */
+pk_status pk_upload_box(pk_context *context, const double *corners, int dims, pk_type type, void *box);
 /* Takes the arrays of tree->balanced and sets its box. */
 pk_status pk_allocate_balanced(pk_tree *tree);
 /* Ends a call that makes a tree, and destroys the tree if the call failed. */

@@ -3,12 +3,11 @@
  * Each lane first scans its own leaf, which gives it a bound; then the warp walks the tree as one. The best k stay
  * sorted in registers. Candidates wait in a queue in shared memory, and whenever one lane's is full, every lane merges
  * a batch: all lanes then work at once, where inserting one by one would keep most of them idle. */
-#include "kdtree/warp_search.h"
+#include "kdtree/tuned.h"
 
 #include "kdtree/warp_walk.cuh"
 
 enum { WARPS = 4 };
-constexpr int LONGEST_IN_REGISTERS = REAL_IS_FLOAT ? 64 : 32;
 
 /* As many as fit on a multiprocessor without spilling registers. */
 constexpr int blocks_for_list(int k) {
@@ -31,7 +30,7 @@ struct lane_query {
 /* Spare lanes of the last warp repeat the last query. */
 PK_DEVICE lane_query start_walk(const pk_spatial &tree, const pk_search &search, const pk_pairs &order, tickets *stack,
                                 warp_walk &walk) {
-    __shared__ few_record stages[WARPS][WARP_LEAF + SCAN_GROUP];
+    __shared__ few_record stages[WARPS][TUNED_LEAF + SCAN_GROUP];
     int64_t index = min(thread_index(), order.count - 1);
     int32_t row = order.rows[index];
     load_padded(&search.queries, row, walk.query.at);
@@ -40,17 +39,18 @@ PK_DEVICE lane_query start_walk(const pk_spatial &tree, const pk_search &search,
     walk.open = {(uint32_t)tree.root, lane_index() ? NO_TICKET : 0};
     walk.level = tree.height, walk.wanted = false;
     walk.stack = stack, walk.staged = stages[warp_index()];
-    return {row, search.self_from < 0 ? -1 : search.self_from + row};
+    return {row, own_row_of(&search, row)};
 }
 
 /* ---- k = 1 ---- */
 
 static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(1))
-    find_closest(pk_spatial tree, pk_search search, pk_pairs order, candidate *closest) {
+    find_closest(const __grid_constant__ pk_search search, candidate *closest) {
+    const pk_spatial &tree = search.spatial;
     tickets stack[MAX_HEIGHT];
     warp_walk walk;
-    lane_query query = start_walk(tree, search, order, stack, walk);
-    candidate best = no_candidate();
+    lane_query query = start_walk(tree, search, search.order, stack, walk);
+    candidate best = make_candidate((real)search.bound, -1);
     auto consider = [&](few_record point) {
         candidate found = candidate_for(walk.query, point);
         if ((found < best) & (tag_of(point) != query.own_row)) best = found;
@@ -155,7 +155,7 @@ PK_DEVICE void write_answers(const candidate (&best)[K], Field field, int k, int
 
 template <int K>
 static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(K))
-    find_nearest(pk_spatial tree, pk_search search, pk_pairs order) {
+    find_nearest(const __grid_constant__ pk_search search) {
     constexpr int BATCH = K <= 16 || !REAL_IS_FLOAT ? 8 : 16, DEPTH = 2 * BATCH;
     static_assert(BATCH <= RECORD_PADDING, "a batch of home points may overrun the last record");
     __shared__ union {
@@ -164,11 +164,12 @@ static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(K))
         real distances[WARP][K | 1];
     } memory[WARPS];
     auto &own = memory[warp_index()];
+    const pk_spatial &tree = search.spatial;
     tickets stack[MAX_HEIGHT];
     warp_walk walk;
-    lane_query query = start_walk(tree, search, order, stack, walk);
+    lane_query query = start_walk(tree, search, search.order, stack, walk);
     candidate best[K], batch[BATCH];
-    start_list(best, search.k);
+    start_list(best, search.k, (real)search.bound);
     uint32_t bottom = (uint32_t)__cvta_generic_to_shared(&own.queues[0][lane_index()]), home_seen = 0;
     lane_queue queue = {bottom, bottom};
     /* One call of the merge serves both phases: with two copies, the kernel stalls on fetching instructions. */
@@ -193,23 +194,18 @@ static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(K))
 
 /* Takes the shortest list that holds k. */
 template <int K, int... LONGER>
-static pk_status launch_nearest(pk_context *context, launch_shape shape, const pk_spatial *tree,
-                                const pk_search *search, const pk_pairs *order) {
-    if constexpr (K < LONGEST_IN_REGISTERS)
-        if (search->k > K) return launch_nearest<LONGER...>(context, shape, tree, search, order);
-    return launch(context, find_nearest<K>, shape, *tree, *search, *order);
+static pk_status launch_nearest(pk_context *context, launch_shape shape, const pk_search *search) {
+    if constexpr (K < MOST_BY_WARP)
+        if (search->k > K) return launch_nearest<LONGER...>(context, shape, search);
+    return launch(context, find_nearest<K>, shape, *search);
 }
 
-bool PK_TYPED(pk_warp_search_serves)(const pk_spatial *tree, const pk_search *search) {
-    return tree->width == FEW_WIDTH && tree->leaf <= WARP_LEAF && search->k <= LONGEST_IN_REGISTERS;
-}
-
-pk_status PK_TYPED(pk_warp_search)(pk_context *context, const pk_spatial *tree, const pk_search *search,
-                                   const pk_pairs *order) {
+pk_status PK_TYPED(pk_warp_search)(pk_context *context, const pk_search *search) {
+    const pk_pairs *order = &search->order;
     launch_shape shape = {divide_up(order->count, WARP * WARPS), WARP * WARPS, 0, false};
-    if (search->k > 1) return launch_nearest<4, 8, 16, 32, 52, 64>(context, shape, tree, search, order);
+    if (search->k > 1) return launch_nearest<4, 8, 16, 32, 52, 64>(context, shape, search);
     candidate *closest = PK_SCRATCH(context, candidate, order->count);
     PK_TRY(context->status);
-    PK_TRY(launch(context, find_closest, shape, *tree, *search, *order, closest));
+    PK_TRY(launch(context, find_closest, shape, *search, closest));
     return launch(context, unpack_closest, thread_per_item(order->count), closest, *search);
 }

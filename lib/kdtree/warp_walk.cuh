@@ -7,7 +7,7 @@
 #include "kdtree/candidates.cuh"
 #include "kdtree/spatial.cuh"
 
-enum { WARP_LEAF = 64, SCAN_GROUP = 4 /* points that a lane takes at a time */ };
+enum { SCAN_GROUP = 4 /* points that a lane takes at a time */ };
 constexpr uint32_t NO_TICKET = ~0u;
 
 struct position {
@@ -136,15 +136,15 @@ PK_DEVICE tickets open_children(const pk_spatial &tree, const warp_walk &walk, c
 PK_DEVICE int stage_leaf(const pk_spatial &tree, const warp_walk &walk, const few_node &leaf, real distance2,
                          real bound) {
     uint32_t lane = lane_index();
-    few_record points[WARP_LEAF / WARP];
+    few_record points[TUNED_LEAF / WARP];
     PK_UNROLL
-    for (int j = 0; j < WARP_LEAF / WARP; j++)
+    for (int j = 0; j < TUNED_LEAF / WARP; j++)
         points[j] = load_record(tree.records, first_item(leaf) + min(lane + WARP * j, item_count(leaf) - 1));
     reach all = warp_reach(leaf, walk.query, distance2, bound, walk.wanted);
     int count = 0;
     __syncwarp();
     PK_UNROLL
-    for (int j = 0; j < WARP_LEAF / WARP; j++) {
+    for (int j = 0; j < TUNED_LEAF / WARP; j++) {
         bool keep = (lane + WARP * j < item_count(leaf)) & touches(all, leaf, points[j].at, points[j].at);
         unsigned kept = __ballot_sync(ALL_LANES, keep);
         if (keep) walk.staged[count + __popc(kept & ((1u << lane) - 1))] = points[j];

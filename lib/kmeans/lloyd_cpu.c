@@ -5,7 +5,7 @@
 
 #include "core/memory.h"
 #include "kmeans/lloyd.h"
-#include "kmeans/strips.h"
+#include "space/strips.h"
 
 typedef struct {
     const pk_kmeans_job *job;

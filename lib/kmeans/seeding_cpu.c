@@ -1,7 +1,7 @@
 /* Choosing centres among the points on the CPU. */
 #include "core/memory.h"
 #include "kmeans/seeding.h"
-#include "kmeans/strips.h"
+#include "space/strips.h"
 
 typedef struct {
     const pk_kmeans_job *job;

@@ -6,7 +6,7 @@ static void bound_rows(pk_points points, int64_t begin, int64_t end, real_bits *
                        real_bits *restrict high) {
     for (int64_t row = begin; row < end; row++)
         for (int axis = 0; axis < points.dims; axis++) {
-            real_bits value = to_ordered(point_at(&points, row)[axis]);
+            real_bits value = to_ordered(own_coordinate(&points, row, axis));
             if (value < low[axis]) low[axis] = value;
             if (value > high[axis]) high[axis] = value;
         }

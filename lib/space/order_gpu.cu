@@ -14,7 +14,7 @@ static __global__ void find_bounds(pk_points points, real_bits *bounds) {
     real_bits inverted_low = 0, high = 0;
 #pragma unroll 8
     for (int64_t row = first < row_step ? first : points.count; row < points.count; row += row_step) {
-        real_bits value = to_ordered(point_at(&points, row)[axis]);
+        real_bits value = to_ordered(own_coordinate(&points, row, axis));
         inverted_low = max(inverted_low, ~value), high = max(high, value);
     }
     raise_to(&of_block[slot][0], inverted_low), raise_to(&of_block[slot][1], high);

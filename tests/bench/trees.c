@@ -12,6 +12,8 @@ typedef struct {
     pk_split split;
     int k; /* 0 times the build alone */
     bool self, with_build;
+    pk_builder builder;
+    pk_traversal traversal;
 } tree_row;
 
 static const tree_row ROWS[] = {
@@ -19,6 +21,8 @@ static const tree_row ROWS[] = {
     {"build-balanced-100k", {PK_UNIFORM, .count = 100000}, .layout = PK_BALANCED},
     {"build-widest", {PK_SCAN, .count = TEN_MILLION}, PK_BALANCED, .split = PK_WIDEST},
     {"build-double", {PK_UNIFORM, TEN_MILLION, .type = PK_DOUBLE}, .layout = PK_BALANCED},
+    {"build-lean", {PK_UNIFORM, .count = TEN_MILLION}, PK_BALANCED, .builder = PK_LEAN},
+    {"build-in-place", {PK_UNIFORM, .count = TEN_MILLION}, PK_BALANCED, .builder = PK_IN_PLACE},
     {"build-spatial", {PK_CLUSTERED, .count = TEN_MILLION}, .layout = PK_SPATIAL},
     {"knn1-uniform", {PK_UNIFORM, .count = TEN_MILLION}, PK_SPATIAL, .k = 1},
     {"knn1-clustered", {PK_CLUSTERED, .count = TEN_MILLION}, PK_SPATIAL, .k = 1},
@@ -34,6 +38,8 @@ static const tree_row ROWS[] = {
      PK_SPATIAL,
      .k = 16,
      .with_build = true},
+    {"knn1-stack-free", {PK_UNIFORM, .count = TEN_MILLION}, PK_BALANCED, .k = 1, .traversal = PK_STACK_FREE},
+    {"knn16-cct", {PK_UNIFORM, .count = TEN_MILLION}, PK_BALANCED, .k = 16, .traversal = PK_CCT},
 };
 
 typedef struct {
@@ -47,14 +53,14 @@ typedef struct {
 
 static void build(tree_job *job) {
     pk_tree_options options = PK_TREE_OPTIONS_INIT;
-    options.layout = job->row->layout, options.split = job->row->split;
+    options.layout = job->row->layout, options.split = job->row->split, options.builder = job->row->builder;
     pk_tree_destroy(job->tree);
     must(pk_tree_build(context, &job->points.device, &options, &job->tree));
 }
 
 static void search(tree_job *job) {
     pk_search_options options = PK_SEARCH_OPTIONS_INIT;
-    options.k = job->k, options.self_from = job->row->self ? 0 : -1;
+    options.k = job->k, options.traversal = job->row->traversal, options.self_from = job->row->self ? 0 : -1;
     must(pk_tree_nearest(job->tree, &job->queries.device, &options, job->rows, job->distances));
 }
 

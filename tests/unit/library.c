@@ -1,7 +1,7 @@
 /* The conventions of pointkit.h: strides, types, device memory, struct sizes, failures and scratch. */
 #include <stddef.h>
 
-#include "tap.h"
+#include "awkward.h"
 
 typedef struct {
     int32_t id, position[2];
@@ -86,6 +86,17 @@ static void test_scratch(pk_context *context, const char *device) {
         must(pk_tree_nearest(tree, &points, NULL, NULL, NULL), context);
         ok(pk_scratch_peak(context) <= (size_t)COUNT * BYTES_PER_POINT, "%s: scratch of searching it", device);
         pk_tree_destroy(tree);
+    }
+    options.layout = PK_BALANCED;
+    for (options.builder = PK_LEAN; options.builder <= PK_IN_PLACE; options.builder++) {
+        pk_points resident = points;
+        pk_tree *tree = NULL;
+        must(pk_allocate(context, COUNT * sizeof(float[3]), (void **)&resident.data), context);
+        must(pk_copy(context, (void *)resident.data, points.data, COUNT * sizeof(float[3])), context);
+        must(pk_tree_build(context, &resident, &options, &tree), context);
+        ok(pk_scratch_peak(context) <= (options.builder == PK_LEAN ? COUNT * 41 / 10 : 1024),
+           "%s: scratch of builder %d", device, options.builder);
+        pk_tree_destroy(tree), pk_release(context, (void *)resident.data);
     }
     pk_kmeans_result result = PK_KMEANS_RESULT_INIT;
     must(pk_kmeans(context, &points, NULL, &result), context);

@@ -1,13 +1,11 @@
 /* Seeded random problems. The CPU's answers are checked by brute force, and the GPU's must be the same bytes.
  * `properties N` runs N rounds instead of the usual few. */
-#include "tap.h"
+#include "awkward.h"
 
 enum { ROUNDS = 3 * KINDS, CHECKED = 25 };
 
 static pk_context *cpu, *gpu;
 static char problem[96];
-
-#define ONE_OF(...) ((const int[]){__VA_ARGS__})[random_below(sizeof((const int[]){__VA_ARGS__}) / sizeof(int))]
 
 /* ---- Trees ---- */
 
@@ -76,6 +74,7 @@ static void test_tree(const pk_points *points, point_kind kind, pk_layout layout
         right &= answer_is_right(points, &queries, random_below((int)queries.count), &search, &expected);
     ok(right, "%s: layout %d, split %d, leaf %d, k %d", problem, layout, build.split, build.leaf, search.k);
     if (gpu) {
+        build.builder = ONE_OF(PK_FAST, PK_FAST, PK_LEAN, PK_IN_PLACE);
         tree_run found = run_tree(gpu, points, &build, &queries, &search);
         ok(same_runs(&expected, &found, (size_t)queries.count * search.k),
            "%s: the same on the GPU: layout %d, split %d, leaf %d, k %d", problem, layout, build.split, build.leaf,

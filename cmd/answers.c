@@ -1,0 +1,166 @@
+#include "answers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAME_LENGTH = 16 };
+
+static int64_t start_of(const answers *batch, int64_t query) {
+    return batch->starts ? batch->starts[query] : query * batch->k;
+}
+static size_t answer_count(const answers *batch) { return (size_t)start_of(batch, batch->queries); }
+
+static double distance_at(const answers *batch, int64_t i) {
+    return batch->type == PK_FLOAT ? ((const float *)batch->distances)[i] : ((const double *)batch->distances)[i];
+}
+
+static void store(void *values, pk_type type, size_t i, double value) {
+    if (type == PK_FLOAT)
+        ((float *)values)[i] = (float)value;
+    else
+        ((double *)values)[i] = value;
+}
+
+/* A group of these columns for each neighbour. */
+static bool print_groups(const printer *print, const answers *batch, const pk_column *columns, int count) {
+    pk_records records = {sizeof records, batch->queries, columns, count, batch->starts ? 0 : batch->k, batch->starts};
+    return written(print->output, pk_write_records(print->output, &records));
+}
+
+bool print_column(const printer *print, const char *name, pk_type type, const void *values, int64_t count) {
+    pk_column column = {name, type, values, pk_type_size(type)};
+    pk_records records = {sizeof records, count, &column, 1, 0, NULL};
+    return written(print->output, pk_write_records(print->output, &records));
+}
+
+static bool print_points(const printer *print, const answers *batch) {
+    size_t dims = (size_t)print->points.dims, size = pk_type_size(batch->type);
+    if (dims == 0) fail(EXIT_BAD_INPUT, "there are no points to print");
+    char *values = allocate(answer_count(batch) + 1, dims * size),
+         (*names)[NAME_LENGTH] = allocate(dims, sizeof *names);
+    pk_column *columns = allocate(dims, sizeof *columns);
+    for (size_t i = 0; i < answer_count(batch); i++) {
+        for (size_t axis = 0; batch->rows[i] < 0 && axis < dims; axis++)
+            store(values, batch->type, i * dims + axis, NAN);
+        if (batch->rows[i] >= 0)
+            memcpy(values + i * dims * size,
+                   (const char *)print->points.data + (size_t)batch->rows[i] * print->points.stride, dims * size);
+    }
+    for (size_t axis = 0; axis < dims; axis++) {
+        if (dims <= 3)
+            names[axis][0] = "xyz"[axis];
+        else
+            snprintf(names[axis], NAME_LENGTH, "x%d%s", (int)axis + 1, batch->k > 1 ? "_" : "");
+        columns[axis] = (pk_column){names[axis], batch->type, values + axis * size, dims * size};
+    }
+    bool open = print_groups(print, batch, columns, (int)dims);
+    free(values), free(names), free(columns);
+    return open;
+}
+
+/* NPY gets numbers, with NaN for an empty cell. */
+static void cell_to_number(const char *name, const char *cell, double *number) {
+    if (!*cell)
+        *number = NAN;
+    else if (!pk_parse_number(cell, number))
+        fail(EXIT_BAD_INPUT, "the payload '%s' holds '%s', which is not a number; write it as text or csv", name, cell);
+}
+
+static bool print_payload(const printer *print, const answers *batch) {
+    size_t width = (size_t)print->payload.columns;
+    bool numeric = strcmp(pk_writer_format(print->output), "npy") == 0;
+    union {
+        const char *text;
+        double number;
+    } *cells = allocate(answer_count(batch) + 1, width * sizeof *cells);
+    pk_column *columns = allocate(width, sizeof *columns);
+    for (size_t column = 0; column < width; column++) {
+        columns[column] = (pk_column){print->payload.names[column], numeric ? PK_DOUBLE : PK_TEXT, cells + column,
+                                      width * sizeof *cells};
+        for (size_t i = 0; i < answer_count(batch); i++) {
+            const char *cell = batch->rows[i] < 0 ? "" : print->payload.cells[(size_t)batch->rows[i] * width + column];
+            if (numeric)
+                cell_to_number(columns[column].name, cell, &cells[i * width + column].number);
+            else
+                cells[i * width + column].text = cell;
+        }
+    }
+    bool open = print_groups(print, batch, columns, (int)width);
+    free(cells), free(columns);
+    return open;
+}
+
+/* A query's count, farthest, mean or mean square. With no neighbour, a distance is infinite. */
+static double figure_of(print_field field, const answers *batch, int64_t query) {
+    int64_t first = start_of(batch, query), end = start_of(batch, query + 1), found = 0;
+    if (field == KTH) return end > first ? distance_at(batch, end - 1) : INFINITY;
+    double sum = 0;
+    for (int64_t i = first; i < end && batch->rows[i] >= 0; i++, found++)
+        sum += distance_at(batch, i) * (field == MEAN_SQUARE ? distance_at(batch, i) : 1);
+    if (field == COUNT) return (double)found;
+    return found ? sum / (double)found : INFINITY;
+}
+
+static bool print_figures(const printer *print, const answers *batch) {
+    static const char *const names[] = {
+        [COUNT] = "count", [KTH] = "kth", [MEAN] = "mean", [MEAN_SQUARE] = "mean_square"};
+    pk_type type = print->field == COUNT ? PK_INT32 : batch->type;
+    void *figures = allocate((size_t)batch->queries, pk_type_size(type));
+#pragma omp parallel for num_threads(pk_thread_count(host)) if (batch->queries > 10000)
+    for (int64_t query = 0; query < batch->queries; query++) {
+        double figure = figure_of(print->field, batch, query);
+        if (type == PK_INT32)
+            ((int32_t *)figures)[query] = (int32_t)figure;
+        else
+            store(figures, type, (size_t)query, figure);
+    }
+    bool open = print_column(print, names[print->field], type, figures, batch->queries);
+    free(figures);
+    return open;
+}
+
+/* In query order, so that the sums do not depend on batches or threads. */
+static void add_to_summary(printer *print, const answers *batch) {
+    for (int64_t i = 0; i < (int64_t)answer_count(batch); i++) {
+        if (batch->rows[i] < 0) continue;
+        double distance = distance_at(batch, i);
+        print->summary.count++, print->summary.sum += distance, print->summary.squares += distance * distance;
+        print->summary.largest = fmax(print->summary.largest, distance);
+    }
+}
+
+void print_summary(const printer *print) {
+    int64_t count = print->summary.count;
+    double figures[] = {count ? print->summary.sum / (double)count : NAN,
+                        count ? sqrt(print->summary.squares / (double)count) : NAN,
+                        count ? print->summary.largest : NAN};
+    pk_column columns[] = {{"count", PK_INT64, &count, 0},
+                           {"mean", PK_DOUBLE, &figures[0], 0},
+                           {"rms", PK_DOUBLE, &figures[1], 0},
+                           {"max", PK_DOUBLE, &figures[2], 0}};
+    pk_records records = {sizeof records, 1, columns, 4, 0, NULL};
+    if (strcmp(pk_writer_format(print->output), "txt") != 0) {
+        written(print->output, pk_write_records(print->output, &records));
+        return;
+    }
+    for (int i = 0; i < 4; i++) {
+        pk_column line[] = {{"name", PK_TEXT, &columns[i].name, 0}, columns[i]};
+        records.columns = line, records.column_count = 2;
+        written(print->output, pk_write_records(print->output, &records));
+    }
+}
+
+bool print_answers(printer *print, const answers *batch) {
+    pk_column pair[] = {{"row", PK_INT32, batch->rows, sizeof *batch->rows},
+                        {"distance", batch->type, batch->distances, pk_type_size(batch->type)}};
+    switch (print->field) {
+    case PAIRS: return print_groups(print, batch, pair, 2);
+    case ROWS: return print_groups(print, batch, pair, 1);
+    case DISTANCES: return print_groups(print, batch, pair + 1, 1);
+    case POINTS: return print_points(print, batch);
+    case PAYLOAD: return print_payload(print, batch);
+    case SUMMARY: add_to_summary(print, batch); return true;
+    default: return print_figures(print, batch);
+    }
+}

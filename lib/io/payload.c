@@ -1,0 +1,78 @@
+/* Columns that are kept beside the coordinates. They stay text, exactly as the file had them. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "io/numbers.h"
+#include "io/reader.h"
+
+bool pk_keep_text(pk_bytes *cells, pk_span field, bool quoted) {
+    for (const char *quote; quoted && (quote = memmem(field.begin, pk_span_length(field), "\"\"", 2));
+         field.begin = quote + 2)
+        if (!pk_append(cells, field.begin, (size_t)(quote + 1 - field.begin))) return false;
+    return pk_append(cells, field.begin, pk_span_length(field)) && pk_append(cells, "", 1);
+}
+
+static bool append_utf8(pk_bytes *cells, uint32_t code) {
+    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    unsigned char bytes[4] = {(unsigned char)(leads[more] | code >> 6 * more)};
+    for (int i = 1; i <= more; i++) bytes[i] = (unsigned char)(0x80 | (code >> 6 * (more - i) & 0x3f));
+    return pk_append(cells, bytes, (size_t)more + 1);
+}
+
+static uint64_t integer_at(const unsigned char *bytes, int count, bool big_endian) {
+    uint64_t bits = 0;
+    for (int i = 0; i < count; i++) bits = bits << 8 | bytes[big_endian ? i : count - 1 - i];
+    return bits;
+}
+
+/* A 64-bit integer has more digits than its double. */
+static void print_number(const pk_field *field, const unsigned char *bytes, double number,
+                         char text[PK_NUMBER_LENGTH]) {
+    uint64_t bits = integer_at(bytes, field->bytes, field->big_endian);
+    float narrow = field->bytes <= 4 ? (float)number : 0;
+    if (field->kind == 'u')
+        snprintf(text, PK_NUMBER_LENGTH, "%" PRIu64, bits);
+    else if (field->kind == 'i')
+        snprintf(text, PK_NUMBER_LENGTH, "%" PRId64, field->bytes == 8 ? (int64_t)bits : (int64_t)number);
+    else
+        *(field->bytes == 8 ? pk_print_number(text, PK_DOUBLE, &number) : pk_print_number(text, PK_FLOAT, &narrow)) =
+            '\0';
+}
+
+pk_status pk_keep_binary(pk_reader *reader, const pk_field *field, const unsigned char *bytes, double number) {
+    pk_bytes *cells = &reader->payload.text;
+    char text[PK_NUMBER_LENGTH] = "";
+    bool room = true;
+    if (field->numeric) print_number(field, bytes, number, text);
+    for (int i = 0, width = field->kind == 'U' ? 4 : 1; !field->numeric && room && i < field->bytes; i += width) {
+        uint32_t code = (uint32_t)integer_at(bytes + i, width, field->big_endian);
+        if (code == 0) break;
+        if (code == '\n' || code > 0x10ffff)
+            return pk_refuse(&reader->source, "the column '%s' holds a line break, or what is not text", field->name);
+        room = width == 1 ? pk_append(cells, bytes + i, 1) : append_utf8(cells, code);
+    }
+    return room && pk_append(cells, text, strlen(text) + 1)
+               ? PK_OK
+               : pk_fail(reader->context, PK_NO_MEMORY, "not enough memory for the payload");
+}
+
+pk_status pk_index_payload(pk_reader *reader, const int32_t *rows) {
+    pk_payload *view = &reader->payload.view;
+    size_t width = (size_t)view->columns;
+    if (width == 0) return PK_OK;
+    free((void *)view->names), free((void *)view->cells);
+    const char **names = pk_host_array(reader->context, width, sizeof *names);
+    const char **cells = pk_host_array(reader->context, (size_t)reader->batch_rows * width, sizeof *cells);
+    view->names = names, view->cells = cells;
+    if (!names || !cells) return PK_NO_MEMORY;
+    const pk_field *end = reader->fields + reader->field_count;
+    for (const pk_field *field = reader->fields; field < end; field++)
+        if (field->kept != NO_SLOT) names[field->kept] = field->name;
+    const char *cell = reader->payload.text.data;
+    for (int64_t i = 0; i < reader->batch_rows; i++)
+        for (const pk_field *field = reader->fields; field < end; field++)
+            if (field->kept != NO_SLOT)
+                cells[(size_t)(rows ? rows[i] : i) * width + (size_t)field->kept] = cell, cell += strlen(cell) + 1;
+    return PK_OK;
+}

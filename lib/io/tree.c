@@ -1,0 +1,25 @@
+/* What the readers of the two tree formats share. */
+#include "io/reader.h"
+
+pk_status pk_accept_tree(pk_reader *reader) {
+    const pk_tree_image *image = &reader->tree.image;
+    int64_t bad = 0;
+    PK_TRY(pk_find_bad_row(reader->context, image->rows, image->points.count, &bad));
+    if (bad >= 0)
+        return pk_fail(reader->context, PK_BAD_INPUT, "%s: row %d of the tree is repeated or out of range",
+                       pk_reader_place(reader, bad), image->rows[bad]);
+    reader->tree.present = true;
+    reader->dims = image->points.dims, reader->promised = image->points.count,
+    reader->float32 = image->points.type == PK_FLOAT;
+    return PK_OK;
+}
+
+pk_status pk_read_tree_points(pk_reader *reader, int64_t wanted) {
+    const pk_tree_image *image = &reader->tree.image;
+    (void)wanted;
+    if (reader->rows_read == image->points.count) return PK_OK;
+    PK_TRY(pk_reserve_rows(reader, image->points.count));
+    pk_scatter_points(reader->context, &image->points, image->rows, reader->type, reader->batch);
+    reader->batch_rows = reader->rows_read = image->points.count;
+    return PK_OK;
+}

@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# kdtree-query's options and outputs, and its time on ugly data.
+# shellcheck source=tests/harness.sh
+. "$(dirname "$0")/harness.sh"
+
+printf '0 0\n3 4\n6 8\n0 1\n' > p
+printf '0 0\n50 50\n6 8\n' > q
+
+prints 'a radius is inclusive, and a line may be empty' '0 0 3 1 1 5||2 0 1 5' 'kdtree-query p q -r 5'
+prints 'a radius with -k is a cut-off' '0 0 3 1|-1 inf -1 inf|2 0 -1 inf' 'kdtree-query p q -r 4 -k 2'
+prints 'a radius of a printed distance reaches it' '1' 'echo 1 1 | kdtree-query <(echo 0 0) -r 1.4142135623730951 --print count'
+prints 'rows' '0 3 1||2 1' 'kdtree-query p q -r 5 --print rows'
+prints 'distances' '0 1|inf inf|0 inf' 'kdtree-query p q -r 4 -k 2 --print distances'
+prints 'points' '0 0 0 1|nan nan nan nan|6 8 nan nan' 'kdtree-build p | kdtree-query - q -r 4 -k 2 --print points'
+prints 'count' '3|0|2' 'kdtree-query p q -r 5 --print count'
+prints 'count up to k' '2|0|2' 'kdtree-query p q -r 5 -k 2 --print count'
+prints 'kth' '5|inf|inf' 'kdtree-query p q -r 5 -k 3 --print kth'
+prints 'mean' '2|inf|2.5' 'kdtree-query p q -r 5 --print mean'
+prints 'mean-square' '0.5|inf|12.5' 'kdtree-query p q -r 5 -k 2 --print mean-square'
+prints 'friends of friends' '0|1|0|0|1|2' "printf '0\n10\n1\n2\n11\n30\n' | kdtree-query --self -r 1 --print group"
+prints 'friends round a periodic box' '0|1|0' "printf '0.2\n5\n9.9\n' | kdtree-query --self -r 1 --period 10 --print group"
+prints 'a summary' 'count 2|mean 3.5|rms 3.5355339059327378|max 4' "printf '0 -3\n6 12\n' | kdtree-query p --summary"
+prints 'a summary as CSV' 'count,mean,rms,max|1,3,3,3' "printf '0 -3\n6 12\n' | kdtree-query p --summary -r 3 --to csv"
+prints 'one period for each dimension' '2 1' 'echo 96 9 | kdtree-query p --period 10,0'
+prints 'a point on the face of a periodic box' '0 0.5' "echo 0.5 | kdtree-query <(printf '10\n5\n') --period 10"
+prints 'a radius as CSV has a record for each pair' 'query,row,distance|0,0,0|0,3,1|2,2,0' 'kdtree-query p q -r 1 --to csv'
+prints 'a radius as NPY' "[('query', '<i8'), ('row', '<i8'), ('distance', '<f8')]|200" \
+    'kdtree-query p q -r 1 --to npy > n.npy; grep -aEo "\[.*\]" n.npy | head -n 1; echo $(($(wc -c < n.npy) - 64))'
+prints '-c is for the queries of a tree' '1 0' "kdtree-build p > t; printf 'b,a\n4,3\n' | kdtree-query t -c a,b"
+prints 'ragged lines across threads' '' \
+    'seq 200000 | kdtree-query --self -r 2 --print rows -j 3 | awk "{ print NF }" | cmp - <(seq 200000 | kdtree-query --self -r 2 --print count)'
+
+refuses 'a negative radius' 2 '--radius must be' 'kdtree-query p q -r -1'
+refuses 'too few periods' 2 '--period has 3 lengths' 'kdtree-query p q --period 1,2,3'
+refuses 'a negative period' 2 '--period must be' 'kdtree-query p q --period 1,-2'
+refuses 'groups without a radius' 2 'needs --self and -r' 'kdtree-query p --self --print group'
+refuses 'a summary and a field' 2 'either --summary or --print' 'kdtree-query p q --summary --print rows'
+refuses 'no payload' 1 'no payload' 'kdtree-query p q --print payload'
+refuses 'stack-free on a spatial tree' 2 'needs a balanced tree' 'kdtree-build --layout spatial p | kdtree-query - q --traversal stack-free'
+
+traversals_agree() {
+    ugly lattice 3000 3 > points
+    ugly uniform 300 3 > queries
+    reference nearest double 5 points queries > expected
+    kdtree-build --device cpu --layout "$1" points -o tree.kdt
+    for traversal in "${@:2}"; do
+        for candidates in list heap; do
+            kdtree-query tree.kdt queries -k 5 --traversal "$traversal" --candidates $candidates > found
+            reference same double expected found
+        done
+    done
+}
+on_devices 'every traversal of a balanced tree' traversals_agree balanced stack stack-free cct
+on_devices 'every traversal of a spatial tree' traversals_agree spatial stack cct
+
+# At this size, a quadratic search is 9e10 distances; the limit on CPU time is there to end one, not to time anything.
+is_not_quadratic() {
+    ugly "$1" 300000 3 | kdtree-build --device cpu -o tree.kdt
+    ulimit -t 40
+    equal 300000 "$(kdtree-query tree.kdt --self "${@:2}" | wc -l)"
+}
+on_devices 'duplicates' is_not_quadratic identical -k 3 --print kth
+on_devices 'counting duplicates' is_not_quadratic identical -r 1 --print count
+on_devices 'grouping a lattice' is_not_quadratic lattice -r 1 --print group
+on_devices 'islands far apart' is_not_quadratic islands -k 3 --print kth
+
+done_testing

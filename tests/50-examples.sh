@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# The programs in examples/.
+# shellcheck source=tests/harness.sh
+. "$(dirname "$0")/harness.sh"
+
+# The floor's radiance is x, and a quarter of the 1571 photons expected in a disc are direct.
+photons_light_the_floor() {
+    "$BUILD/examples/photon_gather" > lights
+    awk '{ x = (NR - 0.5) / 5; bad += $1 < 0.6 * x || $1 > 1.6 * x || $2 < 320 || $2 > 470 } END { exit bad || NR != 5 }' lights
+    CUDA_VISIBLE_DEVICES='' "$BUILD/examples/photon_gather" | cmp - lights
+}
+check 'a photon gather, the same in a kernel and on the host' photons_light_the_floor
+
+done_testing

@@ -1,0 +1,171 @@
+/* Seeded random searches with every option, on awkward points, against brute force on every device.
+ * `searches N` runs N rounds instead of the usual few. */
+#include "awkward.h"
+
+enum { ROUNDS = 8 * KINDS, MOST_DIMS = 40 };
+
+typedef struct {
+    double distance2;
+    int32_t row;
+} pair;
+
+typedef struct {
+    pk_points points, queries;
+    pk_tree_options build;
+    pk_search_options search;
+    double period[MOST_DIMS];
+    char name[200];
+} problem;
+
+static double rounded(const problem *test, double value) {
+    return test->points.type == PK_FLOAT ? (float)value : value;
+}
+static double root_of(const problem *test, double distance2) {
+    return test->points.type == PK_FLOAT ? sqrtf((float)distance2) : sqrt(distance2);
+}
+
+static double distance2_of(const problem *test, const pk_points *from, int64_t i, int64_t row) {
+    double sum = 0;
+    for (int axis = 0; axis < from->dims; axis++) {
+        double offset = rounded(test, fabs(value_at(from->data, from->type, i * from->dims + axis) -
+                                           value_at(test->points.data, from->type, row * from->dims + axis)));
+        double length = test->search.period ? rounded(test, test->period[axis]) : 0;
+        if (length > 0) offset = fmin(fmod(offset, length), rounded(test, length - fmod(offset, length)));
+        sum = from->type == PK_FLOAT ? fmaf((float)offset, (float)offset, (float)sum) : fma(offset, offset, sum);
+    }
+    return sum;
+}
+
+static int by_distance(const void *left, const void *right) {
+    const pair *a = left, *b = right;
+    return a->distance2 != b->distance2 ? (a->distance2 < b->distance2 ? -1 : 1) : a->row - b->row;
+}
+
+/* Everything within the radius, in order. */
+static int32_t brute_force(const problem *test, int64_t query, pair *all) {
+    int32_t count = 0;
+    for (int32_t row = 0; row < test->points.count; row++) {
+        all[count] = (pair){distance2_of(test, &test->queries, query, row), row};
+        count += root_of(test, all[count].distance2) <= rounded(test, test->search.radius) &&
+                 !(test->search.self_from == 0 && row == query);
+    }
+    qsort(all, (size_t)count, sizeof *all, by_distance);
+    return count;
+}
+
+static bool list_is_right(const problem *test, const pair *all, int32_t count, int64_t first, int64_t length,
+                          const int32_t *rows, const void *distances) {
+    bool approximate = test->search.eps > 0 && isinf(test->search.radius);
+    for (int64_t i = 0; i < length; i++) {
+        double found = value_at(distances, test->points.type, first + i),
+               expected = i < count ? root_of(test, all[i].distance2) : INFINITY;
+        if (approximate ? found < expected || found > expected * (1 + test->search.eps)
+                        : found != expected || rows[first + i] != (i < count ? all[i].row : -1))
+            return false;
+    }
+    return true;
+}
+
+static bool searches_are_right(const problem *test, pk_tree *tree, pk_context *context) {
+    size_t count = (size_t)test->queries.count, k = (size_t)test->search.k;
+    int32_t *rows = zeroed(count * k, sizeof *rows), *counts = zeroed(count, sizeof *counts);
+    int64_t *starts = zeroed(count + 1, sizeof *starts);
+    double *distances = zeroed(count * k, sizeof *distances);
+    pair *all = zeroed((size_t)test->points.count, sizeof *all);
+    bool ranged = isfinite(test->search.radius), right = true;
+    must(pk_tree_nearest(tree, &test->queries, &test->search, rows, distances), context);
+    if (ranged) must(pk_tree_count(tree, &test->queries, &test->search, counts), context);
+    for (size_t i = 0; i < count; i++) starts[i + 1] = starts[i] + counts[i];
+    int32_t *listed = zeroed((size_t)starts[count], sizeof *listed);
+    double *listed_distances = zeroed((size_t)starts[count], sizeof *listed_distances);
+    if (ranged) must(pk_tree_within(tree, &test->queries, &test->search, starts, listed, listed_distances), context);
+    for (size_t query = 0; query < count; query += 1 + count / 30) {
+        int32_t within = brute_force(test, (int64_t)query, all);
+        right &= list_is_right(test, all, within, (int64_t)(query * k), (int64_t)k, rows, distances);
+        if (ranged)
+            right &= counts[query] == within &&
+                     list_is_right(test, all, within, starts[query], within, listed, listed_distances);
+    }
+    free(rows), free(counts), free(starts), free(distances), free(all), free(listed), free(listed_distances);
+    return right;
+}
+
+/* Floods each group from its first row. */
+static bool groups_are_right(const problem *test, pk_tree *tree, pk_context *context) {
+    int32_t count = (int32_t)test->points.count, *labels = zeroed((size_t)count, sizeof *labels),
+            *queue = zeroed((size_t)count, sizeof *queue), groups = 0;
+    bool *reached = zeroed((size_t)count, sizeof *reached), right = true;
+    must(pk_tree_groups(tree, &test->search, labels), context);
+    for (int32_t first = 0, next = 0, end = 0; first < count; first++) {
+        if (reached[first]) continue;
+        for (reached[queue[end++] = first] = true; next < end; next++) {
+            right &= labels[queue[next]] == groups;
+            for (int32_t row = first; row < count; row++)
+                if (!reached[row] && root_of(test, distance2_of(test, &test->points, queue[next], row)) <=
+                                         rounded(test, test->search.radius))
+                    reached[queue[end++] = row] = true;
+        }
+        groups++;
+    }
+    free(labels), free(queue), free(reached);
+    return right;
+}
+
+/* Half of the trees are searched after a trip through their image. */
+static void solve(const problem *test, pk_context *context, bool through_image) {
+    pk_tree *built = NULL, *imported = NULL;
+    pk_tree_image image = PK_TREE_IMAGE_INIT;
+    must(pk_tree_build(context, &test->points, &test->build, &built), context);
+    must(pk_tree_export(built, &image), context);
+    must(pk_tree_import(context, &image, &imported), context);
+    pk_tree *tree = through_image ? imported : built;
+    bool right = searches_are_right(test, tree, context);
+    ok(right && (isinf(test->search.radius) || test->points.count > 1500 || groups_are_right(test, tree, context)),
+       "%s: %s%s", pk_device_name(context), test->name, right ? ", groups" : "");
+    pk_tree_destroy(built), pk_tree_destroy(imported);
+}
+
+/* The radius is some point's distance, so that it is met exactly; periods are about the data's size, or less. */
+static void choose_geometry(problem *test) {
+    double span = 1e-30;
+    for (int64_t row = 0; row < test->points.count; row++)
+        span = fmax(span, sqrt(distance2_of(test, &test->points, 0, row)));
+    for (int axis = 0; axis < test->points.dims; axis++) test->period[axis] = span * ONE_OF(0, 3, 10, 10, 12) / 10;
+    if (random_below(3) == 0) test->search.period = test->period;
+    for (int tries = ONE_OF(0, 0, 2, 60, 300); tries > 0; tries--)
+        test->search.radius =
+            fmin(test->search.radius,
+                 root_of(test, distance2_of(test, &test->queries, 0, random_below((int)test->points.count))));
+}
+
+int main(int count, char **arguments) {
+    pk_context *cpu = open_device(PK_CPU, 3), *gpu = open_device(PK_GPU, 0);
+    for (int round = 0; round < (count > 1 ? strtol(arguments[1], NULL, 10) : ROUNDS); round++) {
+        point_kind kind = round % KINDS;
+        int dims = ONE_OF(1, 2, 3, 3, 3, 3, 5, 12, MOST_DIMS), type = ONE_OF(PK_FLOAT, PK_DOUBLE);
+        problem test = {.points = awkward_points(kind, 1 + random_below(ONE_OF(8, 300, 1500, 6000)), dims, type),
+                        .build = PK_TREE_OPTIONS_INIT,
+                        .search = PK_SEARCH_OPTIONS_INIT};
+        pk_points others = test.queries =
+            awkward_points(ONE_OF(kind, kind, kind, UNIFORM, SURVEY), ONE_OF(1, 5, 70, 300), dims, type);
+        test.build.layout = ONE_OF(PK_BALANCED, PK_SPATIAL), test.build.split = ONE_OF(PK_CYCLE, PK_WIDEST);
+        test.build.leaf = ONE_OF(64, 64, 2, 100), test.build.builder = ONE_OF(PK_FAST, PK_LEAN, PK_IN_PLACE);
+        test.search.k = ONE_OF(1, 1, 3, 8, 16, 30, 60, 140), test.search.self_from = ONE_OF(-1, -1, 0),
+        test.search.eps = ONE_OF(0, 0, 0, 0, 2) / 4.0;
+        test.search.traversal = ONE_OF(PK_ANY_TRAVERSAL, PK_ANY_TRAVERSAL, PK_STACK, PK_CCT,
+                                       test.build.layout == PK_BALANCED ? PK_STACK_FREE : PK_CCT);
+        test.search.candidates = ONE_OF(PK_ANY_CANDIDATES, PK_ANY_CANDIDATES, PK_SORTED_LIST, PK_HEAP);
+        if (test.search.self_from == 0)
+            test.queries = test.points, test.queries.count = test.points.count < 300 ? test.points.count : 300;
+        choose_geometry(&test);
+        snprintf(test.name, sizeof test.name,
+                 "round %d, kind %d, %d x %d of type %d, layout %d, traversal %d, k %d, radius %g, period %d, eps %g",
+                 round, kind, (int)test.points.count, dims, type, test.build.layout, test.search.traversal,
+                 test.search.k, test.search.radius, test.search.period != NULL, test.search.eps);
+        solve(&test, cpu, round % 2);
+        if (gpu) solve(&test, gpu, round % 2);
+        free((void *)test.points.data), free((void *)others.data);
+    }
+    pk_context_destroy(cpu), pk_context_destroy(gpu);
+    return done_testing();
+}
