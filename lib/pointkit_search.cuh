@@ -40,6 +40,17 @@ using real = double;
 template <class Real, class Single, class Double>
 using by_precision = std::conditional_t<std::is_same_v<Real, float>, Single, Double>;
 
+/* The lanes that begin a walk together vote after each step, which keeps them together. Left alone, they drift apart.
+ */
+struct lockstep {
+#ifdef __CUDA_ARCH__
+    unsigned lanes = __activemask();
+    PK_EITHER bool any(bool walking) const { return __any_sync(lanes, walking); }
+#else
+    PK_EITHER bool any(bool walking) const { return walking; }
+#endif
+};
+
 } // namespace detail
 
 /* Structs in tree order. Coordinates are float, double or int32_t; the last are computed with as doubles. */
@@ -64,7 +75,8 @@ template <class Real> struct neighbour {
 };
 
 /* Calls `radius2 = visit(index, distance2)` for every point whose squared distance is at most radius2, in no particular
- * order. The callback may shrink the radius as it learns more; returning a negative value ends the walk. */
+ * order. The callback may shrink the radius as it learns more; returning a negative value ends the walk. In a kernel,
+ * it must not wait for other threads. */
 template <pk_traversal TRAVERSAL = PK_CCT, class Coordinate, int DIMS, class Visit>
 PK_EITHER void walk(const tree<Coordinate, DIMS> &points, const typename tree<Coordinate, DIMS>::real *query,
                     typename tree<Coordinate, DIMS>::real radius2, Visit &&visit) {
@@ -76,8 +88,11 @@ PK_EITHER void walk(const tree<Coordinate, DIMS> &points, const typename tree<Co
     by_precision<real, in_float::walk_tree, in_double::walk_tree> view = {
         {points.first, points.count, DIMS, type, points.stride}, points.axes, nullptr, nullptr};
     by_precision<real, in_float::walk_stack, in_double::walk_stack> stack;
-    auto state = walk_from_root(&stack);
-    for (int32_t node; radius2 >= 0 && (node = walk_next(&state, TRAVERSAL, &view, query, radius2)) >= 0;) {
+    auto state = walk_from(walk_home(&view, query), &stack);
+    lockstep warp;
+    for (int32_t node = in_float::WALK_ON; warp.any(node != in_float::WALK_END);) {
+        node = radius2 >= 0 ? walk_next(&state, TRAVERSAL, &view, query, radius2) : (int32_t)in_float::WALK_END;
+        if (node < 0) continue;
         real distance2;
         if constexpr (std::is_same_v<real, float>)
             distance2 = in_float::walk_distance2(&view.points, node, query, nullptr);

@@ -1,9 +1,12 @@
 /* The three ways to walk a balanced k-d tree, in C, for the host and the GPU alike. Include pointkit_search.cuh
  * rather than this: it has no include guard, and needs a type `real` and a qualifier PK_WALK to be defined first.
  *
- * Each walk is an iterator. Given the squared distance beyond which nothing matters, it gives the next node to look at,
- * or -1 at the end. It passes over only what is proved to lie farther, rounding included, so all three find the same.
- */
+ * Each walk is an iterator. Given the squared distance beyond which nothing matters, it takes one step and gives a node
+ * to look at, WALK_ON or WALK_END. Steps of even length keep a warp's lanes together. A node is given between its near
+ * side and its far one, when the bound has shrunk and few nodes improve on it. A walk passes over only what is proved
+ * to lie farther, rounding included, so all three find the same. */
+
+enum { WALK_END = -1, WALK_ON = -2, WALK_DEPTH = 31, WALK_CORNER_DIMS = 3 };
 
 #ifdef __CUDA_ARCH__
 #define PK_WALK_LEADING_ZEROS(bits) __clz((int)(bits))
@@ -83,7 +86,13 @@ typedef struct {
 
 PK_WALK walk_split walk_split_at(const walk_tree *tree, uint32_t node, const real *query) {
     int axis = walk_axis(tree, node);
-    real at = query[axis], plane = walk_coordinate(&tree->points, node, axis);
+    real at = query[tree->points.dims <= WALK_CORNER_DIMS ? 0 : axis],
+         plane = walk_coordinate(&tree->points, node, axis);
+    /* A short query can then stay in registers, which only constants may index. */
+    for (int other = 1; other < tree->points.dims && tree->points.dims <= WALK_CORNER_DIMS; other++) {
+        real own = query[other];
+        at = other == axis ? own : at;
+    }
     uint32_t right = at > plane;
     walk_split split = {axis, 2 * node + 1 + right, 2 * node + 2 - right, right ? at - plane : plane - at};
     if (tree->period)
@@ -92,71 +101,66 @@ PK_WALK walk_split walk_split_at(const walk_tree *tree, uint32_t node, const rea
     return split;
 }
 
-enum { WALK_DEPTH = 31, WALK_CORNER_DIMS = 3 };
+PK_WALK int32_t walk_parent(uint32_t node) { return (int32_t)((node + 1) / 2) - 1; }
 
-/* ---- With a stack: go down the near side of each plane, and stack the far side with its distance from the plane ----
- */
-
-typedef struct {
-    uint32_t node;
-    real distance2;
-} stack_entry;
-
-typedef struct {
-    uint32_t node;
-    int top;
-    stack_entry *stack; /* WALK_DEPTH of them, apart so that the rest can stay in registers */
-} stack_walk;
-
-PK_WALK int32_t next_by_stack(stack_walk *walk, const walk_tree *tree, const real *query, real bound) {
-    uint32_t count = (uint32_t)tree->points.count;
-    while (walk->node >= count) {
-        if (walk->top == 0) return -1;
-        stack_entry entry = walk->stack[--walk->top];
-        if (entry.distance2 <= bound) walk->node = entry.node;
-    }
-    uint32_t node = walk->node;
-    walk_split split = walk_split_at(tree, node, query);
-    stack_entry far = {split.far, split.gap * split.gap};
-    if (far.node < count && far.distance2 <= bound) walk->stack[walk->top++] = far;
-    walk->node = split.near;
-    return (int32_t)node;
+/* The last node on the way down the near sides, or -1 in an empty tree. */
+PK_WALK int32_t walk_home(const walk_tree *tree, const real *query) {
+    uint32_t node = 0;
+    while (node < (uint32_t)tree->points.count) node = walk_split_at(tree, node, query).near;
+    return walk_parent(node);
 }
 
-/* ---- Without one (Wald's): the node that the walk came from tells what is left to do at this one ---- */
+/* ---- Without a stack (Wald's way): the node that the walk came from tells what is left to do at this one ---- */
 
 typedef struct {
-    int32_t node, previous; /* start at 0 and -1 */
+    int32_t node, previous;
 } stack_free_walk;
 
-/* A node is given on the way up from its near side, when the bound has shrunk and few of them improve on it. */
 PK_WALK int32_t next_without_stack(stack_free_walk *walk, const walk_tree *tree, const real *query, real bound) {
     uint32_t count = (uint32_t)tree->points.count;
-    while (walk->node >= 0 && count > 0) {
-        int32_t node = walk->node, previous = walk->previous, parent = (int32_t)(((uint32_t)node + 1) / 2) - 1;
-        walk_split split = walk_split_at(tree, (uint32_t)node, query);
-        bool descending = previous < node && split.near < count;
-        bool in_reach = !descending && (uint32_t)previous != split.far && split.gap * split.gap <= bound;
-        walk->previous = node;
-        walk->node = descending ? (int32_t)split.near : in_reach && split.far < count ? (int32_t)split.far : parent;
-        if (in_reach) return node;
-    }
-    return -1;
+    int32_t node = walk->node, previous = walk->previous;
+    if (node < 0) return WALK_END;
+    walk_split split = walk_split_at(tree, (uint32_t)node, query);
+    bool descending = (previous < node) & (split.near < count);
+    bool in_reach = !descending & ((uint32_t)previous != split.far) & (split.gap * split.gap <= bound);
+    walk->previous = node;
+    walk->node = descending                       ? (int32_t)split.near
+                 : in_reach & (split.far < count) ? (int32_t)split.far
+                                                  : walk_parent((uint32_t)node);
+    return in_reach ? node : WALK_ON;
 }
 
-/* ---- Tracking the closest corner: a stack again, but with the distance to the far side's whole cell ---- */
+/* ---- With a stack: go down the near side of each plane, and stack the far side. The plain walk judges that by its
+ * distance from the plane alone; closest-corner tracking, by the distance to its whole cell.
+ *
+ * The first way down, to the query's home, stacks nothing: it can be retraced by halving, and most of it is ruled out
+ * by then. That leaves the stack shallow. ---- */
 
-/* The gaps from the query to a cell. Of more than three, only the sum of their squares is kept. */
-typedef struct {
+/* The gaps from the query to a cell, when its corner is tracked in up to three dimensions. Otherwise the first place
+ * has the squared distance. */
+typedef struct __attribute__((aligned(16))) {
     uint32_t node;
     real gaps[WALK_CORNER_DIMS];
 } corner_entry;
 
+/* Apart from the walk, so that the rest of that can stay in registers. */
+typedef struct {
+    corner_entry entries[WALK_DEPTH];
+} walk_stack;
+
 typedef struct {
     corner_entry cell;
+    int32_t home; /* the lowest node of that first way whose far side is still to do */
     int top;
-    corner_entry *stack; /* WALK_DEPTH of them */
-} corner_walk;
+    walk_stack *stack;
+    /* A kernel may keep the first few entries in shared memory, where lanes at different depths cost nothing extra. */
+    corner_entry *shallow;
+    int shallow_entries, shallow_stride;
+} stack_walk;
+
+PK_WALK corner_entry *walk_entry(const stack_walk *walk, int depth) {
+    return depth < walk->shallow_entries ? walk->shallow + depth * walk->shallow_stride : walk->stack->entries + depth;
+}
 
 /* The gap along an axis to a node's cell, from the planes that the way down to it crossed. */
 PK_WALK real walk_gap_to_cell(const walk_tree *tree, uint32_t node, int axis, const real *query) {
@@ -169,8 +173,11 @@ PK_WALK real walk_gap_to_cell(const walk_tree *tree, uint32_t node, int axis, co
     return gap;
 }
 
-PK_WALK corner_entry walk_far_cell(const walk_tree *tree, corner_entry cell, walk_split split, const real *query) {
-    if (tree->points.dims <= WALK_CORNER_DIMS) {
+PK_WALK corner_entry walk_far_cell(const walk_tree *tree, bool tracking, corner_entry cell, walk_split split,
+                                   const real *query) {
+    if (!tracking) {
+        cell.gaps[0] = split.gap * split.gap;
+    } else if (tree->points.dims <= WALK_CORNER_DIMS) {
         for (int axis = 0; axis < WALK_CORNER_DIMS; axis++)
             if (axis == split.axis && split.gap > cell.gaps[axis]) cell.gaps[axis] = split.gap;
     } else {
@@ -181,7 +188,8 @@ PK_WALK corner_entry walk_far_cell(const walk_tree *tree, corner_entry cell, wal
     return cell;
 }
 
-PK_WALK real walk_corner_distance2(const walk_tree *tree, corner_entry cell) {
+PK_WALK real walk_cell_distance2(const walk_tree *tree, bool tracking, corner_entry cell) {
+    if (!tracking) return cell.gaps[0];
     if (tree->points.dims <= WALK_CORNER_DIMS)
         return walk_fma(cell.gaps[2], cell.gaps[2], walk_fma(cell.gaps[1], cell.gaps[1], cell.gaps[0] * cell.gaps[0]));
     /* This sum was not made in the order of a point's distance, so it gives way by the rounding of both. */
@@ -190,46 +198,43 @@ PK_WALK real walk_corner_distance2(const walk_tree *tree, corner_entry cell) {
     return walk_fma(cell.gaps[0], 1 - rounding, (real)(single ? -0x1p-126 : -0x1p-1022));
 }
 
-PK_WALK int32_t next_by_corner(corner_walk *walk, const walk_tree *tree, const real *query, real bound) {
+PK_WALK int32_t next_by_stack(stack_walk *walk, bool tracking, const walk_tree *tree, const real *query, real bound) {
     uint32_t count = (uint32_t)tree->points.count;
-    while (walk->cell.node >= count) {
-        if (walk->top == 0) return -1;
-        corner_entry entry = walk->stack[--walk->top];
-        if (walk_corner_distance2(tree, entry) <= bound) walk->cell = entry;
+    bool climbing = walk->cell.node >= count && walk->top == 0;
+    if (climbing && walk->home < 0) return WALK_END;
+    if (climbing || walk->cell.node < count) {
+        corner_entry home = {(uint32_t)walk->home, {0, 0, 0}}, cell = climbing ? home : walk->cell;
+        walk_split split = walk_split_at(tree, cell.node, query);
+        corner_entry far = walk_far_cell(tree, tracking, cell, split, query);
+        if (walk_cell_distance2(tree, tracking, far) <= bound) *walk_entry(walk, walk->top++) = far;
+        if (climbing)
+            walk->home = walk_parent(cell.node);
+        else
+            walk->cell.node = split.near;
     }
-    uint32_t node = walk->cell.node;
-    walk_split split = walk_split_at(tree, node, query);
-    if (split.far < count && split.gap * split.gap <= bound) {
-        corner_entry far = walk_far_cell(tree, walk->cell, split, query);
-        if (walk_corner_distance2(tree, far) <= bound) walk->stack[walk->top++] = far;
-    }
-    walk->cell.node = split.near;
-    return (int32_t)node;
+    if (walk->cell.node < count || walk->top == 0) return WALK_ON;
+    corner_entry entry = *walk_entry(walk, --walk->top);
+    if (walk_cell_distance2(tree, tracking, entry) > bound) return WALK_ON;
+    walk->cell = entry;
+    return walk_parent(entry.node);
 }
 
 /* ---- Any of the three. Where the choice is a constant, the other two compile to nothing. ---- */
 
-typedef union {
-    stack_entry planes[WALK_DEPTH];
-    corner_entry corners[WALK_DEPTH];
-} walk_stack;
-
 typedef struct {
     stack_walk with_stack;
     stack_free_walk stack_free;
-    corner_walk by_corner;
 } any_walk;
 
-PK_WALK any_walk walk_from_root(walk_stack *stack) {
-    any_walk walk = {{0, 0, stack->planes}, {0, -1}, {{0, {0, 0, 0}}, 0, stack->corners}};
+PK_WALK any_walk walk_from(int32_t home, walk_stack *stack) {
+    any_walk walk = {{{UINT32_MAX, {0, 0, 0}}, home, 0, stack, stack->entries, 0, 0}, {home, -1}};
     return walk;
 }
 
 PK_WALK int32_t walk_next(any_walk *walk, pk_traversal traversal, const walk_tree *tree, const real *query,
                           real bound) {
-    if (traversal == PK_STACK) return next_by_stack(&walk->with_stack, tree, query, bound);
     if (traversal == PK_STACK_FREE) return next_without_stack(&walk->stack_free, tree, query, bound);
-    return next_by_corner(&walk->by_corner, tree, query, bound);
+    return next_by_stack(&walk->with_stack, traversal != PK_STACK, tree, query, bound);
 }
 
 #undef PK_WALK_LEADING_ZEROS

@@ -23,12 +23,17 @@ PK_INLINE real distance2_in(const pk_search *search, const point_cloud *cloud, i
 
 /* ---- Nearest ---- */
 
-/* The query's part of the answers, filled with the cut-off. */
-PK_INLINE shortlist start_shortlist(const pk_search *search, int64_t query) {
+/* The query's part of the answers. */
+PK_INLINE shortlist answers_to(const pk_search *search, int64_t query) {
     int64_t first = search->starts ? search->starts[query] : query * search->k;
     int32_t k = search->starts ? (int32_t)(search->starts[query + 1] - first) : search->k;
     shortlist best = {(real *)search->distances + first, search->rows + first, k,
                       search->candidates == PK_HEAP || (search->candidates == PK_ANY_CANDIDATES && k > LONGEST_LIST)};
+    return best;
+}
+
+PK_INLINE shortlist start_shortlist(const pk_search *search, int64_t query) {
+    shortlist best = answers_to(search, query);
     fill_shortlist(&best, cut_off(search));
     return best;
 }
@@ -43,7 +48,8 @@ typedef struct {
 } improver;
 
 PK_INLINE improver start_improver(const pk_search *search, int64_t query, const real *at, route_stack *stack) {
-    improver points = {cloud_of(search), start_route(search, stack), {0, 0, -1}, at, own_row_of(search, query)};
+    point_cloud cloud = cloud_of(search);
+    improver points = {cloud, start_route(search, &cloud, at, stack), {0, 0, -1}, at, own_row_of(search, query)};
     return points;
 }
 
@@ -60,13 +66,21 @@ PK_INLINE bool next_better(const pk_search *search, improver *points, neighbour 
     return false;
 }
 
+/* A GPU interleaves its threads' own arrays, so a warp reads them in one piece, which it cannot do with the answers. */
+enum { LONGEST_OWN_LIST = 128 };
+
 PK_INLINE void find_nearest_to(const pk_search *search, int64_t query, const real *at, route_stack *stack) {
-    shortlist best = start_shortlist(search, query);
+    real own_distances[LONGEST_OWN_LIST];
+    int32_t own_rows[LONGEST_OWN_LIST];
+    shortlist answers = answers_to(search, query), best = answers;
     if (best.k == 0) return;
+    if (best.k <= LONGEST_OWN_LIST) best.distances = own_distances, best.rows = own_rows;
+    fill_shortlist(&best, cut_off(search));
     improver points = start_improver(search, query, at, stack);
     for (neighbour worst = cut_off(search), found; next_better(search, &points, worst, &found);)
         worst = admit(&best, found);
     finish_shortlist(&best);
+    for (int32_t i = 0; best.rows == own_rows && i < best.k; i++) set_entry(&answers, i, entry_at(&best, i));
 }
 
 /* ---- Friends of friends: a forest in which every row points to a lower one, joined without locks ---- */
@@ -126,7 +140,7 @@ PK_INLINE void link_items_if_covered(const pk_search *search, int32_t node) {
 
 PK_INLINE void visit_within(const pk_search *search, int64_t query, const real *at, route_stack *stack) {
     point_cloud cloud = cloud_of(search);
-    route_walk walk = start_route(search, stack);
+    route_walk walk = start_route(search, &cloud, at, stack);
     bool linking = search->goal == LINK_FRIENDS;
     int32_t count = 0, own_row = linking ? row_in(&cloud, (int32_t)query) : -1;
     for (point_run run; next_run(search, &cloud, &walk, at, cut_off(search), &run);) {

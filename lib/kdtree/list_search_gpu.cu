@@ -1,8 +1,9 @@
 /* k nearest neighbours in a 3-D balanced tree: a thread for each query, with its sorted list in registers. */
+#include "core/warp.cuh"
 #include "kdtree/candidates.cuh"
 #include "kdtree/tuned.h"
 
-enum { LIST_THREADS = 128, LONGEST_IN_THREAD = 32 };
+enum { LIST_THREADS = 128, LONGEST_IN_THREAD = 32, SHALLOW_ENTRIES = 6 };
 
 /* Drops the worst, and lets the newcomer sink to its place. */
 template <int K> PK_DEVICE void insert(candidate (&best)[K], candidate found) {
@@ -13,8 +14,7 @@ template <int K> PK_DEVICE void insert(candidate (&best)[K], candidate found) {
 
 template <pk_traversal TRAVERSAL, int K>
 static __global__ void __launch_bounds__(LIST_THREADS) walk_with_list(pk_search search) {
-    if (thread_index() >= search.queries.count) return;
-    int64_t query = query_at(&search, thread_index());
+    int64_t query = query_at(&search, min(thread_index(), search.queries.count - 1)); /* spare lanes repeat the last */
     const real *from = point_at(&search.queries, query), at[FEW_DIMS] = {from[0], from[1], from[2]};
     const pk_points points = {search.balanced.points.data, search.balanced.points.count, FEW_DIMS,
                               REAL_IS_FLOAT ? PK_FLOAT : PK_DOUBLE, FEW_DIMS * sizeof(real)};
@@ -24,10 +24,15 @@ static __global__ void __launch_bounds__(LIST_THREADS) walk_with_list(pk_search 
     candidate best[K];
     start_list(best, search.k, (real)search.bound);
     walk_stack stack;
-    any_walk walk = walk_from_root(&stack);
-    for (int32_t node; (node = walk_next(&walk, TRAVERSAL, &tree, at, unpack(best[0]).distance2 * shrink)) >= 0;) {
-        real distance2 = squared_distance(at, point_at(&points, node), FEW_DIMS);
-        if (distance2 > unpack(best[0]).distance2) continue;
+    any_walk walk = walk_from(walk_home(&tree, at), &stack);
+    __shared__ corner_entry shallow[SHALLOW_ENTRIES][LIST_THREADS];
+    walk.with_stack.shallow = &shallow[0][threadIdx.x], walk.with_stack.shallow_entries = SHALLOW_ENTRIES,
+    walk.with_stack.shallow_stride = LIST_THREADS;
+    /* The vote brings the lanes back together after each step; left alone, they drift apart for good. */
+    for (int32_t node = WALK_ON; any_lane(node != WALK_END);) {
+        node = walk_next(&walk, TRAVERSAL, &tree, at, unpack(best[0]).distance2 * shrink);
+        real distance2 = node >= 0 ? squared_distance(at, point_at(&points, node), FEW_DIMS) : NAN;
+        if (!(distance2 <= unpack(best[0]).distance2)) continue;
         candidate found = make_candidate(distance2, search.balanced.rows[node]);
         if (found < best[0] && unpack(found).row != own_row) insert(best, found);
     }

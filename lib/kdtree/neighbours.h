@@ -1,4 +1,4 @@
-/* The k best neighbours so far, kept in the arrays where the answer will be. The worst is first. */
+/* The k best neighbours so far, in memory. The worst is first. */
 #pragma once
 
 #include "core/real.h"

@@ -8,7 +8,7 @@
 
 /* Walking a balanced tree needs no preparation, but a spatial tree over the same points is several times faster and no
  * data can slow it much. So the walk is for a few queries, and gives way once it has cost as much as building one. */
-enum { POINTS_PER_FEW_QUERY = 32, VISITS_PER_BUILT_POINT = 8 };
+enum { POINTS_PER_FEW_QUERY = 32, STEPS_PER_BUILT_POINT = 16 };
 
 /* A tree rules out little unless it is deep enough to have split every dimension. */
 enum { ALWAYS_WORTH_A_TREE = 6, LEAF_BITS = 6 };
@@ -82,7 +82,7 @@ static pk_status search_balanced(pk_tree *tree, pk_search *search) {
 static pk_status try_balanced(pk_tree *tree, pk_search search, bool *gave_up) {
     pk_context *context = tree->context;
     size_t mark = pk_scratch_mark(context);
-    search.allowance = VISITS_PER_BUILT_POINT * tree->shape.count / search.queries.count;
+    search.allowance = STEPS_PER_BUILT_POINT * tree->shape.count / search.queries.count;
     search.gave_up = PK_SCRATCH(context, bool, 1);
     PK_TRY(context->status);
     PK_TRY(pk_fill(context, search.gave_up, 0, sizeof(bool)));

@@ -30,7 +30,7 @@ typedef struct {
     double bound;  /* the largest squared distance that counts */
     double shrink; /* of the squared distance beyond which a cell is passed over; below 1 for an approximate search */
     const void *period; /* NULL, or one for each axis of the padded records */
-    int64_t allowance;  /* of nodes of a balanced tree that a query may visit before it gives up */
+    int64_t allowance;  /* of steps through a balanced tree that a query may take before it gives up */
 
     const int64_t *starts;
     int32_t *rows; /* or the counts; or for each row a lower one in its group, or itself */

@@ -113,8 +113,17 @@ typedef struct {
     int32_t covered; /* the node that they are, if it lies wholly within the bound; otherwise -1 */
 } point_run;
 
-PK_INLINE route_walk start_route(const pk_search *search, route_stack *stack) {
-    route_walk walk = {walk_from_root(&stack->balanced), stack->spatial, 0, search->allowance};
+PK_INLINE walk_tree balanced_view(const pk_search *search, const point_cloud *cloud) {
+    walk_tree tree = {cloud->points, search->balanced.axes, (const real *)search->period,
+                      (const real *)search->balanced.box};
+    return tree;
+}
+
+PK_INLINE route_walk start_route(const pk_search *search, const point_cloud *cloud, const real *query,
+                                 route_stack *stack) {
+    walk_tree tree = balanced_view(search, cloud);
+    int32_t home = search->route == BY_BALANCED_TREE ? walk_home(&tree, query) : -1;
+    route_walk walk = {walk_from(home, &stack->balanced), stack->spatial, 0, search->allowance};
     if (search->route == BY_SPATIAL_TREE) stack->spatial[0].first = search->spatial.root, stack->spatial[0].waiting = 1;
     return walk;
 }
@@ -140,7 +149,7 @@ PK_INLINE bool next_spatial_run(const pk_search *search, route_walk *walk, const
     return false;
 }
 
-/* The next points that may come before `worst`; false at the end. */
+/* The next points that may come before `worst`, which may be none; false at the end. */
 PK_INLINE bool next_run(const pk_search *search, const point_cloud *cloud, route_walk *walk, const real *query,
                         neighbour worst, point_run *run) {
     worst.distance2 *= (real)search->shrink;
@@ -151,9 +160,8 @@ PK_INLINE bool next_run(const pk_search *search, const point_cloud *cloud, route
         *search->gave_up = true;
         return false;
     }
-    walk_tree tree = {cloud->points, search->balanced.axes, (const real *)search->period,
-                      (const real *)search->balanced.box};
+    walk_tree tree = balanced_view(search, cloud);
     run->first = walk_next(&walk->balanced, search->traversal, &tree, query, worst.distance2),
-    run->end = run->first + 1;
-    return run->first >= 0;
+    run->end = run->first + (run->first >= 0);
+    return run->first != WALK_END;
 }

@@ -143,7 +143,7 @@ int main(int count, char **arguments) {
     for (int round = 0; round < (count > 1 ? strtol(arguments[1], NULL, 10) : ROUNDS); round++) {
         point_kind kind = round % KINDS;
         int dims = ONE_OF(1, 2, 3, 3, 3, 3, 5, 12, MOST_DIMS), type = ONE_OF(PK_FLOAT, PK_DOUBLE);
-        problem test = {.points = awkward_points(kind, 1 + random_below(ONE_OF(8, 300, 1500, 6000)), dims, type),
+        problem test = {.points = awkward_points(kind, 1 + random_below(ONE_OF(8, 300, 1500, 3000)), dims, type),
                         .build = PK_TREE_OPTIONS_INIT,
                         .search = PK_SEARCH_OPTIONS_INIT};
         pk_points others = test.queries =

@@ -19,6 +19,7 @@ __attribute__((format(printf, 2, 3))) static inline void ok(bool passed, const c
     vsnprintf(name, sizeof name, format, arguments);
     va_end(arguments);
     printf("%sok %d - %s\n", passed ? "" : "not ", ++tests_run, name);
+    fflush(stdout);
     if (!passed) fprintf(stderr, "# failed: %s\n", name);
 }
 
