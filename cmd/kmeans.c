@@ -2,25 +2,68 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "tool.h"
+#include "centres.h"
+#include "labels.h"
+
+#define INITS "breathing|kmeans++|random|first"
+enum { PREDICT_BATCH_VALUES = 1 << 24 };
 
 static pk_kmeans_options options = PK_KMEANS_OPTIONS_INIT;
-static const char *centres_path;
+static const char *centres_path, *start_path, *predict_path;
+static bool standardize, cosine, one_line, append, skip_invalid;
+static int32_t sweep[2];
+
+static void parse_init(const option_entry *option, const char *text) {
+    static const char *const names[] = {"breathing", "kmeans++", "random", "first"};
+    start_path = NULL;
+    for (options.init = 0; options.init < PK_INIT_GIVEN; options.init++)
+        if (strcmp(text, names[options.init]) == 0) return;
+    if (strcmp(text, "-") != 0 && access(text, F_OK) != 0)
+        usage_error("--%s must be one of " INITS " or a file, and there is no file '%s'", option->name, text);
+    start_path = text;
+}
+
+static void parse_sweep(const option_entry *option, const char *text) {
+    char first[PK_NUMBER_LENGTH];
+    size_t length = strcspn(text, ":");
+    if (!text[length] || length >= sizeof first) usage_error("--sweep must be a range such as 2:10, not '%s'", text);
+    snprintf(first, sizeof first, "%.*s", (int)length, text);
+    option_entry end = *option;
+    parse_int32(&end, first);
+    end.target = &sweep[1], end.least = sweep[0];
+    parse_int32(&end, text + length + 1);
+}
 
 static const option_entry OPTIONS[] = {
     {NULL, 'k', "K", parse_int32, &options.k, "the number of clusters (3); the same as a first operand", 1,
      PK_MAX_POINTS},
-    {"init", 0, "kmeans++|first", parse_choice, &options.init,
-     .help = "start from greedy k-means++ (default), or the first K points"},
+    {"init", 0, INITS "|FILE", parse_init, &options.init,
+     .help = "breathing (default) adds and removes centres while the error\nfalls; the others are starts for plain "
+             "Lloyd iterations"},
     {"seed", 0, "S", parse_seed, &options.seed, .help = "for the random starts (0)"},
-    {"restarts", 0, "N", parse_int32, &options.restarts, "the best of N runs wins (1)", 1, INT32_MAX},
+    {"restarts", 0, "N", parse_int32, &options.restarts, "the best of N runs wins (1, or a few on a small input)", 1,
+     INT32_MAX},
     {"max-iter", 0, "N", parse_int32, &options.max_iterations, "stop after N updates of the centres (300)", 0,
      INT32_MAX},
     {"tol", 0, "T", parse_real, &options.tolerance,
      "stop when the centres' mean squared shift is below T\n(default: 1e-8 of the error per point)", 0, DBL_MAX},
+    {"update", 0, "auto|scatter|gather|reduce", parse_choice, &options.update,
+     .help = "how a GPU sums the means; the results are the same"},
+    {"weights", 0, "COLUMN", parse_text, &read_options.last,
+     .help = "weigh the points by this column, which is no coordinate"},
+    {"standardize", 0, NULL, parse_flag, &standardize, .help = "give every column unit variance"},
+    {"cosine", 0, NULL, parse_flag, &cosine, .help = "cluster directions: spherical k-means"},
+    {"skip-invalid", 0, NULL, parse_flag, &skip_invalid,
+     .help = "label -1 a row with NaN, infinity or an empty coordinate"},
     {"centres", 0, "FILE", parse_text, &centres_path, .help = "write the centres, one a line (also --centers)"},
     {"centers", 0, "FILE", parse_text, &centres_path, .help = NULL},
+    {"predict", 0, "FILE", parse_text, &predict_path, .help = "only label the points by these centres"},
+    {"sweep", 0, "A:B", parse_sweep, sweep, "instead of labels, 'k sse silhouette' for each k from A to B", 1,
+     PK_MAX_POINTS},
+    {"one-line", 0, NULL, parse_flag, &one_line, .help = "all labels on one line"},
+    {"append", 0, NULL, parse_flag, &append, .help = "each input row followed by its label"},
     {0}};
 
 static const option_entry K_OPERAND = {.target = &options.k, .help = "K", .least = 1, .most = PK_MAX_POINTS};
@@ -29,44 +72,140 @@ static const command TOOL = {
     .name = "kmeans",
     .operands = "[K] [POINTS]",
     .summary = "Clusters the points and writes one label a line. Labels are numbered by first appearance,\n"
-               "except that starts given by --init first keep their order.",
+               "except that starts given by --init first or a file keep their order.",
     .examples = "  kmeans 4 < chainlink.data > labels.txt\n"
-                "  kmeans 64 cloud.npy --restarts 5 --centres centres.txt -o labels.npy\n",
+                "  kmeans --sweep 2:12 --standardize table.csv\n"
+                "  kmeans 64 cloud.npy --centres centres.txt -o labels.npy\n"
+                "  kmeans --predict centres.txt more.npy\n",
     .options = OPTIONS,
     .most_operands = 2,
     .traits = READS_POINTS};
 
+typedef struct {
+    pk_reader *input;
+    pk_context *device;
+    label_writer labels;
+    pk_points points; /* the latest read, without its weights */
+    int64_t points_read;
+    bool k_given;
+    pk_kmeans_result result;
+} run_state;
+
+/* ---- Setting out ---- */
+
 /* A first operand that is a number is K. */
-static const char *take_operands(operands given) {
+static const char *take_operands(operands given, bool *k_given) {
     double number = 0;
     bool has_k = given.count == 2 || (given.count == 1 && pk_parse_number(given.items[0], &number) && isfinite(number));
     int32_t from_option = options.k;
     if (has_k) parse_int32(&K_OPERAND, given.items[0]);
     if (option_given(&options.k) && options.k != from_option)
         usage_error("K is given twice, as %d and as %d", from_option, options.k);
+    *k_given = has_k || option_given(&options.k);
     return operand_or_stdin(given, has_k);
 }
 
-static double core_seconds(const pk_points *points) {
-    double rounds = fmin(options.max_iterations, 100),
-           centres_met = points->dims <= 3 ? fmin(options.k, 20) : options.k;
-    double seeding = options.init == PK_INIT_FIRST ? 0 : options.k * (3 + log(options.k));
-    return (double)points->count *
-           (5e-8 + 1e-10 * points->dims * (seeding + rounds * centres_met) * fmax(options.restarts, 1));
+static void check_usage(const char *path, bool k_given) {
+    const char *given = predict_path ? predict_path : start_path;
+    if (one_line && append) usage_error("give either --one-line or --append, not both");
+    if (sweep[0] && (k_given || given || centres_path || one_line || append))
+        usage_error("--sweep tries each K and prints no labels, so it takes no K, centres or shape of labels");
+    if (predict_path &&
+        (option_given(&options.init) || option_given(&options.max_iterations) || standardize || centres_path))
+        usage_error("--predict only labels, so it takes no --init, --max-iter, --standardize or --centres");
+    if (given && !strcmp(given, "-") && !strcmp(path, "-"))
+        usage_error("the points and the centres cannot both be standard input");
+    options.standardize = standardize, options.cosine = cosine, options.silhouette = sweep[0] > 0;
+    read_options.skip_invalid = skip_invalid, read_options.keep_coordinates = append,
+    read_options.keep = append ? "all" : NULL;
 }
 
-static void write_results(pk_writer *labels, pk_writer *centres, const pk_points *points,
-                          const pk_kmeans_result *result) {
-    pk_column column = {"label", PK_INT32, result->labels, sizeof *result->labels};
-    pk_records records = {sizeof records, points->count, &column, 1, 0, NULL};
-    pk_points means = {result->centres, options.k, points->dims, points->type, 0};
-    begin_phase("write");
-    if (centres) written(centres, pk_write_points(centres, &means));
-    pk_writer_expect(labels, points->count);
-    written(labels, pk_write_records(labels, &records));
+static void take_centres(run_state *run, const char *path) {
+    pk_points shape = pk_reader_shape(run->input);
+    centres_file file = read_centres(path, shape.type);
+    int dims = shape.dims - (read_options.last != NULL);
+    if (run->k_given && options.k != file.centres.count)
+        usage_error("K is %d, but %s has %d centres", options.k, path, (int)file.centres.count);
+    if (shape.dims && dims != file.centres.dims)
+        fail(EXIT_BAD_INPUT, "%s: the centres have %d dimensions, but the points have %d", path, file.centres.dims,
+             dims);
+    options.init = PK_INIT_GIVEN, options.k = (int32_t)file.centres.count, options.centres = file.centres.data;
+    options.scales = standardize ? NULL : file.scales, options.cosine |= file.cosine;
+    if (predict_path) options.max_iterations = 0;
 }
 
-static void describe(const pk_points *points, const pk_kmeans_result *result) {
+static double value_at(const pk_points *points, int64_t row, int axis) {
+    const void *point = (const char *)points->data + (size_t)row * points->stride;
+    return points->type == PK_FLOAT ? ((const float *)point)[axis] : ((const double *)point)[axis];
+}
+
+/* The library refuses these too, but cannot know their lines. */
+static void check_row(run_state *run, int64_t row) {
+    bool has_direction = !options.cosine;
+    for (int axis = 0; !has_direction && axis < run->points.dims; axis++)
+        has_direction = value_at(&run->points, row, axis) != 0;
+    if (!has_direction)
+        fail(EXIT_BAD_INPUT, "%s: the point is all zeros, so it has no direction for a cosine",
+             pk_reader_place(run->input, run->points_read + row));
+    if (options.weights && options.weights[row] < 0)
+        fail(EXIT_BAD_INPUT, "%s: the weight is negative", pk_reader_place(run->input, run->points_read + row));
+}
+
+/* Returns how many rows there were, skipped ones included. */
+static int64_t read_batch(run_state *run, int64_t wanted) {
+    const int64_t *skipped = NULL;
+    run->points_read += run->points.count;
+    run->points = read_points(run->input, wanted);
+    free((void *)options.weights), free(run->result.labels);
+    double *weights =
+        read_options.last && run->points.dims ? allocate((size_t)run->points.count, sizeof *weights) : NULL;
+    options.weights = weights, run->points.dims -= weights != NULL;
+    for (int64_t row = 0; (weights || options.cosine) && row < run->points.count; row++) {
+        if (weights) weights[row] = value_at(&run->points, row, run->points.dims);
+        check_row(run, row);
+    }
+    run->result.labels = allocate((size_t)run->points.count, sizeof *run->result.labels);
+    return run->points.count + pk_reader_skipped(run->input, &skipped);
+}
+
+static double core_seconds(const pk_points *points, int64_t count) {
+    double k = sweep[0] ? sweep[1] : options.k, runs = fmax(options.restarts, 1) * (sweep[1] - sweep[0] + 1);
+    double rounds = fmin(options.max_iterations + 1, 100), centres_met = points->dims <= 3 ? fmin(k, 20) : k;
+    double seeding = options.init <= PK_INIT_PLUS_PLUS ? k * (3 + log(k)) : 0,
+           sample = fmin((double)count, fmax(256 * k, 65536));
+    double work = options.init == PK_INIT_BREATHING ? sample * (seeding + 600 * centres_met) : (double)count * seeding;
+    return runs * (5e-8 * (double)count + 1e-10 * points->dims * (work + (double)count * rounds * centres_met));
+}
+
+/* ---- The three jobs ---- */
+
+static void cluster(run_state *run) {
+    begin_phase("cluster");
+    check(pk_kmeans(run->device, &run->points, &options, &run->result), run->device, pk_reader_name(run->input));
+}
+
+static void report_clusters(const run_state *run, double sse, const int32_t *sizes) {
+    report_problem(run->points_read + run->points.count, run->points.dims);
+    report_integer("k", options.k);
+    report_real("sse", sse);
+    report_integer("iterations", run->result.iterations);
+    report_flag("converged", run->result.converged || predict_path);
+    report_list("sizes", sizes, options.k);
+}
+
+static void fit(run_state *run, pk_writer *centres) {
+    pk_kmeans_result *result = &run->result;
+    size_t clusters =
+        (size_t)(options.centres || options.k < run->points.count ? options.k
+                                                                  : run->points.count); /* more than that is refused */
+    result->centres = allocate(clusters, run->points.stride), result->sizes = allocate(clusters, sizeof *result->sizes);
+    result->scales = allocate((size_t)run->points.dims, sizeof *result->scales);
+    cluster(run);
+    centres_file file = {{result->centres, options.k, run->points.dims, run->points.type, 0},
+                         standardize || options.scales ? result->scales : NULL,
+                         options.cosine};
+    if (centres) write_centres(centres, &file);
+    write_labels(&run->labels, run->input, result->labels, run->points.count);
     int32_t filled = 0;
     for (int32_t c = 0; c < options.k; c++) filled += result->sizes[c] > 0;
     if (filled < options.k && result->sse == 0)
@@ -74,31 +213,61 @@ static void describe(const pk_points *points, const pk_kmeans_result *result) {
     if (!result->converged)
         note("not converged after %d iteration%s; --max-iter allows more", result->iterations,
              result->iterations == 1 ? "" : "s");
-    report_problem(points->count, points->dims);
-    report_integer("k", options.k);
-    report_real("sse", result->sse);
-    report_integer("iterations", result->iterations);
-    report_flag("converged", result->converged);
-    report_list("sizes", result->sizes, options.k);
+    report_clusters(run, result->sse, result->sizes);
+    free(result->centres), free(result->sizes), free(result->scales);
+}
+
+static void predict(run_state *run, int64_t per_batch) {
+    int32_t *sizes = allocate((size_t)options.k, sizeof *sizes);
+    double sse = 0;
+    do {
+        if (run->points.count) cluster(run), sse += run->result.sse;
+        for (int64_t row = 0; row < run->points.count; row++)
+            sizes[run->result.labels[row]] += sizes[run->result.labels[row]] < INT32_MAX;
+    } while (write_labels(&run->labels, run->input, run->result.labels, run->points.count) &&
+             read_batch(run, per_batch));
+    report_clusters(run, sse, sizes);
+    free(sizes);
+}
+
+static void try_each_k(run_state *run) {
+    pk_column columns[] = {{"k", PK_INT32, &options.k, 0},
+                           {"sse", PK_DOUBLE, &run->result.sse, 0},
+                           {"silhouette", PK_DOUBLE, &run->result.silhouette, 0}};
+    pk_records records = {sizeof records, 1, columns, 3, 0, NULL};
+    for (int64_t k = sweep[1] > run->points.count ? sweep[1] : sweep[0]; k <= sweep[1];
+         k++) { /* too many are refused at once */
+        options.k = (int32_t)k;
+        cluster(run);
+        if (!written(run->labels.output, pk_write_records(run->labels.output, &records))) break;
+    }
+    report_problem(run->points.count, run->points.dims);
 }
 
 int main(int count, char **arguments) {
-    const char *path = take_operands(start_tool(&TOOL, count, arguments));
-    pk_writer *centres = centres_path ? open_side_output(centres_path) : NULL, *labels = open_output();
-    pk_reader *input = open_input(path);
-    pk_points points = read_points(input, -1);
-
-    size_t clusters = (size_t)(options.k < points.count ? options.k : points.count); /* more than that is refused */
-    pk_kmeans_result result = PK_KMEANS_RESULT_INIT;
-    result.labels = allocate((size_t)points.count, sizeof *result.labels);
-    result.centres = allocate(clusters, points.stride);
-    result.sizes = allocate(clusters, sizeof *result.sizes);
-    pk_context *device = choose_device(core_seconds(&points));
-    begin_phase("cluster");
-    check(pk_kmeans(device, &points, &options, &result), device, pk_reader_name(input));
-
-    write_results(labels, centres, &points, &result);
-    describe(&points, &result);
-    free(result.labels), free(result.centres), free(result.sizes);
+    run_state run = {.result = PK_KMEANS_RESULT_INIT};
+    const char *path = take_operands(start_tool(&TOOL, count, arguments), &run.k_given);
+    check_usage(path, run.k_given);
+    pk_writer *centres = centres_path ? open_side_output(centres_path) : NULL;
+    run.labels = (label_writer){open_output(), one_line ? ONE_LINE : append ? APPENDED : LINE_EACH, 0};
+    if (centres && (standardize || cosine) && strcmp(pk_writer_format(centres), "npy") == 0)
+        usage_error("NPY cannot record the scales or the metric; write these centres as text");
+    run.input = open_input(path);
+    if (pk_reader_tree(run.input) && (append || read_options.last))
+        usage_error("%s is a tree, which has no columns to choose from", pk_reader_name(run.input));
+    if (predict_path || start_path) take_centres(&run, predict_path ? predict_path : start_path);
+    pk_points shape = pk_reader_shape(run.input);
+    int64_t per_batch = predict_path ? PREDICT_BATCH_VALUES / (shape.dims + 1) : -1;
+    read_batch(&run, per_batch);
+    run.device =
+        choose_device(core_seconds(&run.points, shape.count > run.points.count ? shape.count : run.points.count));
+    if (predict_path)
+        predict(&run, per_batch);
+    else if (sweep[0])
+        try_each_k(&run);
+    else
+        fit(&run, centres);
+    finish_labels(&run.labels);
+    free((void *)options.weights), free(run.result.labels);
     return finish_tool();
 }

@@ -246,10 +246,22 @@ pk_status pk_tree_groups(pk_tree *tree, const pk_search_options *options, int32_
 
 /* ---- k-means ---- */
 
+/* Labels are numbered by first appearance, except that the last two starts keep their order. */
 typedef enum {
-    PK_INIT_PLUS_PLUS, /* greedy k-means++; labels are numbered by first appearance */
-    PK_INIT_FIRST      /* the first k points, which keep their order */
+    PK_INIT_BREATHING, /* k-means++, then centres are added and removed while the error falls (Fritzke's method) */
+    PK_INIT_PLUS_PLUS, /* greedy k-means++ */
+    PK_INIT_RANDOM,    /* k different rows */
+    PK_INIT_FIRST,     /* the first k points */
+    PK_INIT_GIVEN      /* the options' centres */
 } pk_init;
+
+/* How a GPU sums the means. The results are the same. */
+typedef enum {
+    PK_ANY_UPDATE, /* the fastest */
+    PK_SCATTER,    /* atomics from each point */
+    PK_GATHER,     /* a block for each mean */
+    PK_REDUCE      /* by key, within each warp, without sorting */
+} pk_update;
 
 typedef struct {
     size_t size;
@@ -259,25 +271,36 @@ typedef struct {
     int32_t restarts;       /* the run of least error wins; 0 lets the library choose */
     int32_t max_iterations; /* updates of the centres in one run */
     double tolerance;       /* on the centres' mean squared shift; negative means 1e-8 of the error per point */
+    pk_update update;
+    int32_t cosine;      /* if set, points and centres are scaled to length 1: spherical k-means */
+    int32_t standardize; /* if set, each column is divided by its standard deviation */
+    int32_t silhouette;  /* if set, the result has one */
+    /* These are in host memory. */
+    const double *weights; /* NULL, or one for each point. A point of weight 0 is labelled, but never a centre. */
+    const double *scales;  /* NULL, or what to divide each column by in the place of `standardize` */
+    const void *centres;   /* k by dims, packed, in the working precision and the input's units */
 } pk_kmeans_options;
 #define PK_KMEANS_OPTIONS_INIT                                                                                         \
-    { sizeof(pk_kmeans_options), 3, PK_INIT_PLUS_PLUS, 0, 0, 300, -1 }
+    { sizeof(pk_kmeans_options), 3, PK_INIT_BREATHING, 0, 0, 300, -1, PK_ANY_UPDATE, 0, 0, 0, NULL, NULL, NULL }
 
 typedef struct {
     size_t size;
     /* The caller sets these to its own arrays, or to NULL for what it does not want. */
     int32_t *labels; /* one for each point: its nearest centre, ties to the lower */
-    void *centres;   /* k by dims, packed, in the working precision */
-    int32_t *sizes;  /* k; some are 0 when there are fewer distinct points than clusters */
+    void *centres;   /* k by dims, packed, in the working precision and the input's units */
+    int32_t *sizes;  /* k counts of points; some are 0 when there are fewer distinct points than clusters */
+    double *scales;  /* dims: what each column was divided by */
     /* The library sets these. */
-    double sse; /* the sum of squared distances from the points to their centres */
-    int32_t iterations;
-    int32_t converged; /* 0 if max_iterations ended the run */
+    double sse;         /* the weighted sum of squared distances from the points to their centres, after any scaling */
+    int32_t iterations; /* of the last run of Lloyd's iterations */
+    int32_t converged;  /* 0 if max_iterations ended that */
+    double silhouette;  /* the mean over a seeded sample of up to 4,000 points, without weights */
 } pk_kmeans_result;
 #define PK_KMEANS_RESULT_INIT                                                                                          \
-    { sizeof(pk_kmeans_result), NULL, NULL, NULL, 0, 0, 0 }
+    { sizeof(pk_kmeans_result), NULL, NULL, NULL, NULL, 0, 0, 0, 0 }
 
-/* Lloyd iterations. An empty cluster restarts at the point farthest from its centre. */
+/* Lloyd iterations. An empty cluster restarts at the point farthest from its centre. With PK_INIT_GIVEN and no
+ * iterations, it only labels the points, of which there may then be fewer than k. */
 pk_status pk_kmeans(pk_context *context, const pk_points *points, const pk_kmeans_options *options,
                     pk_kmeans_result *result);
 
@@ -313,14 +336,17 @@ typedef enum { PK_AS_STORED, PK_SINGLE_PRECISION, PK_DOUBLE_PRECISION } pk_preci
 
 typedef struct {
     size_t size;
-    const char *format;     /* NULL: recognised by content, then by extension */
-    const char *columns;    /* the coordinates, such as "1-3" or "lon,lat"; NULL: chosen by name or content */
-    pk_precision precision; /* as stored: single for float32 files, double for all else */
-    int32_t velocities;     /* if set, columns named vx, vy and vz follow those named x, y and z */
-    const char *keep;       /* columns to keep as payload: a list as for `columns`, "all" the others, or NULL */
+    const char *format;       /* NULL: recognised by content, then by extension */
+    const char *columns;      /* the coordinates, such as "1-3" or "lon,lat"; NULL: chosen by name or content */
+    pk_precision precision;   /* as stored: single for float32 files, double for all else */
+    int32_t velocities;       /* if set, columns named vx, vy and vz follow those named x, y and z */
+    const char *keep;         /* columns to keep as payload: a list as for `columns`, "all" the others, or NULL */
+    int32_t keep_coordinates; /* if set, "all" is every column */
+    int32_t skip_invalid;     /* if set, a row with NaN, infinity or an empty coordinate is left out of the points */
+    const char *last; /* NULL, or one more column, such as a weight, which follows the coordinates as if it were one */
 } pk_read_options;
 #define PK_READ_OPTIONS_INIT                                                                                           \
-    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL }
+    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL, 0, 0, NULL }
 
 /* A tree file has its own coordinates and payload, so `columns` and `keep` do not apply to one. */
 
@@ -337,10 +363,14 @@ void pk_reader_set_precision(pk_reader *reader, pk_precision precision);
 pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points);
 /* The tree, if the file is one; otherwise NULL. */
 const pk_tree_image *pk_reader_tree(const pk_reader *reader);
-/* The kept columns of the latest read; of a tree file, its own. */
+/* How many rows the latest read left out, and their places among all its rows, in order. */
+int64_t pk_reader_skipped(const pk_reader *reader, const int64_t **rows);
+/* What follows "# pointkit-KEY " on one of the lines that a text begins with, or NULL. */
+const char *pk_reader_setting(const pk_reader *reader, const char *key);
+/* The kept columns of the latest read, skipped rows included; of a tree file, its own. */
 pk_payload pk_reader_payload(const pk_reader *reader);
-/* Where a row of the latest read stands, counted from the file's first, to begin a message with: "file:line" or "file:
- * row N". */
+/* Where a point of the latest read stands, counted from the file's first point, to begin a message with: "file:line" or
+ * "file: row N". */
 const char *pk_reader_place(pk_reader *reader, int64_t row);
 /* The file as messages name it. */
 const char *pk_reader_name(const pk_reader *reader);
@@ -384,7 +414,7 @@ const char *pk_writer_format(const pk_writer *writer);
 pk_status pk_write_records(pk_writer *writer, const pk_records *records);
 pk_status pk_write_points(pk_writer *writer, const pk_points *points);
 pk_status pk_write_tree(pk_writer *writer, const pk_tree_image *image);
-/* Appends bytes as they are, for a writer whose format is text. */
+/* Appends bytes as they are, for a writer whose format is text or CSV. */
 pk_status pk_write_text(pk_writer *writer, const char *text, size_t length);
 pk_status pk_writer_commit(pk_writer *writer);
 /* The file that a signal handler should unlink, or NULL: on most file systems an unfinished file has no name. */

@@ -124,9 +124,9 @@ PK_WALK int32_t next_without_stack(stack_free_walk *walk, const walk_tree *tree,
     bool descending = (previous < node) & (split.near < count);
     bool in_reach = !descending & ((uint32_t)previous != split.far) & (split.gap * split.gap <= bound);
     walk->previous = node;
-    walk->node = descending                       ? (int32_t)split.near
-                 : in_reach & (split.far < count) ? (int32_t)split.far
-                                                  : walk_parent((uint32_t)node);
+    walk->node = descending                         ? (int32_t)split.near
+                 : (in_reach & (split.far < count)) ? (int32_t)split.far
+                                                    : walk_parent((uint32_t)node);
     return in_reach ? node : WALK_ON;
 }
 

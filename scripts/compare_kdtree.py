@@ -8,17 +8,15 @@ the whole command, with its reading and writing of NPY; the others start from ar
 import argparse
 import importlib.util
 import os
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from side_by_side import best_seconds, tool
 
-BIN = Path(os.environ.get("BIN", Path(__file__).resolve().parent.parent / "bin"))
 Points = NDArray[np.float32]
 Search = Callable[[Points, Points, int, int], NDArray[np.floating]]
 
@@ -44,19 +42,6 @@ def with_cupy(points: Points, queries: Points, k: int, _threads: int) -> NDArray
 
 
 PEERS: dict[str, Search] = {"scipy": with_scipy, "pykdtree": with_pykdtree, "cupy": with_cupy}
-
-
-def best_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def tool(*words: object) -> None:
-    subprocess.run([BIN / str(words[0]), *map(str, words[1:])], check=True)
 
 
 def compare(folder: Path, count: int, k: int, threads: int, repeats: int) -> None:

@@ -35,7 +35,7 @@ prints 'the mean of equal values is that value' '0.1' "printf '0.1\n0.1\n0.1\n' 
 prints 'an outlier leaves the other centres their digits' '0.0015|1e+15' "printf '0.001\n0.002\n1e15\n' | kmeans 2 --centres - -o labels"
 prints 'fewer distinct points than clusters is a note' 'kmeans: only 2 distinct points for 3 clusters, so some are empty|0|0|1|1' \
     "printf '1\n1\n2\n2\n' | kmeans 3 2>&1 -o labels; cat labels"
-prints 'not converging is a note' 'kmeans: not converged after 1 iteration; --max-iter allows more' 'kmeans 9 --max-iter 1 mixture.npy 2>&1 -o labels'
+prints 'not converging is a note' 'kmeans: not converged after 1 iteration; --max-iter allows more' 'kmeans 9 --init first --max-iter 1 mixture.npy 2>&1 -o labels'
 
 tolerance_stops_early() {
     kmeans 9 --init first --tol 0 --report full mixture.npy > labels

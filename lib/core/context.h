@@ -34,8 +34,8 @@ struct pk_context {
         bool overlap_launches; /* whether the kernels in use were compiled with wait_for_previous_kernel() */
         void *stream;
     } gpu;
-    pk_block *blocks;
-    size_t scratch_taken; /* blocks ever taken: a clock for pk_scratch_mark() */
+    pk_block *blocks, *host_blocks; /* the second newest first */
+    size_t scratch_taken;           /* blocks ever taken: a clock for pk_scratch_mark() */
     size_t scratch_bytes, scratch_peak;
     pk_status status; /* of the latest failure in this call */
     char name[256], message[1024];

@@ -79,9 +79,26 @@ static void *take(pk_context *context, size_t count, size_t size, block_use use)
 
 void *pk_scratch(pk_context *context, size_t count, size_t size) { return take(context, count, size, SCRATCH); }
 void *pk_keep(pk_context *context, size_t count, size_t size) { return take(context, count, size, KEPT); }
+
+void *pk_host_scratch(pk_context *context, size_t count, size_t size) {
+    pk_block *block = pk_host_array(context, 1, sizeof *block);
+    void *memory = block ? pk_host_array(context, count, size) : NULL;
+    if (!memory) {
+        free(block);
+        return NULL;
+    }
+    *block = (pk_block){.next = context->host_blocks, .memory = memory, .taken_at = context->scratch_taken++};
+    context->host_blocks = block;
+    return memory;
+}
+
 size_t pk_scratch_mark(const pk_context *context) { return context->scratch_taken; }
 
 void pk_scratch_rewind(pk_context *context, size_t mark) {
+    for (pk_block *block; (block = context->host_blocks) && block->taken_at >= mark;) {
+        context->host_blocks = block->next;
+        free(block->memory), free(block);
+    }
     for (pk_block *block = context->blocks; block; block = block->next) {
         if (block->use != SCRATCH || block->taken_at < mark) continue;
         block->use = IDLE;

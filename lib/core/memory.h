@@ -10,6 +10,8 @@ PK_BEGIN_C
 
 /* Lasts until pk_leave(), or a rewind to a mark made before it. */
 void *pk_scratch(pk_context *context, size_t count, size_t size);
+/* The same in host memory, whatever the device, and zeroed. It does not count toward pk_scratch_peak(). */
+void *pk_host_scratch(pk_context *context, size_t count, size_t size);
 size_t pk_scratch_mark(const pk_context *context);
 void pk_scratch_rewind(pk_context *context, size_t mark);
 
@@ -19,6 +21,7 @@ void *pk_keep(pk_context *context, size_t count, size_t size);
 void pk_free_blocks(pk_context *context);
 
 #define PK_SCRATCH(context, type, count) ((type *)pk_scratch(context, (size_t)(count), sizeof(type)))
+#define PK_HOST_SCRATCH(context, type, count) ((type *)pk_host_scratch(context, (size_t)(count), sizeof(type)))
 #define PK_KEEP(context, type, count) ((type *)pk_keep(context, (size_t)(count), sizeof(type)))
 
 pk_status pk_transfer(pk_context *context, void *to, const void *from, size_t bytes);

@@ -18,6 +18,16 @@ PK_INLINE double coordinate_of(const pk_points *points, int64_t row, int axis) {
     return points->type == PK_DOUBLE ? ((const double *)point)[axis] : ((const int32_t *)point)[axis];
 }
 
+/* In double precision whatever the type: for the host's own choices, never for a result's distance. */
+PK_INLINE double pk_wide_distance2(const pk_points *a, int64_t i, const pk_points *b, int64_t j) {
+    double sum = 0;
+    for (int axis = 0; axis < a->dims; axis++) {
+        double offset = coordinate_of(a, i, axis) - coordinate_of(b, j, axis);
+        sum += offset * offset;
+    }
+    return sum;
+}
+
 PK_INLINE void store_number(void *array, pk_type type, size_t index, double value) {
     if (type == PK_FLOAT) ((float *)array)[index] = (float)value;
     if (type == PK_DOUBLE) ((double *)array)[index] = value;

@@ -67,6 +67,21 @@ static void decode_records(pk_reader *reader, int64_t count, char *rows) {
         }
 }
 
+/* Closes up the rows of a block that are to stay, and counts them. */
+static pk_status drop_invalid(pk_reader *reader, char *rows, int64_t *count) {
+    pk_points block = pk_packed_points(rows, *count, reader->dims, reader->type);
+    *count = 0;
+    for (int64_t row = 0; row < block.count; row++) {
+        bool valid = true;
+        for (int axis = 0; axis < block.dims; axis++) valid &= isfinite(coordinate_of(&block, row, axis)) != 0;
+        if (valid)
+            memmove(rows + (size_t)(*count)++ * block.stride, point_address(&block, row), block.stride);
+        else
+            PK_TRY(pk_skip_row(reader, reader->batch_rows + *count));
+    }
+    return PK_OK;
+}
+
 static pk_status check_values(pk_reader *reader, const char *rows, int64_t count) {
     pk_points all = pk_packed_points(rows, count * reader->dims, 1, reader->type);
     double limit = pk_coordinate_limit(reader->type, reader->dims);
@@ -84,7 +99,8 @@ static pk_status check_values(pk_reader *reader, const char *rows, int64_t count
 static pk_status refuse_cut(const pk_reader *reader, int64_t bytes_left) {
     return pk_refuse(&reader->source,
                      "the file is cut short: its header promises %" PRId64 " rows, but it holds %" PRId64,
-                     reader->promised, reader->rows_read + bytes_left / (int64_t)reader->binary.record_bytes);
+                     reader->promised,
+                     reader->rows_read + reader->skipped.total + bytes_left / (int64_t)reader->binary.record_bytes);
 }
 
 static pk_status read_block(pk_reader *reader, int64_t count) {
@@ -103,19 +119,21 @@ static pk_status read_block(pk_reader *reader, int64_t count) {
         PK_TRY(keep_payload(reader, count));
         reader->source.begin += bytes;
     }
+    if (reader->skipped.allowed) PK_TRY(drop_invalid(reader, rows, &count));
     PK_TRY(check_values(reader, rows, count));
     reader->batch_rows += count, reader->rows_read += count;
     return PK_OK;
 }
 
 pk_status pk_read_records(pk_reader *reader, int64_t wanted) {
-    int64_t left = reader->promised - reader->rows_read, present = pk_source_remaining(&reader->source);
+    int64_t left = reader->promised - reader->rows_read - reader->skipped.total,
+            present = pk_source_remaining(&reader->source);
     int64_t record_bytes = (int64_t)reader->binary.record_bytes,
             per_block = reader->binary.by_columns ? left : BLOCK_BYTES / PK_MAX(record_bytes, 1) + 1;
     if (left == 0) return PK_OK;
     if (present >= 0 && present / record_bytes < left) return refuse_cut(reader, present);
     if (wanted < 0 || wanted > left || reader->binary.by_columns) wanted = left;
     if (wanted > PK_MAX_POINTS || present >= 0) PK_TRY(pk_reserve_rows(reader, wanted));
-    while (reader->batch_rows < wanted) PK_TRY(read_block(reader, PK_MIN(per_block, wanted - reader->batch_rows)));
+    for (; wanted > 0; wanted -= per_block) PK_TRY(read_block(reader, PK_MIN(per_block, wanted)));
     return PK_OK;
 }

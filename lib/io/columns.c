@@ -5,7 +5,7 @@
 #include "io/numbers.h"
 #include "io/reader.h"
 
-enum { MOST_LISTED = 8 };
+enum { MOST_LISTED = 8, RESERVED = NO_SLOT - 1 };
 
 /* A name in the right letter case wins over one in another. */
 static int field_named(const pk_reader *reader, const char *name, size_t length) {
@@ -29,6 +29,12 @@ static pk_status take_field(pk_reader *reader, int field) {
     if (reader->dims == PK_MAX_DIMS)
         return pk_refuse(&reader->source, "more than %d dimensions, which is the limit", PK_MAX_DIMS);
     reader->fields[field].slot = reader->dims++;
+    return PK_OK;
+}
+
+/* Keeps the last column out of the coordinates until they have been chosen. */
+static pk_status reserve_field(pk_reader *reader, int field) {
+    reader->fields[field].slot = RESERVED;
     return PK_OK;
 }
 
@@ -117,7 +123,8 @@ static pk_status take_by_default(pk_reader *reader, const pk_read_options *optio
     }
     bool first_three = pk_has_extension(reader->source.name, "xyz pts ") && !options->velocities;
     for (int i = 0; i < reader->field_count && !(first_three && reader->dims == 3); i++)
-        if (reader->fields[i].numeric && reader->fields[i].kept == NO_SLOT && !is_index(reader, i))
+        if (reader->fields[i].numeric && reader->fields[i].kept == NO_SLOT && reader->fields[i].slot != RESERVED &&
+            !is_index(reader, i))
             PK_TRY(take_field(reader, i));
     return reader->dims ? PK_OK : pk_refuse(&reader->source, "no column holds numbers");
 }
@@ -133,14 +140,27 @@ static void note_choice(pk_reader *reader, const pk_read_options *options) {
     pk_add_note(reader, "the coordinates are columns %s of %d; -c chooses others", taken, reader->field_count);
 }
 
+static pk_status take_reserved(pk_reader *reader) {
+    int taken = 0;
+    for (int i = 0; i < reader->field_count; i++) {
+        if (reader->fields[i].slot != RESERVED) continue;
+        if (taken++) return pk_fail(reader->context, PK_BAD_ARGUMENT, "several columns are named where one is wanted");
+        reader->fields[i].slot = NO_SLOT;
+        PK_TRY(take_field(reader, i));
+    }
+    return PK_OK;
+}
+
 pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     if (reader->field_count == 0) return PK_OK;
     bool keep_all = options->keep && strcmp(options->keep, "all") == 0;
     if (options->keep && !keep_all) PK_TRY(take_list(reader, keep_field, options->keep));
+    if (options->last) PK_TRY(take_list(reader, reserve_field, options->last));
     PK_TRY(options->columns ? take_list(reader, take_field, options->columns) : take_by_default(reader, options));
     for (int i = 0; keep_all && i < reader->field_count; i++)
-        if (reader->fields[i].slot == NO_SLOT) PK_TRY(keep_field(reader, i));
+        if (reader->fields[i].slot == NO_SLOT || options->keep_coordinates) PK_TRY(keep_field(reader, i));
     if (!options->columns) note_choice(reader, options);
+    if (options->last) PK_TRY(take_reserved(reader));
     reader->float32 = true;
     for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
         if (field->slot != NO_SLOT && !(field->kind == 'f' && field->bytes <= 4)) reader->float32 = false;

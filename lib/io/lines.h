@@ -1,6 +1,8 @@
 /* Cutting text into lines, and lines into fields. */
 #pragma once
 
+#include <strings.h>
+
 #include "core/portable.h"
 
 enum { LONGEST_LINE = 16 << 20 };
@@ -51,6 +53,15 @@ PK_INLINE bool pk_is_empty_row(pk_span line) {
     while (line.begin < line.end && (pk_is_blank(*line.begin) || *line.begin == ',' || *line.begin == ';'))
         line.begin++;
     return line.begin == line.end;
+}
+
+/* What programs write for a missing number. */
+PK_INLINE bool pk_is_missing_mark(pk_span field) {
+    static const char *const marks[] = {"na", "n/a", "#n/a", "null", "none", "?", "-", "--", "."};
+    for (size_t i = 0; i < PK_LENGTH(marks); i++)
+        if (pk_span_length(field) == strlen(marks[i]) && strncasecmp(field.begin, marks[i], strlen(marks[i])) == 0)
+            return true;
+    return false;
 }
 
 /* Past the closing quote, or `at` itself if there is none. A doubled quote closes nothing. */

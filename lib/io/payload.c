@@ -61,16 +61,17 @@ pk_status pk_index_payload(pk_reader *reader, const int32_t *rows) {
     pk_payload *view = &reader->payload.view;
     size_t width = (size_t)view->columns;
     if (width == 0) return PK_OK;
+    int64_t count = reader->batch_rows + pk_skipped_in_batch(reader);
     free((void *)view->names), free((void *)view->cells);
     const char **names = pk_host_array(reader->context, width, sizeof *names);
-    const char **cells = pk_host_array(reader->context, (size_t)reader->batch_rows * width, sizeof *cells);
+    const char **cells = pk_host_array(reader->context, (size_t)count * width, sizeof *cells);
     view->names = names, view->cells = cells;
     if (!names || !cells) return PK_NO_MEMORY;
     const pk_field *end = reader->fields + reader->field_count;
     for (const pk_field *field = reader->fields; field < end; field++)
         if (field->kept != NO_SLOT) names[field->kept] = field->name;
     const char *cell = reader->payload.text.data;
-    for (int64_t i = 0; i < reader->batch_rows; i++)
+    for (int64_t i = 0; i < count; i++)
         for (const pk_field *field = reader->fields; field < end; field++)
             if (field->kept != NO_SLOT)
                 cells[(size_t)(rows ? rows[i] : i) * width + (size_t)field->kept] = cell, cell += strlen(cell) + 1;

@@ -32,6 +32,14 @@ pk_status pk_reserve_rows(pk_reader *reader, int64_t rows) {
                    rows);
 }
 
+pk_status pk_skip_row(pk_reader *reader, int64_t row) {
+    row += pk_skipped_in_batch(reader);
+    reader->skipped.total++;
+    return pk_append(&reader->skipped.rows, &row, sizeof row)
+               ? PK_OK
+               : pk_fail(reader->context, PK_NO_MEMORY, "not enough memory");
+}
+
 pk_status pk_make_fields(pk_reader *reader, int64_t count) {
     if (count > MOST_FIELDS)
         return pk_refuse(&reader->source, "%" PRId64 " columns; the limit is %d, and %d dimensions", count, MOST_FIELDS,
@@ -93,6 +101,7 @@ static pk_status open_reader(pk_reader *reader, const char *path, const pk_read_
     PK_TRY(reader->format->open(reader));
     if (!reader->tree.present) PK_TRY(pk_choose_columns(reader, &options));
     pk_reader_set_precision(reader, options.precision);
+    reader->skipped.allowed = options.skip_invalid;
     return PK_OK;
 }
 
@@ -119,7 +128,7 @@ void pk_reader_set_precision(pk_reader *reader, pk_precision precision) {
 
 pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points) {
     reader->context->status = PK_OK;
-    reader->batch_rows = 0;
+    reader->batch_rows = 0, reader->skipped.rows.length = 0;
     if (!reader->tree.present) reader->payload.text.length = 0;
     pk_status status = reader->format->read(reader, wanted);
     if (status == PK_OK && !reader->tree.present) status = pk_index_payload(reader, NULL);
@@ -130,11 +139,32 @@ pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points) {
 const pk_tree_image *pk_reader_tree(const pk_reader *reader) {
     return reader->tree.present ? &reader->tree.image : NULL;
 }
+int64_t pk_reader_skipped(const pk_reader *reader, const int64_t **rows) {
+    *rows = (const int64_t *)reader->skipped.rows.data;
+    return pk_skipped_in_batch(reader);
+}
+
+const char *pk_reader_setting(const pk_reader *reader, const char *key) {
+    const pk_bytes *settings = &reader->text.settings;
+    for (size_t at = 0; at < settings->length; at += strlen(settings->data + at) + 1)
+        if (strncmp(settings->data + at, key, strlen(key)) == 0 && settings->data[at + strlen(key)] == ' ')
+            return settings->data + at + strlen(key) + 1;
+    return NULL;
+}
+
 pk_payload pk_reader_payload(const pk_reader *reader) {
     return reader->tree.present ? reader->tree.image.payload : reader->payload.view;
 }
 const char *pk_reader_name(const pk_reader *reader) { return reader->source.name; }
 const char *pk_reader_note(const pk_reader *reader) { return *reader->note ? reader->note : NULL; }
+
+/* Counts the skipped rows back in. */
+static int64_t row_in_file(const pk_reader *reader, int64_t row) {
+    const int64_t *skipped = NULL;
+    int64_t count = pk_reader_skipped(reader, &skipped), first = reader->rows_read - reader->batch_rows;
+    for (int64_t i = 0; i < count && skipped[i] <= row - first; i++) row++;
+    return row + reader->skipped.total - count;
+}
 
 const char *pk_reader_place(pk_reader *reader, int64_t row) {
     const pk_line_mark *marks = reader->text.marks;
@@ -144,7 +174,8 @@ const char *pk_reader_place(pk_reader *reader, int64_t row) {
         snprintf(reader->place, sizeof reader->place, "%s:%" PRId64, reader->source.name,
                  marks[after - 1].line + row - marks[after - 1].row);
     else
-        snprintf(reader->place, sizeof reader->place, "%s: row %" PRId64, reader->source.name, row);
+        snprintf(reader->place, sizeof reader->place, "%s: row %" PRId64, reader->source.name,
+                 row_in_file(reader, row));
     return reader->place;
 }
 
@@ -152,7 +183,8 @@ void pk_reader_close(pk_reader *reader) {
     if (!reader) return;
     for (int i = 0; i < reader->field_count; i++) free(reader->fields[i].name);
     for (size_t i = 0; i < PK_LENGTH(reader->tree.arrays); i++) free(reader->tree.arrays[i]);
-    free(reader->fields), free(reader->batch), free(reader->text.marks);
+    free(reader->fields), free(reader->batch), free(reader->text.marks), free(reader->text.settings.data),
+        free(reader->skipped.rows.data);
     free(reader->payload.text.data), free((void *)reader->payload.view.names), free((void *)reader->payload.view.cells);
     pk_source_close(&reader->source);
     free(reader);

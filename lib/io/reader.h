@@ -50,11 +50,17 @@ struct pk_reader {
     char *batch;
     int64_t batch_rows;
     size_t batch_capacity;
+    struct {
+        bool allowed;
+        int64_t total;
+        pk_bytes rows; /* of this batch, as int64_t */
+    } skipped;
 
     struct {
         pk_dialect dialect;
         int64_t lines_read, count_line;
         bool needs_last_line_end;
+        pk_bytes settings; /* each ended by a NUL */
         pk_line_mark *marks;
         size_t mark_count, mark_capacity;
     } text;
@@ -74,6 +80,10 @@ struct pk_reader {
     char note[512], place[1024];
 };
 
+static inline int64_t pk_skipped_in_batch(const pk_reader *reader) {
+    return (int64_t)(reader->skipped.rows.length / sizeof(int64_t));
+}
+
 static inline size_t pk_row_bytes(const pk_reader *reader) {
     return (size_t)(reader->dims + reader->tags) * pk_type_size(reader->type);
 }
@@ -83,6 +93,8 @@ bool pk_make_room(void *array_pointer, size_t *capacity, size_t count, size_t si
 bool pk_append(pk_bytes *bytes, const void *data, size_t length);
 /* Room in the batch for `rows` more, within the limit on points. */
 pk_status pk_reserve_rows(pk_reader *reader, int64_t rows);
+/* Notes that a row is left out; `row` counts the points that the batch has before it. */
+pk_status pk_skip_row(pk_reader *reader, int64_t row);
 pk_status pk_make_fields(pk_reader *reader, int64_t count);
 pk_status pk_name_field(pk_reader *reader, int field, const char *begin, const char *end);
 __attribute__((format(printf, 2, 3))) void pk_add_note(pk_reader *reader, const char *format, ...);

@@ -1,6 +1,5 @@
 /* Works out from the first lines of a text how it is laid out: its separator, count line, titles, header and fields. */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "io/numbers.h"
 #include "io/reader.h"
@@ -60,18 +59,10 @@ static bool is_number(pk_dialect dialect, pk_span field) {
     return pk_parse_real(field.begin, field.end, pk_has_decimal_commas(dialect), PK_DOUBLE, &value);
 }
 
-static bool is_missing_mark(pk_span field) {
-    static const char *const marks[] = {"na", "n/a", "#n/a", "null", "none", "?", "-", "--", "."};
-    for (size_t i = 0; i < PK_LENGTH(marks); i++)
-        if (pk_span_length(field) == strlen(marks[i]) && strncasecmp(field.begin, marks[i], strlen(marks[i])) == 0)
-            return true;
-    return false;
-}
-
 /* What stands where a number was meant: a mark for a missing one, or one in brackets, with a typographic minus or with
  * a comment. It must be refused by line, and not make its row a title or its column a word column. */
 static bool is_near_number(pk_dialect dialect, pk_span field) {
-    if (is_missing_mark(field)) return true;
+    if (pk_is_missing_mark(field)) return true;
     const char *comment = memmem(field.begin, pk_span_length(field), " #", 2);
     if (comment) field.end = comment;
     while (field.begin < field.end && strchr("([{", *field.begin)) field.begin++;
@@ -205,7 +196,7 @@ static pk_status find_numeric_fields(pk_reader *reader, const head_line *first) 
         if (status != PK_OK || !line.number) break;
         pk_span text = text_of(reader, &line), field;
         for (int i = 0; i < reader->field_count && pk_take_field(first->dialect, &text, &field); i++) {
-            if (field.begin == field.end || is_missing_mark(field)) continue;
+            if (field.begin == field.end || pk_is_missing_mark(field)) continue;
             bool number = is_near_number(first->dialect, field);
             numbers[i] += number, balance[i] += number ? 1 : -1;
         }
@@ -237,7 +228,7 @@ static bool is_title_above_table(head_cursor cursor, const head_line *line) {
 }
 
 static pk_status find_first_row(pk_reader *reader, text_head *head) {
-    head_cursor cursor = {.reader = reader};
+    head_cursor cursor = {.reader = reader, .lines = reader->text.lines_read};
     head_line next;
     PK_TRY(next_line(&cursor, &next));
     for (;;) {
@@ -257,9 +248,24 @@ static pk_status find_first_row(pk_reader *reader, text_head *head) {
     }
 }
 
+static pk_status take_settings(pk_reader *reader) {
+    static const char mark[] = "# pointkit-";
+    for (;; reader->text.lines_read++) {
+        pk_span line;
+        size_t length = 0;
+        PK_TRY(pk_peek_line(reader, &length, reader->text.lines_read + 1, &line));
+        if (pk_span_length(line) < sizeof mark || memcmp(line.begin, mark, sizeof mark - 1) != 0) return PK_OK;
+        line.begin += sizeof mark - 1;
+        if (!pk_keep_text(&reader->text.settings, pk_trimmed(line), false))
+            return pk_fail(reader->context, PK_NO_MEMORY, "not enough memory");
+        reader->source.begin += length;
+    }
+}
+
 pk_status pk_open_text(pk_reader *reader) {
     text_head head = {0};
     PK_TRY(pk_start_text(reader));
+    PK_TRY(take_settings(reader));
     PK_TRY(find_first_row(reader, &head));
     reader->context->status = PK_OK;
     if (head.titles > MOST_TITLES || (!head.first.number && head.titles > 1))

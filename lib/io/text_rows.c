@@ -14,7 +14,8 @@ typedef struct {
     int64_t row_count, lines; /* with a fault, the lines up to and including it */
     pk_line_mark *marks;      /* counted within the part */
     size_t mark_count, mark_capacity;
-    pk_bytes cells;
+    pk_bytes cells, skipped; /* the second holds, as int64_t, the count of rows before each */
+    bool invalid;            /* the row being parsed */
     pk_status status;
     char fault[200];
 } text_part;
@@ -38,8 +39,11 @@ static bool parse_field(const pk_reader *reader, text_part *part, int column, pk
         return true;
     }
     double value = 0;
-    if (!pk_parse_real(field.begin, field.end, pk_has_decimal_commas(reader->text.dialect), reader->type, &value))
-        return refuse_field(part, column, field, "is not a number");
+    bool number =
+        pk_parse_real(field.begin, field.end, pk_has_decimal_commas(reader->text.dialect), reader->type, &value);
+    if (reader->skipped.allowed && (number ? !isfinite(value) : field.begin == field.end || pk_is_missing_mark(field)))
+        return part->invalid = true;
+    if (!number) return refuse_field(part, column, field, "is not a number");
     if (!(fabs(value) <= limit)) {
         pk_parse_real(field.begin, field.end, true, PK_DOUBLE, &value); /* a float may have overflowed */
         return refuse_field(part, column, field, pk_coordinate_fault(value, reader->type));
@@ -85,7 +89,7 @@ static void parse_part(const pk_reader *reader, text_part *shared) {
     text_part part = *shared; /* threads must not write beside each other */
     size_t row_bytes = pk_row_bytes(reader);
     double limit = pk_coordinate_limit(reader->type, reader->dims);
-    part.row_count = part.lines = 0, part.mark_count = part.cells.length = 0;
+    part.row_count = part.lines = 0, part.mark_count = part.cells.length = part.skipped.length = 0;
     for (bool after_gap = true; part.text.begin < part.text.end && part.status == PK_OK;) {
         pk_span line = pk_take_line(reader->text.dialect, &part.text);
         part.lines++;
@@ -95,8 +99,10 @@ static void parse_part(const pk_reader *reader, text_part *shared) {
             after_gap = true;
         } else if (make_room_for_row(&part, row_bytes, after_gap) &&
                    parse_row(reader, &part, line, limit, part.rows + (size_t)part.row_count * row_bytes)) {
-            if (after_gap) part.marks[part.mark_count++] = (pk_line_mark){part.row_count, part.lines};
-            part.row_count++, after_gap = false;
+            if (part.invalid && !pk_append(&part.skipped, &part.row_count, sizeof part.row_count))
+                part.status = PK_NO_MEMORY;
+            if (!part.invalid && after_gap) part.marks[part.mark_count++] = (pk_line_mark){part.row_count, part.lines};
+            part.row_count += !part.invalid, after_gap = part.invalid, part.invalid = false;
         }
     }
     *shared = part;
@@ -139,6 +145,8 @@ static pk_status account_for(pk_reader *reader, const text_part *part) {
     for (size_t i = 0; i < part->mark_count; i++)
         reader->text.marks[reader->text.mark_count++] =
             (pk_line_mark){reader->rows_read + part->marks[i].row, reader->text.lines_read + part->marks[i].line};
+    for (size_t i = 0; i < part->skipped.length / sizeof(int64_t); i++)
+        PK_TRY(pk_skip_row(reader, reader->batch_rows + ((const int64_t *)part->skipped.data)[i]));
     PK_TRY(pk_reserve_rows(reader, part->row_count));
     reader->batch_rows += part->row_count, reader->rows_read += part->row_count, reader->text.lines_read += part->lines;
     return PK_OK;
@@ -163,16 +171,16 @@ static pk_status parse_block(pk_reader *reader, pk_span block, text_part *parts)
 }
 
 static pk_status parse_blocks(pk_reader *reader, int64_t wanted, text_part *parts) {
-    while (wanted < 0 || reader->batch_rows < wanted) {
+    while (wanted < 0 || reader->batch_rows + pk_skipped_in_batch(reader) < wanted) {
         pk_span block;
         PK_TRY(next_block(reader, (size_t)reader->context->threads * PART_BYTES, &block));
         if (block.begin < block.end) PK_TRY(parse_block(reader, block, parts));
         if (!reader->source.exhausted || pk_buffered(&reader->source)) continue;
-        if (reader->promised < 0 || reader->promised == reader->rows_read) break;
+        int64_t rows = reader->rows_read + reader->skipped.total;
+        if (reader->promised < 0 || reader->promised == rows) break;
         return pk_refuse_line(reader, reader->text.count_line,
                               "the count is %" PRId64 ", but there %s %" PRId64 " row%s", reader->promised,
-                              reader->rows_read == 1 ? "is" : "are", reader->rows_read,
-                              reader->rows_read == 1 ? "" : "s");
+                              rows == 1 ? "is" : "are", rows, rows == 1 ? "" : "s");
     }
     return PK_OK;
 }
@@ -183,7 +191,7 @@ pk_status pk_read_text(pk_reader *reader, int64_t wanted) {
     reader->text.mark_count = 0;
     pk_status status = parse_blocks(reader, wanted, parts);
     for (int i = 0; i < reader->context->threads; i++)
-        free(parts[i].rows), free(parts[i].marks), free(parts[i].cells.data);
+        free(parts[i].rows), free(parts[i].marks), free(parts[i].cells.data), free(parts[i].skipped.data);
     free(parts);
     return status;
 }

@@ -133,8 +133,9 @@ pk_status pk_write_tree(pk_writer *writer, const pk_tree_image *given) {
 }
 
 pk_status pk_write_text(pk_writer *writer, const char *text, size_t length) {
-    return writer->format == &pk_text_format ? pk_sink_write(&writer->sink, text, length)
-                                             : cannot_hold(writer, "free text");
+    return writer->format == &pk_text_format || writer->format == &pk_csv_format
+               ? pk_sink_write(&writer->sink, text, length)
+               : cannot_hold(writer, "free text");
 }
 
 pk_status pk_writer_commit(pk_writer *writer) {

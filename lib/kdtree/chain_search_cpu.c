@@ -88,7 +88,7 @@ PK_INLINE void open_node(const chain *query, int32_t node, opened_node *opened) 
             opened->distances2[i] = squared_distance_to_box(query->at, low, low + FEW_WIDTH, FEW_DIMS);
             waiting |= (uint32_t)(opened->distances2[i] <= query->worst.distance2) << i;
         }
-    opened->open = (siblings){first, waiting & UINT32_MAX >> (FAN_OUT - count)};
+    opened->open = (siblings){first, waiting & (uint32_t)(((uint64_t)1 << count) - 1)};
 }
 
 /* The nearest waiting child that may hold a better neighbour, or -1. */

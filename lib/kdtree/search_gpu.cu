@@ -1,8 +1,8 @@
 /* Chooses the kernel for a search, and has those that serve any dimension. */
-#include "core/launch.cuh"
 #include "kdtree/tuned.h"
+#include "space/pairs.cuh"
 
-enum { QUERY_THREADS = 128, PAIR_POINTS = 32, PAIR_AXES = 32 };
+enum { QUERY_THREADS = PAIR_THREADS };
 
 static __global__ void key_by_leaf(pk_spatial tree, pk_points queries, pk_pairs pairs) {
     int64_t row = thread_index();
@@ -20,39 +20,16 @@ static __global__ void __launch_bounds__(QUERY_THREADS) answer_queries(pk_search
     if (thread_index() < search.queries.count) answer_in_turn(&search, thread_index());
 }
 
-/* The block copies some axes of some points, turned so that an axis is a row. Zeros fill in past the last axis. */
-template <int COUNT, int WIDTH>
-PK_DEVICE void stage_points(const pk_points &points, int64_t first, int first_axis, real (&staged)[PAIR_AXES][WIDTH]) {
-    for (int i = threadIdx.x; i < COUNT * PAIR_AXES; i += QUERY_THREADS) {
-        int axis = first_axis + i % PAIR_AXES;
-        staged[i % PAIR_AXES][i / PAIR_AXES] =
-            axis < points.dims ? point_at(&points, min(first + i / PAIR_AXES, points.count - 1))[axis] : 0;
-    }
-}
-
 /* A thread for each query, which meets every point, 32 at a time. */
 static __global__ void __launch_bounds__(QUERY_THREADS) compare_all_pairs(pk_search search) {
-    __shared__ real queries[PAIR_AXES][QUERY_THREADS + 1];
-    __shared__ __align__(16) real points[PAIR_AXES][PAIR_POINTS + 4];
     point_cloud cloud = cloud_of(&search);
     int64_t query = thread_index();
     bool present = query < search.queries.count;
     shortlist best = present ? start_shortlist(&search, query) : shortlist{};
     neighbour worst = present ? cut_off(&search) : neighbour{-1, 0};
     for (int64_t first = 0; first < cloud.points.count; first += PAIR_POINTS) {
-        real sums[PAIR_POINTS] = {};
-        for (int first_axis = 0; first_axis < cloud.points.dims; first_axis += PAIR_AXES) {
-            __syncthreads();
-            if (first == 0 || cloud.points.dims > PAIR_AXES)
-                stage_points<QUERY_THREADS>(search.queries, query - threadIdx.x, first_axis, queries);
-            stage_points<PAIR_POINTS>(cloud.points, first, first_axis, points);
-            __syncthreads();
-            for (int axis = 0; axis < min(PAIR_AXES, cloud.points.dims - first_axis); axis++) {
-                PK_UNROLL
-                for (int j = 0; j < PAIR_POINTS; j++)
-                    sums[j] = add_square(sums[j], queries[axis][threadIdx.x] - points[axis][j]);
-            }
-        }
+        real sums[PAIR_POINTS];
+        distances_to_batch(search.queries, cloud.points, first, sums);
         PK_UNROLL
         for (int j = 0; j < PAIR_POINTS; j++) {
             if (sums[j] > worst.distance2 || first + j >= cloud.points.count) continue;

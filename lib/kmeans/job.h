@@ -24,8 +24,8 @@ typedef enum { LLOYD_RUNNING, LLOYD_STALLED, LLOYD_CONVERGED, LLOYD_EXHAUSTED } 
 /* Where Lloyd's iterations stand. The device advances this itself; see conclude_round(). */
 typedef struct {
     int32_t max_iterations;
-    double tolerance;
-    pk_lloyd_outcome outcome; /* stalled: a cluster is empty, and the driver must restart it */
+    double tolerance, relative_tolerance; /* the second, of the error per point, holds if the first is negative */
+    pk_lloyd_outcome outcome;             /* stalled: a cluster is empty, and the driver must restart it */
     int32_t iterations;
     int32_t current;   /* which of the job's two sets of centres */
     int32_t measuring; /* whether this round stores labels and adds up the error */
@@ -35,7 +35,11 @@ typedef struct {
 
 typedef struct {
     pk_points points;
-    int32_t k;
+    const void *weights; /* NULL, or in the working type, scaled to below 1 */
+    double total_weight;
+    bool spherical;
+    pk_update update;
+    int32_t k;        /* may fall below its value at prepare(), and rise to it again */
     double largest;   /* magnitude of a coordinate: it sets the scale of the sums */
     void *centres[2]; /* k by dims: the current ones, and the means that may replace them */
     int32_t *labels, *sizes;
@@ -59,6 +63,9 @@ typedef struct {
     pk_status (*seed)(pk_context *context, const pk_kmeans_job *job, uint64_t seed);
     /* Moves the mean of each empty cluster in turn to the point farthest from its own centre and those moved before. */
     pk_status (*restart_empty)(pk_context *context, const pk_kmeans_job *job, int current, const int32_t *host_sizes);
+    /* Adds to two integers for each of centres[0]: its points' error, and what that would grow by without it. Their
+     * unit is `sse` / 2^31, and no point counts for more than `sse`. */
+    pk_status (*appraise)(pk_context *context, const pk_kmeans_job *job, double sse, int64_t *figures);
 } pk_seeding_ops;
 
 PK_DECLARE_BACKENDS(pk_lloyd_ops, pk_lloyd);

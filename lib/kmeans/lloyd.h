@@ -41,24 +41,68 @@ PK_INLINE bool may_win(const real *low, const real *high, const real *rival, con
     return to_rival - to_owner <= margin;
 }
 
-/* ---- A cluster's sums: every axis of the first limb, then of the next, and so on, and last the count. ---- */
+/* ---- A cluster's sums: every axis of the first limb, then of the next, and so on; then the count, in a sector of its
+ * own; and if there are weights, the limbs of their total. ---- */
 
 PK_INLINE int sum_dims(const pk_kmeans_job *job) { return PK_MAX(job->points.dims, FEW_DIMS); }
 PK_INLINE int count_word(int dims) { return COORDINATE_LIMBS * dims; }
-PK_INLINE int sum_words(int dims) { return count_word(dims) + COORDINATE_LIMBS; } /* rounded up to whole sectors */
+PK_INLINE int weight_word(int dims) { return count_word(dims) + COORDINATE_LIMBS; }
+PK_INLINE int sum_words(const pk_kmeans_job *job) {
+    return weight_word(sum_dims(job)) + (job->weights ? COORDINATE_LIMBS : 0);
+}
 PK_INLINE int sum_top(const pk_kmeans_job *job) { return coordinate_top((real)job->largest); }
-
-PK_INLINE int64_t *sums_at(const pk_kmeans_job *job, int copy, int32_t cluster) {
-    return job->sums + ((size_t)copy * (size_t)job->k + (size_t)cluster) * (size_t)sum_words(sum_dims(job));
+PK_INLINE real weight_at(const pk_kmeans_job *job, int64_t row) {
+    return job->weights ? ((const real *)job->weights)[row] : 1;
 }
 
-/* One coordinate of a cluster's mean goes into the other set of centres. Returns its squared shift. */
-PK_INLINE real place_mean(const pk_kmeans_job *job, int current, int32_t cluster, int axis, const int64_t *limbs,
-                          int64_t size) {
+PK_INLINE int64_t *sums_at(const pk_kmeans_job *job, int copy, int32_t cluster) {
+    return job->sums + ((size_t)copy * (size_t)job->k + (size_t)cluster) * (size_t)sum_words(job);
+}
+
+/* What a point adds to one axis, exactly: a weighted coordinate and the rounding error of that product. The axis after
+ * the last stands for the weight itself. */
+typedef struct {
+    real high, low;
+    int top, first_word, word_step;
+} point_term;
+
+PK_INLINE point_term term_of(const pk_kmeans_job *job, real weight, real coordinate, int axis) {
+    point_term total = {weight, 0, 0, weight_word(sum_dims(job)), 1};
+    point_term product = {weight * coordinate, real_fma(weight, coordinate, -(weight * coordinate)), sum_top(job), axis,
+                          sum_dims(job)};
+    return axis == job->points.dims ? total : product;
+}
+
+PK_INLINE int term_count(const pk_kmeans_job *job) { return job->points.dims + (job->weights != NULL); }
+PK_INLINE bool has_digits(point_term term) { return term.high != 0 || term.low != 0; }
+
+PK_INLINE int32_t take_term_digit(point_term *term, int limb) {
+    real rounder = limb_rounder(term->top, limb);
+    return take_digit(&term->high, rounder) + take_digit(&term->low, rounder);
+}
+
+/* One coordinate of a cluster's mean goes into the other set of centres. */
+PK_INLINE void place_mean(const pk_kmeans_job *job, int current, int32_t cluster, int axis, const int64_t *limbs,
+                          double weight) {
     real old = centre_at(job, current, cluster)[axis];
-    real mean = size ? (real)limbs_over(limbs, COORDINATE_LIMBS, sum_top(job), (double)size) : old;
-    centre_at(job, !current, cluster)[axis] = mean;
-    return (mean - old) * (mean - old);
+    centre_at(job, !current, cluster)[axis] =
+        weight > 0 ? (real)limbs_over(limbs, COORDINATE_LIMBS, sum_top(job), weight) : old;
+}
+
+/* What to divide a mean by. One that has length 1 but for rounding is left alone, so that it can stay on its points. */
+PK_INLINE real length_of_mean(const pk_kmeans_job *job, int current, int32_t cluster) {
+    real length2 = 0;
+    for (int axis = 0; job->spherical && axis < job->points.dims; axis++)
+        length2 = add_square(length2, centre_at(job, !current, cluster)[axis]);
+    return !job->spherical || real_abs(length2 - 1) <= (real)(job->points.dims + 2) * REAL_EPSILON ? 1
+                                                                                                   : real_sqrt(length2);
+}
+
+/* Returns the coordinate's squared shift. A mean with no direction leaves the centre where it was. */
+PK_INLINE real settle_mean(const pk_kmeans_job *job, int current, int32_t cluster, int axis, real length) {
+    real old = centre_at(job, current, cluster)[axis], *mean = &centre_at(job, !current, cluster)[axis];
+    if (length != 1) *mean = length > 0 ? *mean / length : old;
+    return (*mean - old) * (*mean - old);
 }
 
 /* ---- Stopping ---- */
@@ -70,7 +114,7 @@ typedef struct {
 } round_totals;
 
 PK_INLINE double shift_tolerance(const pk_lloyd *lloyd, const pk_kmeans_job *job) {
-    return lloyd->tolerance >= 0 ? lloyd->tolerance : 1e-8 * lloyd->sse / (double)job->points.count;
+    return lloyd->tolerance >= 0 ? lloyd->tolerance : lloyd->relative_tolerance * lloyd->sse / job->total_weight;
 }
 
 /* Decides what follows a round, which has assigned the points to the current centres and worked out their means.

@@ -1,6 +1,6 @@
 /* Lloyd's iterations on the CPU, in any dimension. Centres are filtered for each group and again for each tile. A
  * tile's sum goes to its owner; its points are read only if a rival survives, and those that one wins are moved over.
- */
+ * Tiles have no weighted sums, so weighted points are added one by one. */
 #include <omp.h>
 
 #include "core/memory.h"
@@ -24,7 +24,7 @@ static real *box_at(const pk_kmeans_job *job, void *boxes, int32_t index) {
 }
 
 static int32_t *tile_sums(const pk_kmeans_job *job, int32_t tile) {
-    return job->tiles.sums + (size_t)tile * (size_t)sum_words(sum_dims(job));
+    return job->tiles.sums + (size_t)tile * (size_t)sum_words(job);
 }
 
 static int tile_size(const pk_kmeans_job *job, int32_t tile) {
@@ -46,7 +46,7 @@ PK_VECTORISED static void make_tile(const pk_kmeans_job *job, int32_t tile) {
     int32_t *sums = tile_sums(job, tile);
     for (int i = 0; i < TILE; i += STRIP)
         load_strip(&job->points, job->tiles.rows, (int64_t)tile * TILE + i, points + (size_t)i * dims);
-    memset(sums, 0, (size_t)sum_words(sum_dims(job)) * sizeof *sums);
+    memset(sums, 0, (size_t)sum_words(job) * sizeof *sums);
     for (int axis = 0; axis < dims; axis++) {
         real values[TILE];
         real_bits low = ~(real_bits)0, high = 0;
@@ -76,7 +76,7 @@ static void make_group(const pk_kmeans_job *job, int32_t group) {
 }
 
 static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
-    int words = sum_words(sum_dims(job));
+    int words = sum_words(job);
     PK_TRY(pk_plan_tiles(context, job, region, job->points.dims, words));
     job->copies = PK_MIN(context->threads, job->tiles.groups);
     size_t lists = (size_t)job->copies * (size_t)job->k;
@@ -140,6 +140,16 @@ PK_INLINE void move_point(const pk_kmeans_job *job, const real *tile, int i, int
     from[count_word(stride)]--, to[count_word(stride)]++;
 }
 
+PK_INLINE void add_weighted_point(const pk_kmeans_job *job, const real *tile, int i, real weight, int64_t *sums,
+                                  int dims) {
+    for (int axis = 0; axis <= dims; axis++) {
+        point_term term = term_of(job, weight, axis < dims ? tile_coordinate(tile, dims, i, axis) : 0, axis);
+        for (int limb = 0; limb < COORDINATE_LIMBS && has_digits(term); limb++)
+            sums[term.first_word + limb * term.word_step] += take_term_digit(&term, limb);
+    }
+    sums[count_word(sum_dims(job))]++;
+}
+
 PK_INLINE void assign_tile(worker *work, int32_t tile, int32_t listed, int dims) {
     const pk_kmeans_job *job = work->job;
     int32_t contenders =
@@ -147,14 +157,19 @@ PK_INLINE void assign_tile(worker *work, int32_t tile, int32_t listed, int dims)
     int32_t owner = work->tile_list[0], labels[TILE];
     int64_t *owner_sums = sums_at(job, work->copy, owner);
     const int32_t *sums = tile_sums(job, tile), *rows = job->tiles.rows + (size_t)tile * TILE;
-    for (int word = 0; word <= count_word(PK_MAX(dims, FEW_DIMS)); word++) owner_sums[word] += sums[word];
-    if (contenders == 1 && !work->measuring) return;
+    for (int word = 0; !job->weights && word <= count_word(PK_MAX(dims, FEW_DIMS)); word++)
+        owner_sums[word] += sums[word];
+    if (contenders == 1 && !work->measuring && !job->weights) return;
     const real *points = tile_points(job, tile);
     real least[TILE];
     int size = tile_size(job, tile);
     for (int i = 0; i < TILE; i += STRIP)
         label_strip(work, points + (size_t)i * dims, contenders, labels + i, least + i, dims);
-    for (int i = 0; i < size; i++)
+    for (int i = 0; job->weights && i < size; i++) {
+        add_weighted_point(job, points, i, weight_at(job, rows[i]), sums_at(job, work->copy, labels[i]), dims);
+        least[i] *= weight_at(job, rows[i]);
+    }
+    for (int i = 0; !job->weights && i < size; i++)
         if (labels[i] != owner) move_point(job, points, i, owner_sums, sums_at(job, work->copy, labels[i]), dims);
     if (!work->measuring) return;
     for (int i = 0; i < size; i++) job->labels[rows[i]] = labels[i];
@@ -194,11 +209,18 @@ PK_VECTORISED static void move_centre(worker *work, int32_t cluster) {
     const pk_kmeans_job *job = work->job;
     int64_t size = collect_word(job, cluster, count_word(sum_dims(job))), limbs[COORDINATE_LIMBS];
     job->sizes[cluster] = (int32_t)size;
+    for (int limb = 0; job->weights && limb < COORDINATE_LIMBS; limb++)
+        limbs[limb] = collect_word(job, cluster, weight_word(sum_dims(job)) + limb);
+    double weight = job->weights ? limbs_over(limbs, COORDINATE_LIMBS, 0, 1) : (double)size;
     work->totals.empty += size == 0;
     for (int axis = 0; axis < job->points.dims; axis++) {
         for (int limb = 0; limb < COORDINATE_LIMBS; limb++)
             limbs[limb] = collect_word(job, cluster, limb * sum_dims(job) + axis);
-        real shift2 = place_mean(job, work->current, cluster, axis, limbs, size);
+        place_mean(job, work->current, cluster, axis, limbs, weight);
+    }
+    real length = length_of_mean(job, work->current, cluster);
+    for (int axis = 0; axis < job->points.dims; axis++) {
+        real shift2 = settle_mean(job, work->current, cluster, axis, length);
         add_distances(work->totals.shift, &shift2, 1);
     }
 }

@@ -1,53 +1,64 @@
-/* Lloyd's iterations on the GPU. A round is two kernels, one to assign and one to move; the second also decides what
+/* Lloyd's iterations on the GPU. A round assigns, sums and moves; its last kernel also decides what
  * the next round does, so the host launches many rounds before it looks. */
+#include "kmeans/all_centres.cuh"
 #include "kmeans/assign_tiles.cuh"
+#include "kmeans/updates.cuh"
 
 enum { ROUNDS_PER_LOOK = 32, MOST_COPIES = 8, CROWDED_CLUSTERS = 512 };
 
 /* Every point against every centre, for what tiles do not serve. */
-static __global__ void assign_points(pk_kmeans_job job) {
+static __global__ void __launch_bounds__(PAIR_THREADS) assign_points(pk_kmeans_job job) {
     __shared__ int64_t error[DISTANCE_LIMBS];
     clear_limbs(error);
     __syncthreads();
     wait_for_previous_kernel();
     const pk_lloyd &lloyd = state_of(job)->lloyd;
     if (lloyd.outcome != LLOYD_RUNNING) return;
-    real least[1] = {0};
-    if (int64_t row = thread_index(); row < job.points.count) {
-        const real *point = point_at(&job.points, row);
-        int32_t label = 0, dims = job.points.dims;
-        for (int32_t c = 0; c < job.k; c++) {
-            real distance2 = squared_distance(point, centre_at(&job, lloyd.current, c), dims);
-            if (c == 0 || distance2 < least[0]) least[0] = distance2, label = c;
-        }
-        int64_t *sums = sums_at(&job, blockIdx.x % job.copies, label);
-        for (int axis = 0; axis < dims; axis++) {
-            real rest = point[axis];
-            for (int limb = 0; limb < COORDINATE_LIMBS && rest != 0; limb++)
-                atomic_add(&sums[limb * sum_dims(&job) + axis], take_digit(&rest, limb_rounder(sum_top(&job), limb)));
-        }
-        atomic_add(&sums[count_word(sum_dims(&job))], 1);
-        job.labels[row] = label;
-    }
+    two_nearest best = nearest_of_all(job, lloyd.current);
+    bool present = thread_index() < job.points.count;
+    if (present) job.labels[thread_index()] = best.label;
     if (!lloyd.measuring) return;
+    real least[1] = {present ? best.least * weight_at(&job, thread_index()) : 0};
     warp_add_distances(error, least);
     hand_in_limbs(error, state_of(job)->totals.error);
 }
 
-/* Adds up the copies of one axis of a cluster's sums, and returns its size. */
-PK_DEVICE int64_t collect_sums(const pk_kmeans_job &job, int32_t cluster, int axis,
-                               int64_t (&limbs)[COORDINATE_LIMBS]) {
-    int dims = sum_dims(&job);
-    int64_t size = 0;
+/* Adds up the copies of some of a cluster's words. */
+template <int COUNT>
+PK_DEVICE void collect_words(const pk_kmeans_job &job, int32_t cluster, int first, int step, int64_t (&words)[COUNT]) {
     PK_UNROLL
-    for (int copy = 0; copy < MOST_COPIES; copy++) {
-        const int64_t *sums = sums_at(&job, copy, cluster);
-        size += copy < job.copies ? sums[count_word(dims)] : 0;
+    for (int i = 0; i < COUNT; i++) {
+        words[i] = 0;
         PK_UNROLL
-        for (int limb = 0; limb < COORDINATE_LIMBS; limb++)
-            limbs[limb] += copy < job.copies && axis < dims ? sums[limb * dims + axis] : 0;
+        for (int copy = 0; copy < MOST_COPIES; copy++)
+            words[i] += copy < job.copies ? sums_at(&job, copy, cluster)[first + i * step] : 0;
     }
-    return size;
+}
+
+/* A warp moves a centre, a lane to an axis, and clears its sums for the next round. */
+PK_DEVICE void move_centre(const pk_kmeans_job &job, int current, int32_t cluster, int64_t *shift) {
+    int dims = job.points.dims, lane = lane_index();
+    int64_t size[1], limbs[COORDINATE_LIMBS];
+    collect_words(job, cluster, count_word(sum_dims(&job)), 1, size);
+    if (job.weights) collect_words(job, cluster, weight_word(sum_dims(&job)), 1, limbs);
+    double weight = job.weights ? limbs_over(limbs, COORDINATE_LIMBS, 0, 1) : 0;
+    for (int axis = lane; axis < dims; axis += WARP) {
+        collect_words(job, cluster, axis, sum_dims(&job), limbs);
+        place_mean(&job, current, cluster, axis, limbs, job.weights ? weight : (double)size[0]);
+    }
+    __syncwarp();
+    real length = length_of_mean(&job, current, cluster);
+    __syncwarp();
+    for (int axis = lane; axis - lane < dims; axis += WARP) {
+        real shift2[1] = {axis < dims ? settle_mean(&job, current, cluster, axis, length) : 0};
+        if (job.tiles.count && axis < dims)
+            padded_centres(job, !current)[cluster].at[axis] = centre_at(&job, !current, cluster)[axis];
+        warp_add_distances(shift, shift2);
+    }
+    for (int copy = 0; copy < job.copies; copy++)
+        for (int word = lane; word < sum_words(&job); word += WARP) sums_at(&job, copy, cluster)[word] = 0;
+    if (lane == 0) job.sizes[cluster] = (int32_t)size[0];
+    if (lane == 0 && size[0] == 0) atomicAdd(&state_of(job)->totals.empty, 1);
 }
 
 /* The last block to finish concludes the round, from a copy of the totals that it can read quickly. */
@@ -74,35 +85,20 @@ static __global__ void __launch_bounds__(BLOCK) move_centres(const __grid_consta
     round_state *state = state_of(job);
     pk_lloyd lloyd = state->lloyd;
     if (lloyd.outcome != LLOYD_RUNNING) return;
-    if (int64_t cluster = thread_index() / WARP; cluster < job.k) {
-        int64_t size = 0;
-        for (int axis = lane_index(); axis - lane_index() < job.points.dims; axis += WARP) {
-            int64_t limbs[COORDINATE_LIMBS] = {};
-            size = collect_sums(job, cluster, axis, limbs);
-            real shift2[1] = {axis < job.points.dims ? place_mean(&job, lloyd.current, cluster, axis, limbs, size) : 0};
-            if (job.tiles.count && axis < job.points.dims)
-                padded_centres(job, !lloyd.current)[cluster].at[axis] = centre_at(&job, !lloyd.current, cluster)[axis];
-            warp_add_distances(shift, shift2);
-        }
-        __syncwarp();
-        for (int copy = 0; copy < job.copies; copy++)
-            for (int word = lane_index(); word < sum_words(sum_dims(&job)); word += WARP)
-                sums_at(&job, copy, cluster)[word] = 0;
-        if (lane_index() == 0) job.sizes[cluster] = (int32_t)size;
-        if (lane_index() == 0 && size == 0) atomicAdd(&state->totals.empty, 1);
-    }
+    if (int64_t cluster = thread_index() / WARP; cluster < job.k) move_centre(job, lloyd.current, cluster, shift);
     hand_in_limbs(shift, state->totals.shift);
     if (is_last_block(&state->arrived, gridDim.x)) conclude(job, lloyd);
 }
 
 static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
     job->copies = PK_MAX(1, PK_MIN(MOST_COPIES, CROWDED_CLUSTERS / job->k));
-    size_t words = (size_t)job->copies * job->k * sum_words(sum_dims(job));
+    size_t words = (size_t)job->copies * job->k * sum_words(job);
     job->sums = PK_SCRATCH(context, int64_t, words);
     job->workspace = PK_SCRATCH(context, round_state, 1);
     PK_TRY(context->status);
     PK_TRY(pk_fill(context, job->sums, 0, words * sizeof *job->sums));
-    if (job->points.dims > FEW_DIMS || job->k > MOST_TILED_CENTRES) return PK_OK;
+    if (job->points.dims > FEW_DIMS || job->k > MOST_TILED_CENTRES || job->weights || job->update != PK_ANY_UPDATE)
+        return PK_OK;
     PK_TRY(pk_plan_tiles(context, job, region, FEW_DIMS, TILE_WORDS));
     job->tiles.centres = PK_SCRATCH(context, few_centre, 2 * job->k);
     job->tiles.narrow_labels = PK_SCRATCH(context, uint16_t, job->points.count);
@@ -115,7 +111,9 @@ static pk_status launch_round(pk_context *context, const pk_kmeans_job *job) {
     if (job->tiles.count)
         PK_TRY(launch(context, assign_tiles, {job->tiles.groups, TILE_THREADS, job->k * sizeof(uint16_t), true}, *job));
     else
-        PK_TRY(launch(context, assign_points, early(thread_per_item(job->points.count)), *job));
+        PK_TRY(
+            launch(context, assign_points, {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS, 0, true}, *job));
+    if (!job->tiles.count) PK_TRY(launch_update(context, job));
     return launch(context, move_centres, early(thread_per_item((int64_t)job->k * WARP)), *job);
 }
 

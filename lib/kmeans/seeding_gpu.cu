@@ -1,8 +1,7 @@
 /* Choosing centres among the points on the GPU. Each choice stays in device memory, so the host only launches. */
 #include <cub/block/block_scan.cuh>
 
-#include "core/warp.cuh"
-#include "kmeans/seeding.h"
+#include "kmeans/all_centres.cuh"
 
 enum { CHUNK_ITEMS = 8, CHUNK = BLOCK * CHUNK_ITEMS };
 
@@ -18,7 +17,7 @@ struct choices {
 struct seeder {
     pk_kmeans_job job;
     int64_t chunks;
-    real *nearest;    /* each point's squared distance from the centres so far */
+    real *nearest;    /* each point's weighted squared distance from the centres so far */
     int64_t *weights; /* of each chunk */
     choices *state;
 };
@@ -35,10 +34,18 @@ template <class Distance> PK_DEVICE void update_nearest(const seeder &seeds, Dis
     if (lane_index() == 0) raise_to(&seeds.state->farthest, farthest);
 }
 
+static __global__ void start_unseeded(seeder seeds) {
+    for (int item = 0; item < CHUNK_ITEMS; item++)
+        if (int64_t row = row_in_chunk(item); row < seeds.job.points.count)
+            seeds.nearest[row] = UNSEEDED_DISTANCE2 * weight_at(&seeds.job, row);
+    if (thread_index() == 0) seeds.state->farthest = bits_of(UNSEEDED_DISTANCE2);
+}
+
 static __global__ void measure_to_own(seeder seeds, int current) {
     const pk_kmeans_job &job = seeds.job;
     update_nearest(seeds, [&](int64_t row) {
-        return squared_distance(point_at(&job.points, row), centre_at(&job, current, job.labels[row]), job.points.dims);
+        return weight_at(&job, row) *
+               squared_distance(point_at(&job.points, row), centre_at(&job, current, job.labels[row]), job.points.dims);
     });
 }
 
@@ -50,7 +57,7 @@ static __global__ void take_point(seeder seeds, int set, int32_t cluster, bool f
     for (int axis = threadIdx.x; blockIdx.x == 0 && axis < points.dims; axis += BLOCK)
         centre_at(&seeds.job, set, cluster)[axis] = centre[axis];
     update_nearest(seeds, [&](int64_t row) {
-        real distance2 = squared_distance(point_at(&points, row), centre, points.dims);
+        real distance2 = weight_at(&seeds.job, row) * squared_distance(point_at(&points, row), centre, points.dims);
         return first ? distance2 : real_min(distance2, seeds.nearest[row]);
     });
 }
@@ -67,7 +74,7 @@ static __global__ void choose_farthest(seeder seeds) {
     state->farthest = 0, state->farthest_row = 0;
 }
 
-PK_DEVICE int64_t weight_at(const seeder &seeds, int64_t row, real scale) {
+PK_DEVICE int64_t draw_weight(const seeder &seeds, int64_t row, real scale) {
     return row < seeds.job.points.count ? weight_of(seeds.nearest[row], scale) : 0;
 }
 
@@ -85,7 +92,7 @@ PK_DEVICE int64_t block_sum(int64_t value) {
 static __global__ void weigh_chunks(seeder seeds) {
     real scale = weight_scale(real_from(seeds.state->farthest));
     int64_t weight = 0;
-    for (int item = 0; item < CHUNK_ITEMS; item++) weight += weight_at(seeds, row_in_chunk(item), scale);
+    for (int item = 0; item < CHUNK_ITEMS; item++) weight += draw_weight(seeds, row_in_chunk(item), scale);
     weight = block_sum(weight);
     if (threadIdx.x == 0) seeds.weights[blockIdx.x] = weight;
 }
@@ -119,7 +126,7 @@ static __global__ void draw_rows(seeder seeds, uint64_t seed, int32_t cluster) {
         seeds.chunks, [&](int64_t i) { return seeds.weights[i]; },
         [&](int64_t total) { return draw_target(seed, cluster, blockIdx.x, total); });
     weighted_place point = find_by_weight(
-        CHUNK, [&](int64_t i) { return weight_at(seeds, chunk.index * CHUNK + i, scale); },
+        CHUNK, [&](int64_t i) { return draw_weight(seeds, chunk.index * CHUNK + i, scale); },
         [&](int64_t) { return chunk.rest; });
     if (threadIdx.x > 0) return;
     seeds.state->rows[blockIdx.x] = (int32_t)(chunk.index * CHUNK + point.index);
@@ -136,7 +143,8 @@ static __global__ void choose_best_trial(seeder seeds, int trials) {
         for (int item = 0; item < CHUNK_ITEMS; item++)
             if (int64_t row = row_in_chunk(item); row < points.count)
                 error += weight_of(
-                    real_min(seeds.nearest[row], squared_distance(point_at(&points, row), candidate, points.dims)),
+                    real_min(seeds.nearest[row], weight_at(&seeds.job, row) *
+                                                     squared_distance(point_at(&points, row), candidate, points.dims)),
                     scale);
         error = block_sum(error);
         if (threadIdx.x == 0) atomic_add(&state->errors[trial], error);
@@ -146,33 +154,32 @@ static __global__ void choose_best_trial(seeder seeds, int trials) {
     state->farthest = 0;
 }
 
-static pk_status start_seeder(pk_context *context, const pk_kmeans_job *job, int32_t chosen, seeder *seeds) {
+static pk_status start_seeder(pk_context *context, const pk_kmeans_job *job, seeder *seeds) {
     int64_t chunks = divide_up(job->points.count, CHUNK);
     *seeds = {*job, chunks, PK_SCRATCH(context, real, job->points.count), PK_SCRATCH(context, int64_t, chunks),
               PK_SCRATCH(context, choices, 1)};
     PK_TRY(context->status);
-    choices start = {0, chosen};
-    return pk_transfer(context, seeds->state, &start, sizeof start);
+    return pk_fill(context, seeds->state, 0, sizeof *seeds->state);
 }
 
 static pk_status seed_centres(pk_context *context, const pk_kmeans_job *job, uint64_t seed) {
     seeder seeds;
-    PK_TRY(start_seeder(context, job, first_centre_row(seed, job->points.count), &seeds));
+    PK_TRY(start_seeder(context, job, &seeds));
     launch_shape per_chunk = {seeds.chunks, BLOCK};
-    int trials = trial_count(job->k);
-    PK_TRY(launch(context, take_point, per_chunk, seeds, 0, 0, true));
-    for (int32_t cluster = 1; cluster < job->k; cluster++) {
+    PK_TRY(launch(context, start_unseeded, per_chunk, seeds));
+    for (int32_t cluster = 0; cluster < job->k; cluster++) {
+        int trials = cluster ? trial_count(job->k) : 1;
         PK_TRY(launch(context, weigh_chunks, per_chunk, seeds));
         PK_TRY(launch(context, draw_rows, {trials, BLOCK}, seeds, seed, cluster));
         PK_TRY(launch(context, choose_best_trial, per_chunk, seeds, trials));
-        PK_TRY(launch(context, take_point, per_chunk, seeds, 0, cluster, false));
+        PK_TRY(launch(context, take_point, per_chunk, seeds, 0, cluster, cluster == 0));
     }
     return PK_OK;
 }
 
 static pk_status restart_empty(pk_context *context, const pk_kmeans_job *job, int current, const int32_t *sizes) {
     seeder seeds;
-    PK_TRY(start_seeder(context, job, -1, &seeds));
+    PK_TRY(start_seeder(context, job, &seeds));
     launch_shape per_chunk = {seeds.chunks, BLOCK};
     PK_TRY(launch(context, measure_to_own, per_chunk, seeds, current));
     for (int32_t cluster = 0; cluster < job->k; cluster++) {
@@ -183,4 +190,18 @@ static pk_status restart_empty(pk_context *context, const pk_kmeans_job *job, in
     return PK_OK;
 }
 
-const pk_seeding_ops PK_TYPED(pk_seeding_gpu) = {seed_centres, restart_empty};
+static __global__ void __launch_bounds__(PAIR_THREADS)
+    appraise_points(pk_kmeans_job job, double sse, int64_t *figures) {
+    two_nearest best = nearest_of_all(job, 0);
+    if (thread_index() >= job.points.count) return;
+    real weight = weight_at(&job, thread_index());
+    atomic_add(&figures[2 * (size_t)best.label], share_of_error(best.least, weight, sse));
+    atomic_add(&figures[2 * (size_t)best.label + 1], share_of_error(best.second - best.least, weight, sse));
+}
+
+static pk_status appraise(pk_context *context, const pk_kmeans_job *job, double sse, int64_t *figures) {
+    return launch(context, appraise_points, {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS}, *job, sse,
+                  figures);
+}
+
+const pk_seeding_ops PK_TYPED(pk_seeding_gpu) = {seed_centres, restart_empty, appraise};

@@ -1,7 +1,9 @@
 #include "core/memory.h"
 #include "kmeans/job.h"
 
-enum { KEY_BITS = 24 }; /* three passes of the sort; finer keys do not make tiles of 256 points tighter */
+/* Finer keys than three passes of the sort give do not make tiles tighter. Few centres have few borders, and need two.
+ */
+enum { KEY_BITS = 24, COARSE_KEY_BITS = 16, FEW_CENTRES = 8 };
 
 pk_status pk_plan_tiles(pk_context *context, pk_kmeans_job *job, const pk_region *region, int dims, int sum_words) {
     pk_tiles *tiles = &job->tiles;
@@ -13,7 +15,8 @@ pk_status pk_plan_tiles(pk_context *context, pk_kmeans_job *job, const pk_region
     tiles->group_boxes = pk_scratch(context, (size_t)tiles->groups, 2 * point_bytes);
     tiles->sums = PK_SCRATCH(context, int32_t, (size_t)tiles->count * (size_t)sum_words);
     pk_pairs order;
-    PK_TRY(pk_order_points(context, &job->points, region, KEY_BITS, &order));
+    PK_TRY(pk_order_points(context, &job->points, region,
+                           job->k <= FEW_CENTRES && dims <= CURVE_DIMS ? COARSE_KEY_BITS : KEY_BITS, &order));
     tiles->rows = order.rows;
     return PK_OK;
 }

@@ -9,6 +9,7 @@ typedef struct {
     const char *name;
     workload points;
     int k;
+    pk_update update;
 } kmeans_row;
 
 static const kmeans_row ROWS[] = {
@@ -17,6 +18,11 @@ static const kmeans_row ROWS[] = {
     {"kmeans-1024", {PK_MIXTURE, .count = TEN_MILLION}, .k = 1024},
     {"kmeans-1024-double", {PK_MIXTURE, TEN_MILLION, .type = PK_DOUBLE}, .k = 1024},
     {"kmeans-1024-outlier", {PK_MIXTURE, TEN_MILLION, .blemish = WITH_OUTLIER}, .k = 1024},
+    {"kmeans-128d", {PK_MIXTURE, 1000000, .dims = 128}, .k = 1024},
+    {"kmeans-128d-clumps", {PK_CLUSTERED, 1000000, 128, .blobs = 30}, .k = 1024},
+    {"kmeans-scatter", {PK_MIXTURE, .count = TEN_MILLION}, 64, PK_SCATTER},
+    {"kmeans-reduce", {PK_MIXTURE, .count = TEN_MILLION}, 64, PK_REDUCE},
+    {"kmeans-gather", {PK_MIXTURE, .count = TEN_MILLION}, 64, PK_GATHER},
 };
 
 typedef struct {
@@ -58,8 +64,8 @@ static void bench_row(const kmeans_row *row) {
     kmeans_job job = {make_points(row->points, 1), PK_KMEANS_OPTIONS_INIT, PK_KMEANS_RESULT_INIT};
     const pk_points *points = &job.points.host;
     int32_t *labels = host_array((size_t)points->count, sizeof *labels);
-    job.options.k = row->k, job.options.init = PK_INIT_FIRST, job.options.max_iterations = ITERATIONS,
-    job.options.tolerance = 0;
+    job.options.k = row->k, job.options.update = row->update, job.options.init = PK_INIT_FIRST,
+    job.options.max_iterations = ITERATIONS, job.options.tolerance = 0;
     job.result.labels = device_array((size_t)points->count, sizeof *labels);
     job.result.centres = host_array((size_t)row->k, points->stride);
     double ms = median_ms(run, &job);

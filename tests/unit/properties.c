@@ -95,25 +95,34 @@ static pk_kmeans_result run_kmeans(pk_context *context, const pk_points *points,
     return result;
 }
 
-static bool labels_are_nearest(const pk_points *points, int k, const pk_kmeans_result *result) {
+static bool labels_are_nearest(const pk_points *points, int k, const double *weights, const pk_kmeans_result *result) {
     pk_points centres = {result->centres, k, points->dims, points->type, 0};
     long double error = 0;
     for (int64_t row = 0; row < points->count; row++) {
         double own = distance2_between(points, row, &centres, result->labels[row]);
         for (int c = 0; c < k && row % 7 == 0; c++)
             if (is_before(distance2_between(points, row, &centres, c), c, own, result->labels[row])) return false;
-        error += own;
+        error += own * (weights ? weights[row] : 1);
     }
-    return fabsl(error - result->sse) <= 1e-14 * result->sse;
+    return fabsl(error - result->sse) <=
+           1e-14 * result->sse + (weights && points->type == PK_FLOAT ? 1e-43 * (double)points->count : 0);
 }
 
 static void test_kmeans(const pk_points *points) {
     pk_kmeans_options options = PK_KMEANS_OPTIONS_INIT;
-    options.k = ONE_OF(1, 3, 20, 150), options.init = ONE_OF(PK_INIT_FIRST, PK_INIT_PLUS_PLUS);
+    options.k = ONE_OF(1, 3, 20, 150),
+    options.init = ONE_OF(PK_INIT_FIRST, PK_INIT_PLUS_PLUS, PK_INIT_RANDOM, PK_INIT_BREATHING);
+    options.update = ONE_OF(PK_ANY_UPDATE, PK_ANY_UPDATE, PK_SCATTER, PK_GATHER, PK_REDUCE);
+    if (options.init == PK_INIT_BREATHING && options.k > 20) options.k = 9;
     options.restarts = ONE_OF(1, 2), options.max_iterations = ONE_OF(0, 3, 40);
     if (options.k > points->count) options.k = (int32_t)points->count;
+    double *weights = random_below(3) ? NULL : zeroed((size_t)points->count, sizeof *weights);
+    for (int64_t row = 0; weights && row < points->count; row++)
+        weights[row] = ldexp(1, random_below(9) - 4) * (row < options.k || row % 5);
+    options.weights = weights;
     pk_kmeans_result expected = run_kmeans(cpu, points, &options);
-    ok(labels_are_nearest(points, options.k, &expected), "%s: %d clusters, start %d", problem, options.k, options.init);
+    ok(labels_are_nearest(points, options.k, weights, &expected), "%s: %d clusters, start %d", problem, options.k,
+       options.init);
     if (gpu) {
         pk_kmeans_result found = run_kmeans(gpu, points, &options);
         ok(!memcmp(expected.labels, found.labels, (size_t)points->count * sizeof(int32_t)) &&
@@ -123,7 +132,7 @@ static void test_kmeans(const pk_points *points) {
            "%s: the same %d clusters on the GPU, start %d", problem, options.k, options.init);
         free(found.labels), free(found.centres);
     }
-    free(expected.labels), free(expected.centres);
+    free(expected.labels), free(expected.centres), free(weights);
 }
 
 int main(int count, char **arguments) {
