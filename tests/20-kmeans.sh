@@ -21,6 +21,8 @@ done
 on_devices 'more contenders than a warp has lanes' matches_reference single 300 uniform 2000 3
 on_devices 'as many clusters as points' matches_reference single 40 uniform 40 3
 for dims in 1 2 3 7 40; do on_devices "$dims dimensions in double precision" matches_reference double 6 uniform 5000 $dims; done
+on_devices 'screened centres' matches_reference single 70 uniform 1000 128
+on_devices 'screened centres beside an outlier' matches_reference single 40 outlier 1000 150
 for kind in $UGLY_KINDS; do on_devices "$kind points" matches_reference double 30 "$kind" 5000 2; done
 
 points-gen mixture 30000 -o mixture.npy

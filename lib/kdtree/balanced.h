@@ -14,7 +14,8 @@ typedef struct {
 
 /* The span of node `index` among those of the given height. Leaves have height 1. */
 PK_INLINE node_span span_of(int32_t count, int height, int32_t index) {
-    int32_t last_level = count - (int32_t)((1U << bit_length((uint32_t)count)) / 2) + 1, half = (int32_t)((1U << height) / 2);
+    int32_t last_level = count - (int32_t)((1U << bit_length((uint32_t)count)) / 2) + 1,
+            half = (int32_t)((1U << height) / 2);
     int32_t before = index * half, leaves = PK_MIN(PK_MAX(last_level - before, 0), half);
     node_span span = {before + PK_MIN(last_level, before), half - 1 + leaves, half / 2 - 1 + PK_MIN(leaves, half / 2)};
     return span;

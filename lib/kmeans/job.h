@@ -19,6 +19,16 @@ typedef struct {
     uint16_t *narrow_labels; /* scattering these, which the L2 cache holds, and widening them is the faster way */
 } pk_tiles;
 
+/* Points and centres in the form in which a device scores them, in many dimensions. */
+typedef struct {
+    void *points, *centres, *origin;
+    /* On the GPU: */
+    double scale;
+    int32_t steps; /* of dimensions; 0 if there is no screen */
+    float *biases;
+    void *extents, *doubts;
+} pk_screen;
+
 typedef enum { LLOYD_RUNNING, LLOYD_STALLED, LLOYD_CONVERGED, LLOYD_EXHAUSTED } pk_lloyd_outcome;
 
 /* Where Lloyd's iterations stand. The device advances this itself; see conclude_round(). */
@@ -44,7 +54,10 @@ typedef struct {
     void *centres[2]; /* k by dims: the current ones, and the means that may replace them */
     int32_t *labels, *sizes;
     pk_tiles tiles;
-    int64_t *sums; /* `copies` sets of each cluster's sums, to keep threads out of each other's way */
+    pk_screen screen;
+    bool running_sums; /* they last from round to round, and only points that change label touch them */
+    int32_t *chosen;   /* then, on the GPU, a round's labels before they replace the old ones */
+    int64_t *sums;     /* `copies` sets of each cluster's sums, to keep threads out of each other's way */
     int32_t copies;
     void *workspace; /* the backend's own */
 } pk_kmeans_job;

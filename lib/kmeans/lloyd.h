@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/fixed.h"
+#include "core/memory.h"
 #include "kmeans/job.h"
 #include "space/distance.h"
 
@@ -136,4 +137,12 @@ PK_INLINE void conclude_round(pk_lloyd *lloyd, const pk_kmeans_job *job, const r
     }
     lloyd->iterations++, lloyd->current = !lloyd->current, lloyd->shift = shift;
     lloyd->measuring = lloyd->iterations >= lloyd->max_iterations || shift < shift_tolerance(lloyd, job);
+}
+
+/* Running sums start from no labels. */
+static inline pk_status restart_running_sums(pk_context *context, const pk_kmeans_job *job) {
+    if (!job->running_sums) return PK_OK;
+    PK_TRY(pk_fill(context, job->labels, 0xff, (size_t)job->points.count * sizeof *job->labels));
+    return pk_fill(context, job->sums, 0,
+                   (size_t)job->copies * (size_t)job->k * (size_t)sum_words(job) * sizeof *job->sums);
 }

@@ -1,10 +1,10 @@
-/* Lloyd's iterations on the CPU, in any dimension. Centres are filtered for each group and again for each tile. A
+/* Lloyd's iterations on the CPU. In a few dimensions, centres are filtered for each group and again for each tile. A
  * tile's sum goes to its owner; its points are read only if a rival survives, and those that one wins are moved over.
  * Tiles have no weighted sums, so weighted points are added one by one. */
 #include <omp.h>
 
 #include "core/memory.h"
-#include "kmeans/lloyd.h"
+#include "kmeans/many_dims.h"
 #include "space/strips.h"
 
 typedef struct {
@@ -77,8 +77,11 @@ static void make_group(const pk_kmeans_job *job, int32_t group) {
 
 static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
     int words = sum_words(job);
-    PK_TRY(pk_plan_tiles(context, job, region, job->points.dims, words));
-    job->copies = PK_MIN(context->threads, job->tiles.groups);
+    job->running_sums = job->points.dims >= LEAST_MANY_DIMS;
+    if (!job->running_sums) PK_TRY(pk_plan_tiles(context, job, region, job->points.dims, words));
+    job->copies =
+        (int32_t)PK_MIN(context->threads, divide_up(job->points.count, job->running_sums ? TILE : TILE * GROUP_TILES));
+    if (job->running_sums) PK_TRY(PK_TYPED(pk_prepare_many_dims)(context, job));
     size_t lists = (size_t)job->copies * (size_t)job->k;
     job->sums = PK_SCRATCH(context, int64_t, lists * (size_t)words);
     job->workspace = PK_SCRATCH(context, int32_t, 2 * lists); /* each worker's lists of centres */
@@ -200,7 +203,7 @@ static int64_t collect_word(const pk_kmeans_job *job, int32_t cluster, int word)
     int64_t total = 0;
     for (int copy = 0; copy < job->copies; copy++) {
         total += sums_at(job, copy, cluster)[word];
-        sums_at(job, copy, cluster)[word] = 0;
+        if (!job->running_sums) sums_at(job, copy, cluster)[word] = 0;
     }
     return total;
 }
@@ -227,6 +230,7 @@ PK_VECTORISED static void move_centre(worker *work, int32_t cluster) {
 
 static void run_round(const pk_kmeans_job *job, pk_lloyd *lloyd) {
     round_totals totals = {0};
+    if (job->running_sums) PK_TYPED(pk_arrange_centres)(job, lloyd->current);
 #pragma omp parallel num_threads(job->copies)
     {
         int copy = omp_get_thread_num();
@@ -237,6 +241,9 @@ static void run_round(const pk_kmeans_job *job, pk_lloyd *lloyd) {
                        .measuring = lloyd->measuring,
                        .group_list = lists,
                        .tile_list = lists + job->k};
+#pragma omp for schedule(dynamic, 4) nowait
+        for (int64_t first = 0; first < (job->running_sums ? job->points.count : 0); first += POINTS_AT_ONCE)
+            PK_TYPED(pk_assign_many_dims)(job, work.current, copy, first, work.measuring ? work.totals.error : NULL);
 #pragma omp for schedule(dynamic)
         for (int32_t group = 0; group < job->tiles.groups; group++) assign_group(&work, group);
 #pragma omp for nowait
@@ -252,7 +259,7 @@ static void run_round(const pk_kmeans_job *job, pk_lloyd *lloyd) {
 }
 
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
-    (void)context;
+    PK_TRY(restart_running_sums(context, job));
     while (lloyd->outcome == LLOYD_RUNNING) run_round(job, lloyd);
     return PK_OK;
 }

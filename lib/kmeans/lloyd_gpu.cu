@@ -2,22 +2,28 @@
  * the next round does, so the host launches many rounds before it looks. */
 #include "kmeans/all_centres.cuh"
 #include "kmeans/assign_tiles.cuh"
+#include "kmeans/screen.cuh"
 #include "kmeans/updates.cuh"
 
-enum { ROUNDS_PER_LOOK = 32, MOST_COPIES = 8, CROWDED_CLUSTERS = 512 };
+enum {
+    ROUNDS_PER_LOOK = 32,
+    MOST_COPIES = 8,
+    CROWDED_CLUSTERS = 512,
+    LEAST_SCREENED = 1024 /* centres times dimensions */
+};
 
-/* Every point against every centre, for what tiles do not serve. */
+/* Every point against every centre, where neither tiles nor the screen serve. */
 static __global__ void __launch_bounds__(PAIR_THREADS) assign_points(pk_kmeans_job job) {
     __shared__ int64_t error[DISTANCE_LIMBS];
     clear_limbs(error);
     __syncthreads();
     wait_for_previous_kernel();
     const pk_lloyd &lloyd = state_of(job)->lloyd;
-    if (lloyd.outcome != LLOYD_RUNNING) return;
+    if (lloyd.outcome != LLOYD_RUNNING || (job.screen.steps && is_screening(job))) return;
     two_nearest best = nearest_of_all(job, lloyd.current);
     bool present = thread_index() < job.points.count;
-    if (present) job.labels[thread_index()] = best.label;
-    if (!lloyd.measuring) return;
+    if (present) (job.running_sums ? job.chosen : job.labels)[thread_index()] = best.label;
+    if (!lloyd.measuring || job.running_sums) return;
     real least[1] = {present ? best.least * weight_at(&job, thread_index()) : 0};
     warp_add_distances(error, least);
     hand_in_limbs(error, state_of(job)->totals.error);
@@ -40,11 +46,16 @@ PK_DEVICE void move_centre(const pk_kmeans_job &job, int current, int32_t cluste
     int dims = job.points.dims, lane = lane_index();
     int64_t size[1], limbs[COORDINATE_LIMBS];
     collect_words(job, cluster, count_word(sum_dims(&job)), 1, size);
-    if (job.weights) collect_words(job, cluster, weight_word(sum_dims(&job)), 1, limbs);
-    double weight = job.weights ? limbs_over(limbs, COORDINATE_LIMBS, 0, 1) : 0;
+    collect_words(job, cluster, min(lane, dims - 1), sum_dims(&job), limbs); /* now, so that the two waits overlap */
+    double weight = (double)size[0];
+    if (job.weights) {
+        int64_t weights[COORDINATE_LIMBS];
+        collect_words(job, cluster, weight_word(sum_dims(&job)), 1, weights);
+        weight = limbs_over(weights, COORDINATE_LIMBS, 0, 1);
+    }
     for (int axis = lane; axis < dims; axis += WARP) {
-        collect_words(job, cluster, axis, sum_dims(&job), limbs);
-        place_mean(&job, current, cluster, axis, limbs, job.weights ? weight : (double)size[0]);
+        if (axis >= WARP) collect_words(job, cluster, axis, sum_dims(&job), limbs);
+        place_mean(&job, current, cluster, axis, limbs, weight);
     }
     __syncwarp();
     real length = length_of_mean(&job, current, cluster);
@@ -55,7 +66,7 @@ PK_DEVICE void move_centre(const pk_kmeans_job &job, int current, int32_t cluste
             padded_centres(job, !current)[cluster].at[axis] = centre_at(&job, !current, cluster)[axis];
         warp_add_distances(shift, shift2);
     }
-    for (int copy = 0; copy < job.copies; copy++)
+    for (int copy = 0; copy < job.copies && !job.running_sums; copy++)
         for (int word = lane; word < sum_words(&job); word += WARP) sums_at(&job, copy, cluster)[word] = 0;
     if (lane == 0) job.sizes[cluster] = (int32_t)size[0];
     if (lane == 0 && size[0] == 0) atomicAdd(&state_of(job)->totals.empty, 1);
@@ -74,6 +85,10 @@ PK_DEVICE void conclude(const pk_kmeans_job &job, pk_lloyd lloyd) {
     if (threadIdx.x > 0) return;
     conclude_round(&lloyd, &job, &totals);
     state_of(job)->lloyd = lloyd;
+    if (!job.screen.steps) return;
+    if (state_of(job)->screening.pairs > job.points.count * job.k / USELESS_SHARE)
+        state_of(job)->screen_given_up = true;
+    state_of(job)->screening = {};
 }
 
 /* A warp for each cluster. */
@@ -97,6 +112,11 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_regio
     job->workspace = PK_SCRATCH(context, round_state, 1);
     PK_TRY(context->status);
     PK_TRY(pk_fill(context, job->sums, 0, words * sizeof *job->sums));
+    job->running_sums = job->points.dims > FEW_DIMS && job->update == PK_ANY_UPDATE;
+    if (job->running_sums) job->chosen = PK_SCRATCH(context, int32_t, job->points.count);
+    PK_TRY(context->status);
+    if (job->running_sums && job->k > PAIR_POINTS / 2 && (int64_t)job->k * job->points.dims >= LEAST_SCREENED)
+        return prepare_screen(context, job, region);
     if (job->points.dims > FEW_DIMS || job->k > MOST_TILED_CENTRES || job->weights || job->update != PK_ANY_UPDATE)
         return PK_OK;
     PK_TRY(pk_plan_tiles(context, job, region, FEW_DIMS, TILE_WORDS));
@@ -108,6 +128,7 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_regio
 }
 
 static pk_status launch_round(pk_context *context, const pk_kmeans_job *job) {
+    if (job->screen.steps) PK_TRY(launch_screen(context, job));
     if (job->tiles.count)
         PK_TRY(launch(context, assign_tiles, {job->tiles.groups, TILE_THREADS, job->k * sizeof(uint16_t), true}, *job));
     else
@@ -119,6 +140,7 @@ static pk_status launch_round(pk_context *context, const pk_kmeans_job *job) {
 
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
     round_state start = {*lloyd};
+    PK_TRY(restart_running_sums(context, job));
     PK_TRY(pk_transfer(context, job->workspace, &start, sizeof start));
     if (job->tiles.count) PK_TRY(launch(context, pad_centres, thread_per_item(job->k), *job));
     while (lloyd->outcome == LLOYD_RUNNING) {

@@ -4,11 +4,20 @@
 #include "core/fixed.cuh"
 #include "kmeans/lloyd.h"
 
+/* What the screen finds in one round. */
+struct screen_round {
+    uint32_t longest2, largest_error; /* among the rounded centres, as the bits of floats */
+    int32_t doubts;
+    int64_t pairs; /* that needed an exact distance */
+};
+
 /* The job's workspace. Every kernel of a round reads it, and returns at once if the iterations have ended. */
 struct round_state {
     pk_lloyd lloyd;
     round_totals totals;
     unsigned arrived;
+    screen_round screening;
+    bool screen_given_up;
 };
 
 PK_DEVICE round_state *state_of(const pk_kmeans_job &job) { return (round_state *)job.workspace; }

@@ -1,7 +1,9 @@
-/* The three classic ways to sum labelled points into their clusters. The sums are integers, so all give the same. */
+/* The three classic ways to sum labelled points into their clusters, and running sums. The sums are integers, so all
+ * give the same. */
 #pragma once
 
 #include "kmeans/round.cuh"
+#include "space/pairs.cuh"
 
 enum { MOST_TABLE_WORDS = 8192, UPDATE_BLOCKS_PER_MULTIPROCESSOR = 8, GATHER_THREADS = 1024, GATHER_ROWS = 4 };
 
@@ -127,7 +129,46 @@ static __global__ void __launch_bounds__(GATHER_THREADS) gather_points(pk_kmeans
     }
 }
 
+/* A warp takes a point out of one cluster's running sums, unless that is -1, and adds it to another's. */
+PK_DEVICE void move_between(const pk_kmeans_job &job, int64_t row, int32_t from, int32_t to) {
+    int64_t *gaining = sums_at(&job, blockIdx.x % job.copies, to),
+            *losing = sums_at(&job, blockIdx.x % job.copies, max(from, 0));
+    auto move_word = [&](int word, int32_t value) {
+        atomic_add(&gaining[word], value);
+        if (from >= 0) atomic_add(&losing[word], -value);
+    };
+#pragma unroll 4
+    for (int axis = lane_index(); axis < term_count(&job); axis += WARP) {
+        point_term term = term_of_row(job, row, axis);
+        for (int limb = 0; limb < COORDINATE_LIMBS && has_digits(term); limb++)
+            move_word(term.first_word + limb * term.word_step, take_term_digit(&term, limb));
+    }
+    if (lane_index() == 0) move_word(count_word(sum_dims(&job)), 1);
+}
+
+/* The chosen labels replace the old ones. After the first rounds few change, so most points are never read. */
+static __global__ void __launch_bounds__(PAIR_THREADS) settle_labels(const __grid_constant__ pk_kmeans_job job) {
+    __shared__ int64_t error[DISTANCE_LIMBS];
+    if (has_ended(job)) return;
+    int64_t row = min(thread_index(), job.points.count - 1);
+    int32_t label = job.chosen[row], old = row == thread_index() ? job.labels[row] : label;
+    if (label != old) job.labels[row] = label;
+    for (unsigned changed = __ballot_sync(ALL_LANES, label != old); changed; changed &= changed - 1)
+        move_between(job, from_lane(row, __ffs(changed) - 1), from_lane(old, __ffs(changed) - 1),
+                     from_lane(label, __ffs(changed) - 1));
+    if (!state_of(job)->lloyd.measuring) return;
+    clear_limbs(error);
+    __syncthreads();
+    real distance2 = warp_distances<PAIR_THREADS / WARP>(
+        point_at(&job.points, row), centre_at(&job, state_of(job)->lloyd.current, label), job.points.dims);
+    real own[1] = {row == thread_index() ? distance2 * weight_at(&job, row) : 0};
+    warp_add_distances(error, own);
+    hand_in_limbs(error, state_of(job)->totals.error);
+}
+
 static pk_status launch_update(pk_context *context, const pk_kmeans_job *job) {
+    if (job->running_sums)
+        return launch(context, settle_labels, {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS}, *job);
     if (job->update == PK_GATHER) return launch(context, gather_points, {job->k, GATHER_THREADS}, *job);
     int64_t blocks = PK_MIN(divide_up(job->points.count * job->points.dims, 4 * BLOCK),
                             UPDATE_BLOCKS_PER_MULTIPROCESSOR * context->gpu.multiprocessors);

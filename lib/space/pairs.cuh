@@ -1,7 +1,7 @@
 /* Distances between all pairs, in any dimension: a thread for each of its own points, against 32 others at a time. */
 #pragma once
 
-#include "core/launch.cuh"
+#include "core/warp.cuh"
 #include "space/distance.h"
 
 enum { PAIR_THREADS = 128, PAIR_POINTS = 32, PAIR_AXES = 32 };
@@ -37,4 +37,29 @@ PK_DEVICE void distances_to_batch(const pk_points &own, const pk_points &others,
                 sums[j] = add_square(sums[j], own_axes[axis][threadIdx.x] - other_axes[axis][j]);
         }
     }
+}
+
+/* The whole warp calls this, and each lane gets the squared distance of its own pair. A distance is summed in order, by
+ * one lane; so the warp reads each pair together and turns the differences through shared memory. */
+template <int WARPS> PK_DEVICE real warp_distances(const real *a, const real *b, int dims) {
+    __shared__ real turned[WARPS][WARP][WARP + 1];
+    __shared__ __align__(16) const real *pairs[WARPS][WARP][2];
+    int warp = threadIdx.x / WARP, lane = lane_index();
+    real sum = 0;
+    __syncwarp();
+    pairs[warp][lane][0] = a, pairs[warp][lane][1] = b;
+    for (int axis = lane; axis - lane < dims; axis += WARP) {
+        __syncwarp();
+real differences[WARP]; /* all loaded before any is stored, so that the waits overlap */
+PK_UNROLL
+        for (int i = 0; i < WARP; i++)
+            
+            differences[i] = __ldg(pairs[warp][i][0] + min(axis, dims - 1)) - __ldg(pairs[warp][i][1] + min(axis, dims - 1));
+        PK_UNROLL
+        for (int i = 0; i < WARP; i++) turned[warp][i][lane] = axis < dims ? differences[i] : 0;
+        __syncwarp();
+        PK_UNROLL
+        for (int i = 0; i < WARP; i++) sum = add_square(sum, turned[warp][lane][i]);
+    }
+    return sum;
 }

@@ -110,7 +110,7 @@ static bool labels_are_nearest(const pk_points *points, int k, const double *wei
 
 static void test_kmeans(const pk_points *points) {
     pk_kmeans_options options = PK_KMEANS_OPTIONS_INIT;
-    options.k = ONE_OF(1, 3, 20, 150),
+    options.k = ONE_OF(1, 3, 20, 70, 150),
     options.init = ONE_OF(PK_INIT_FIRST, PK_INIT_PLUS_PLUS, PK_INIT_RANDOM, PK_INIT_BREATHING);
     options.update = ONE_OF(PK_ANY_UPDATE, PK_ANY_UPDATE, PK_SCATTER, PK_GATHER, PK_REDUCE);
     if (options.init == PK_INIT_BREATHING && options.k > 20) options.k = 9;
@@ -135,11 +135,20 @@ static void test_kmeans(const pk_points *points) {
     free(expected.labels), free(expected.centres), free(weights);
 }
 
+/* Many dimensions take their own paths on both devices. */
+static void test_wide_kmeans(point_kind kind) {
+    int dims = ONE_OF(16, 60, 96, 128, 200), type = ONE_OF(PK_FLOAT, PK_DOUBLE);
+    pk_points points = awkward_points(kind, 300 + random_below(1500), dims, type);
+    snprintf(problem, sizeof problem, "kind %d, %d x %d of type %d", kind, (int)points.count, dims, type);
+    test_kmeans(&points);
+    free((void *)points.data);
+}
+
 int main(int count, char **arguments) {
     cpu = open_device(PK_CPU, 3), gpu = open_device(PK_GPU, 0);
     for (int round = 0; round < (count > 1 ? strtol(arguments[1], NULL, 10) : ROUNDS); round++) {
         point_kind kind = round % KINDS;
-        int size = ONE_OF(70, 600, 5000, 20000, 70000), dims = ONE_OF(1, 2, 3, 3, 3, 4, 9),
+        int size = ONE_OF(70, 600, 5000, 20000, 70000), dims = ONE_OF(1, 2, 3, 3, 3, 4, 9, 33),
             type = ONE_OF(PK_FLOAT, PK_DOUBLE);
         pk_points points = awkward_points(kind, size / 2 + random_below(size / 2), dims, type);
         snprintf(problem, sizeof problem, "kind %d, %d x %d of type %d", kind, (int)points.count, dims, type);
@@ -147,6 +156,7 @@ int main(int count, char **arguments) {
         test_tree(&points, kind, PK_SPATIAL);
         test_kmeans(&points);
         free((void *)points.data);
+        test_wide_kmeans(kind);
     }
     pk_context_destroy(cpu), pk_context_destroy(gpu);
     return done_testing();
