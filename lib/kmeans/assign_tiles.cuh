@@ -30,6 +30,28 @@ static __global__ void widen_labels(pk_kmeans_job job) {
             job.labels[row] = __ldg(job.tiles.narrow_labels + row);
 }
 
+/* With few centres, working the labels out again in row order costs less than scattering them. */
+static __global__ void label_in_row_order(pk_kmeans_job job) {
+    const few_centre *centres = padded_centres(job, state_of(job)->lloyd.current);
+    int64_t first = (int64_t)blockIdx.x * PER_LANE * BLOCK + threadIdx.x;
+    real points[PER_LANE][FEW_DIMS], least[PER_LANE];
+    int32_t labels[PER_LANE];
+    PK_UNROLL
+    for (int j = 0; j < PER_LANE; j++)
+        load_padded(&job.points, min(first + j * BLOCK, job.points.count - 1), points[j]), least[j] = REAL_INFINITY,
+                                                                                           labels[j] = 0;
+    for (int32_t cluster = 0; cluster < job.k; cluster++) {
+        few_centre centre = centres[cluster];
+        PK_UNROLL
+        for (int j = 0; j < PER_LANE; j++)
+            if (real distance2 = squared_distance(points[j], centre.at, FEW_DIMS); distance2 < least[j])
+                least[j] = distance2, labels[j] = cluster;
+    }
+    PK_UNROLL
+    for (int j = 0; j < PER_LANE; j++)
+        if (first + j * BLOCK < job.points.count) job.labels[first + j * BLOCK] = labels[j];
+}
+
 /* What a block knows about its group. */
 struct group_view {
     const pk_kmeans_job &job;
@@ -127,15 +149,14 @@ PK_DEVICE void label_tile(const group_view &group, const held_centre &held, int3
 PK_DEVICE void measure_tile(const pk_kmeans_job &job, int32_t tile, tile_labels &result, int64_t *error) {
     int32_t rows[PER_LANE];
     PK_UNROLL
-    for (int j = 0; j < PER_LANE; j++)
-        rows[j] = sorted_place(tile, j) < job.points.count ? __ldcs(job.tiles.rows + sorted_place(tile, j)) : -1;
-    PK_UNROLL
     for (int j = 0; j < PER_LANE; j++) {
-        if (rows[j] >= 0)
-            job.tiles.narrow_labels[rows[j]] = (uint16_t)result.label[j];
-        else
-            result.least[j] = 0;
+        bool present = sorted_place(tile, j) < job.points.count;
+        rows[j] = present && job.k > FEW_CENTRES ? __ldcs(job.tiles.rows + sorted_place(tile, j)) : -1;
+        if (!present) result.least[j] = 0;
     }
+    PK_UNROLL
+    for (int j = 0; j < PER_LANE; j++)
+        if (rows[j] >= 0) job.tiles.narrow_labels[rows[j]] = (uint16_t)result.label[j];
     warp_add_distances(error, result.least);
 }
 

@@ -5,7 +5,7 @@
 
 PK_BEGIN_C
 
-enum { TILE = 256, GROUP_TILES = 16 };
+enum { TILE = 256, GROUP_TILES = 16, FEW_CENTRES = 8 };
 
 /* The points in Hilbert order. A tile is a run of them with a box and a sum; a group is a run of tiles with a box. */
 typedef struct {
@@ -22,10 +22,14 @@ typedef struct {
 /* Points and centres in the form in which a device scores them, in many dimensions. */
 typedef struct {
     void *points, *centres, *origin;
+    float *drifts;  /* of each centre, in the latest update */
+    float *leads;   /* of each point's centre over the others, less the drifts since it was found */
+    void *previous; /* on the CPU: the centres that the drifts are from */
     /* On the GPU: */
     double scale;
     int32_t steps; /* of dimensions; 0 if there is no screen */
     float *biases;
+    int32_t *unsure;
     void *extents, *doubts;
 } pk_screen;
 

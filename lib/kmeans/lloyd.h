@@ -82,15 +82,12 @@ PK_INLINE int32_t take_term_digit(point_term *term, int limb) {
     return take_digit(&term->high, rounder) + take_digit(&term->low, rounder);
 }
 
-/* One coordinate of a cluster's mean goes into the other set of centres. */
-PK_INLINE void place_mean(const pk_kmeans_job *job, int current, int32_t cluster, int axis, const int64_t *limbs,
-                          double weight) {
-    real old = centre_at(job, current, cluster)[axis];
-    centre_at(job, !current, cluster)[axis] =
-        weight > 0 ? (real)limbs_over(limbs, COORDINATE_LIMBS, sum_top(job), weight) : old;
+PK_INLINE real mean_of(const pk_kmeans_job *job, const int64_t *limbs, double weight, real old) {
+    return weight > 0 ? (real)limbs_over(limbs, COORDINATE_LIMBS, sum_top(job), weight) : old;
 }
 
-/* What to divide a mean by. One that has length 1 but for rounding is left alone, so that it can stay on its points. */
+/* What to divide a mean by, once it is in the other set of centres. One that has length 1 but for rounding is left
+ * alone, so that it can stay on its points. */
 PK_INLINE real length_of_mean(const pk_kmeans_job *job, int current, int32_t cluster) {
     real length2 = 0;
     for (int axis = 0; job->spherical && axis < job->points.dims; axis++)
@@ -99,12 +96,8 @@ PK_INLINE real length_of_mean(const pk_kmeans_job *job, int current, int32_t clu
                                                                                                    : real_sqrt(length2);
 }
 
-/* Returns the coordinate's squared shift. A mean with no direction leaves the centre where it was. */
-PK_INLINE real settle_mean(const pk_kmeans_job *job, int current, int32_t cluster, int axis, real length) {
-    real old = centre_at(job, current, cluster)[axis], *mean = &centre_at(job, !current, cluster)[axis];
-    if (length != 1) *mean = length > 0 ? *mean / length : old;
-    return (*mean - old) * (*mean - old);
-}
+/* A mean with no direction leaves the centre where it was. */
+PK_INLINE real on_sphere(real mean, real length, real old) { return length > 0 ? mean / length : old; }
 
 /* ---- Stopping ---- */
 

@@ -215,15 +215,17 @@ PK_VECTORISED static void move_centre(worker *work, int32_t cluster) {
     for (int limb = 0; job->weights && limb < COORDINATE_LIMBS; limb++)
         limbs[limb] = collect_word(job, cluster, weight_word(sum_dims(job)) + limb);
     double weight = job->weights ? limbs_over(limbs, COORDINATE_LIMBS, 0, 1) : (double)size;
+    real *old = centre_at(job, work->current, cluster), *mean = centre_at(job, !work->current, cluster);
     work->totals.empty += size == 0;
     for (int axis = 0; axis < job->points.dims; axis++) {
         for (int limb = 0; limb < COORDINATE_LIMBS; limb++)
             limbs[limb] = collect_word(job, cluster, limb * sum_dims(job) + axis);
-        place_mean(job, work->current, cluster, axis, limbs, weight);
+        mean[axis] = mean_of(job, limbs, weight, old[axis]);
     }
     real length = length_of_mean(job, work->current, cluster);
     for (int axis = 0; axis < job->points.dims; axis++) {
-        real shift2 = settle_mean(job, work->current, cluster, axis, length);
+        mean[axis] = on_sphere(mean[axis], length, old[axis]);
+        real shift2 = (mean[axis] - old[axis]) * (mean[axis] - old[axis]);
         add_distances(work->totals.shift, &shift2, 1);
     }
 }
@@ -241,7 +243,7 @@ static void run_round(const pk_kmeans_job *job, pk_lloyd *lloyd) {
                        .measuring = lloyd->measuring,
                        .group_list = lists,
                        .tile_list = lists + job->k};
-#pragma omp for schedule(dynamic, 4) nowait
+#pragma omp for schedule(dynamic) nowait
         for (int64_t first = 0; first < (job->running_sums ? job->points.count : 0); first += POINTS_AT_ONCE)
             PK_TYPED(pk_assign_many_dims)(job, work.current, copy, first, work.measuring ? work.totals.error : NULL);
 #pragma omp for schedule(dynamic)

@@ -41,30 +41,36 @@ PK_DEVICE void collect_words(const pk_kmeans_job &job, int32_t cluster, int firs
     }
 }
 
-/* A warp moves a centre, a lane to an axis, and clears its sums for the next round. */
+PK_DEVICE double weight_of_cluster(const pk_kmeans_job &job, int32_t cluster) {
+    int64_t limbs[COORDINATE_LIMBS];
+    collect_words(job, cluster, weight_word(sum_dims(&job)), 1, limbs);
+    return limbs_over(limbs, COORDINATE_LIMBS, 0, 1);
+}
+
+/* A warp moves a centre, a lane to an axis, and clears its sums for the next round. A spherical one takes a second
+ * pass, once its length is known. */
 PK_DEVICE void move_centre(const pk_kmeans_job &job, int current, int32_t cluster, int64_t *shift) {
     int dims = job.points.dims, lane = lane_index();
+    real *olds = centre_at(&job, current, cluster), *means = centre_at(&job, !current, cluster), length = 1;
     int64_t size[1], limbs[COORDINATE_LIMBS];
     collect_words(job, cluster, count_word(sum_dims(&job)), 1, size);
-    collect_words(job, cluster, min(lane, dims - 1), sum_dims(&job), limbs); /* now, so that the two waits overlap */
-    double weight = (double)size[0];
-    if (job.weights) {
-        int64_t weights[COORDINATE_LIMBS];
-        collect_words(job, cluster, weight_word(sum_dims(&job)), 1, weights);
-        weight = limbs_over(weights, COORDINATE_LIMBS, 0, 1);
-    }
-    for (int axis = lane; axis < dims; axis += WARP) {
-        if (axis >= WARP) collect_words(job, cluster, axis, sum_dims(&job), limbs);
-        place_mean(&job, current, cluster, axis, limbs, weight);
-    }
-    __syncwarp();
-    real length = length_of_mean(&job, current, cluster);
-    __syncwarp();
-    for (int axis = lane; axis - lane < dims; axis += WARP) {
-        real shift2[1] = {axis < dims ? settle_mean(&job, current, cluster, axis, length) : 0};
-        if (job.tiles.count && axis < dims)
-            padded_centres(job, !current)[cluster].at[axis] = centre_at(&job, !current, cluster)[axis];
-        warp_add_distances(shift, shift2);
+    PK_ROLLED
+    for (int pass = 0; pass <= job.spherical; pass++) {
+        if (pass) length = length_of_mean(&job, current, cluster);
+        __syncwarp();
+        for (int first = 0; first < dims; first += WARP) {
+            int axis = min(first + lane, dims - 1);
+            bool own = first + lane < dims;
+            real old = olds[axis];
+            collect_words(job, cluster, axis, sum_dims(&job), limbs);
+            real mean = mean_of(&job, limbs, job.weights ? weight_of_cluster(job, cluster) : (double)size[0], old);
+            if (pass) mean = on_sphere(mean, length, old);
+            if (own) means[axis] = mean;
+            if (own && job.tiles.count) padded_centres(job, !current)[cluster].at[axis] = mean;
+            real shift2[1] = {own ? (mean - old) * (mean - old) : 0};
+            if (pass == job.spherical) warp_add_distances(shift, shift2);
+        }
+        __syncwarp();
     }
     for (int copy = 0; copy < job.copies && !job.running_sums; copy++)
         for (int word = lane; word < sum_words(&job); word += WARP) sums_at(&job, copy, cluster)[word] = 0;
@@ -124,6 +130,7 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_regio
     job->tiles.narrow_labels = PK_SCRATCH(context, uint16_t, job->points.count);
     PK_TRY(pk_scratch_pairs(context, job->tiles.groups, sizeof(uint32_t), &job->tiles.schedule));
     PK_TRY(launch(context, make_tiles, {job->tiles.groups, TILE_THREADS}, *job));
+    if (job->k <= FEW_CENTRES) return PK_OK;              /* too few for any group to be slow */
     return pk_sort_gpu(context, &job->tiles.schedule, 8); /* by the exponent of the width */
 }
 
@@ -148,7 +155,8 @@ static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd
         for (int round = 0; round < rounds; round++) PK_TRY(launch_round(context, job));
         PK_TRY(pk_transfer(context, lloyd, job->workspace, sizeof *lloyd));
     }
-    return launch(context, widen_labels, thread_per_item(job->tiles.count * (int64_t)WARP), *job);
+    return launch(context, job->k > FEW_CENTRES ? widen_labels : label_in_row_order,
+                  thread_per_item(job->tiles.count * (int64_t)WARP), *job);
 }
 
 static __global__ void lower_first_rows(pk_kmeans_job job, uint32_t *first) {

@@ -3,7 +3,7 @@
 
 #include "kmeans/lloyd.h"
 
-enum { LEAST_MANY_DIMS = 9, POINTS_AT_ONCE = 48 };
+enum { LEAST_MANY_DIMS = 9, POINTS_AT_ONCE = 240 };
 
 pk_status PK_TYPED(pk_prepare_many_dims)(pk_context *context, pk_kmeans_job *job);
 /* Once a round, before the points are assigned. */

@@ -6,9 +6,9 @@
 
 /* What the screen finds in one round. */
 struct screen_round {
-    uint32_t longest2, largest_error; /* among the rounded centres, as the bits of floats */
-    int32_t doubts;
-    int64_t pairs; /* that needed an exact distance */
+    uint32_t longest2, largest_error, largest_drift; /* among the rounded centres, as the bits of floats */
+    int32_t unsure, doubts;                          /* points for its first pass, and for its second */
+    int64_t pairs;                                   /* that needed an exact distance */
 };
 
 /* The job's workspace. Every kernel of a round reads it, and returns at once if the iterations have ended. */

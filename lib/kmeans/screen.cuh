@@ -2,7 +2,10 @@
  *
  * Points and centres are centred, scaled and rounded to float16, and each one's error is measured. A matrix product
  * gives score = x.c - |c|^2 / 2. Where the best score leads by more than all rounding could explain, its centre is the
- * label. The other points are screened again, and every centre near their best score gets its exact distance. */
+ * label. The other points are screened again, and every centre near their best score gets its exact distance.
+ *
+ * As in Hamerly's method, a point remembers by how far its centre led, and is not screened again until the centres have
+ * drifted enough to use that up. */
 #pragma once
 
 #include <cuda_fp16.h>
@@ -16,6 +19,7 @@ enum {
     LANE_ROWS = 2 * SLABS,
     SCREEN_CHUNK = 64, /* centres at a time */
     SLOT_BITS = 4,     /* a lane sees 16 of them */
+    LIST_THREADS = 1024,
     SCREEN_THREADS = 128,
     SCREEN_WARPS = SCREEN_THREADS / WARP,
     USELESS_SHARE = 8 /* the screen is given up once it lets through one pair in this many */
@@ -39,31 +43,36 @@ static __global__ void choose_origin(pk_kmeans_job job) {
     ((real *)job.screen.origin)[thread_index()] = sum / SAMPLE;
 }
 
-/* A warp rounds a row, which may be NULL for zeros. Returns its squared length, and a bound on its error. */
-PK_DEVICE float2 round_row(const pk_kmeans_job &job, const real *values, int64_t row, __half *halves) {
+/* A warp rounds a row, which may be NULL for zeros. Returns its squared length, a bound on its error, and for a centre
+ * one on how far it has moved. */
+template <bool CENTRE>
+PK_DEVICE float3 round_row(const pk_kmeans_job &job, const real *values, int64_t row, __half *halves) {
     const pk_screen &screen = job.screen;
-    float length2 = 0, error2 = 0;
+    float length2 = 0, error2 = 0, drift2 = 0;
 #pragma unroll 4
     for (int step = 0, axis = lane_index(); step < screen.steps; step++, axis += STEP_DIMS) {
         float exact = values && axis < job.points.dims
                           ? (float)((values[axis] - ((const real *)screen.origin)[axis]) * (real)screen.scale)
                           : 0;
+        float old = CENTRE ? __half2float(halves[half_place(screen, row, step) + lane_index()]) : 0;
         __half rounded = halves[half_place(screen, row, step) + lane_index()] =
             __float2half_rn(fminf(fmaxf(exact, -65504), 65504));
+        drift2 += (__half2float(rounded) - old) * (__half2float(rounded) - old);
         length2 += __half2float(rounded) * __half2float(rounded);
         error2 += (exact - __half2float(rounded)) * (exact - __half2float(rounded));
     }
     length2 = warp_sum(length2), error2 = warp_sum(error2);
     /* The small terms cover the rounding of the centring, and underflow here and in the exact distances. */
     float underflow = 0x1p-56F + (float)(real_sqrt(REAL_MIN * job.points.dims) * (real)screen.scale);
-    return {length2, 1.001F * sqrtf(error2) + 0x1p-22F * sqrtf(length2) + underflow};
+    return {length2, 1.001F * sqrtf(error2) + 0x1p-22F * sqrtf(length2) + underflow,
+            CENTRE ? 1.002F * sqrtf(warp_sum(drift2)) : 0};
 }
 
 static __global__ void round_points(pk_kmeans_job job) {
     int64_t row = thread_index() / WARP;
     if (row >= job.points.count) return;
-    float2 extent = round_row(job, point_at(&job.points, row), row, (__half *)job.screen.points);
-    if (lane_index() == 0) ((float2 *)job.screen.extents)[row] = extent;
+    float3 extent = round_row<false>(job, point_at(&job.points, row), row, (__half *)job.screen.points);
+    if (lane_index() == 0) ((float2 *)job.screen.extents)[row] = {extent.x, extent.y};
 }
 
 PK_DEVICE bool is_screening(const pk_kmeans_job &job) {
@@ -72,27 +81,62 @@ PK_DEVICE bool is_screening(const pk_kmeans_job &job) {
 
 /* A warp for each centre. Those that fill up the last chunk score lower than any other. */
 static __global__ void round_centres(pk_kmeans_job job) {
+    wait_for_previous_kernel();
     if (!is_screening(job)) return;
     int32_t cluster = (int32_t)(thread_index() / WARP);
-    float2 extent = round_row(job, cluster < job.k ? centre_at(&job, state_of(job)->lloyd.current, cluster) : NULL,
-                              cluster, (__half *)job.screen.centres);
+    float3 extent =
+        round_row<true>(job, cluster < job.k ? centre_at(&job, state_of(job)->lloyd.current, cluster) : NULL, cluster,
+                        (__half *)job.screen.centres);
     if (lane_index() > 0) return;
     job.screen.biases[cluster] = cluster < job.k ? -0.5F * extent.x : -0x1p100F;
+    job.screen.drifts[cluster] = extent.z;
+    atomic_max(&state_of(job)->screening.largest_drift, __float_as_uint(extent.z));
     atomic_max(&state_of(job)->screening.longest2, __float_as_uint(extent.x));
     atomic_max(&state_of(job)->screening.largest_error, __float_as_uint(extent.y));
 }
 
-/* The true winner cannot score below this. The best-scoring centre is at most `reach` away after rounding; that changes
- * any distance by at most `shift`, and the exact arithmetic by `rounding` of itself; so the winner is at most reach +
- * extra away. `noise` bounds a score's own error. It ASSUMES that each addition in a tensor core loses at most 2^-22 of
- * the largest magnitude, which PTX leaves open. */
-PK_DEVICE float lowest_winning_score(const pk_kmeans_job &job, float best, float2 point) {
+/* What a point's two best scores prove. */
+struct verdict {
+    float lowest; /* the true winner cannot score below this */
+    float lead;   /* in distance, of the best centre over the rest, less all rounding but the centres' own */
+};
+
+/* The best-scoring centre is at most `reach` away after rounding; that changes any distance by at most `shift`, and the
+ * exact arithmetic by `rounding` of itself; so the winner is at most reach + extra away. `noise` bounds a score's own
+ * error. It ASSUMES that each addition in a tensor core loses at most 2^-22 of the largest magnitude, which PTX leaves
+ * open. */
+PK_DEVICE verdict judge_scores(const pk_kmeans_job &job, float best, float second, float2 point) {
     const screen_round &centres = state_of(job)->screening;
     float rounding = (float)(job.screen.steps * STEP_DIMS + 32) * 0x1p-23F,
           span = sqrtf(point.x) + sqrtf(__uint_as_float(centres.longest2));
     float noise = rounding * span * span, shift = point.y + __uint_as_float(centres.largest_error);
     float reach = sqrtf(fmaxf(point.x - 2 * best + 3 * noise, 0)), extra = 2 * shift + rounding * (reach + shift);
-    return best - 1.002F * (extra * (reach + 0.5F * extra) + 2 * noise);
+    float others = sqrtf(fmaxf(point.x - 2 * second - 3 * noise, 0));
+    return {best - 1.002F * (extra * (reach + 0.5F * extra) + 2 * noise),
+            others * (1 - 2 * rounding) - reach - 2.002F * point.y};
+}
+
+/* Takes this round's drift off every lead, and lists the points whose lead no longer covers the centres' rounding. */
+static __global__ void __launch_bounds__(LIST_THREADS) list_unsure(pk_kmeans_job job) {
+    __shared__ int32_t listed, start;
+    wait_for_previous_kernel();
+    if (!is_screening(job)) return;
+    screen_round &round = state_of(job)->screening;
+    int64_t row = thread_index();
+    int32_t label = row < job.points.count ? job.labels[row] : -1;
+    bool unsure = row < job.points.count;
+    if (threadIdx.x == 0) listed = 0;
+    if (label >= 0) {
+        float lead = job.screen.leads[row] =
+            __fsub_rd(job.screen.leads[row], job.screen.drifts[label] + __uint_as_float(round.largest_drift));
+        unsure = !(lead > 2.002F * __uint_as_float(round.largest_error));
+    }
+    __syncthreads();
+    int32_t place = unsure ? atomicAdd(&listed, 1) : 0;
+    __syncthreads();
+    if (threadIdx.x == 0) start = atomicAdd(&round.unsure, listed);
+    __syncthreads();
+    if (unsure) job.screen.unsure[start + place] = (int32_t)row;
 }
 
 /* ---- Scores. A lane has four rows, and of each 8 centres two. ---- */
@@ -180,7 +224,7 @@ PK_DEVICE void offer_score(leaders &top, float score, int slot) {
 }
 
 /* The row's four lanes pool their leaders, and the one that has the best gives the label or lists a doubt. */
-PK_DEVICE void decide_row(const pk_kmeans_job &job, int64_t row, leaders own) {
+PK_DEVICE void decide_row(const pk_kmeans_job &job, int64_t turn, leaders own) {
     leaders top = own;
     for (int partner = 1; partner < 4; partner *= 2) {
         float best = __shfl_xor_sync(ALL_LANES, top.best, partner),
@@ -188,24 +232,25 @@ PK_DEVICE void decide_row(const pk_kmeans_job &job, int64_t row, leaders own) {
         top.second = fmaxf(fmaxf(top.second, second), fminf(top.best, best)), top.best = fmaxf(top.best, best);
     }
     unsigned holders = __ballot_sync(ALL_LANES, own.best == top.best) >> (lane_index() & ~3);
-    if (row >= job.points.count || __ffs(holders) - 1 != lane_index() % 4) return;
-    float lowest = lowest_winning_score(job, top.best, ((const float2 *)job.screen.extents)[row]);
+    if (turn >= state_of(job)->screening.unsure || __ffs(holders) - 1 != lane_index() % 4) return;
+    int32_t row = job.screen.unsure[turn];
+    auto [lowest, lead] = judge_scores(job, top.best, top.second, ((const float2 *)job.screen.extents)[row]);
+    job.screen.leads[row] = top.second < lowest ? lead : 0;
     job.chosen[row] = own.chunk + centre_in_chunk(__float_as_int(own.best) & ((1 << SLOT_BITS) - 1));
     if (!(top.second < lowest))
-        ((int2 *)job.screen.doubts)[atomicAdd(&state_of(job)->screening.doubts, 1)] = {(int32_t)row,
-                                                                                       __float_as_int(lowest)};
+        ((int2 *)job.screen.doubts)[atomicAdd(&state_of(job)->screening.doubts, 1)] = {row, __float_as_int(lowest)};
 }
 
 template <int HELD>
-static __global__ void __launch_bounds__(SCREEN_THREADS, resident_blocks(3, SCREEN_THREADS))
-    screen_points(const __grid_constant__ pk_kmeans_job job) {
-    if (!is_screening(job)) return;
-    int64_t first_row = thread_index() - lane_index();
+static __global__ void __launch_bounds__(SCREEN_THREADS, 2) screen_points(const __grid_constant__ pk_kmeans_job job) {
+    wait_for_previous_kernel();
+    int64_t first_row = thread_index() - lane_index(), unsure = state_of(job)->screening.unsure;
+    if (!is_screening(job) || first_row >= unsure) return;
     lane_rows<HELD> rows;
     leaders top[LANE_ROWS];
     PK_UNROLL
     for (int row = 0; row < LANE_ROWS; row++)
-        rows.take(job.screen, row, min(first_row + row_in_warp(row), job.points.count - 1)),
+        rows.take(job.screen, row, job.screen.unsure[min(first_row + row_in_warp(row), unsure - 1)]),
             top[row] = {-INFINITY, -INFINITY, 0};
     for (int32_t first = 0; first < job.k; first += SCREEN_CHUNK) {
         chunk_scores scores;
@@ -262,9 +307,10 @@ PK_DEVICE int queue_pairs(const pk_kmeans_job &job, recheck &own, uint64_t passe
     return total;
 }
 
-static __global__ void __launch_bounds__(SCREEN_THREADS, resident_blocks(4, SCREEN_THREADS))
+static __global__ void __launch_bounds__(SCREEN_THREADS, resident_blocks(3, SCREEN_THREADS))
     resolve_doubts(const __grid_constant__ pk_kmeans_job job) {
     __shared__ int2 queues[SCREEN_WARPS][2 * WARP];
+    wait_for_previous_kernel();
     int64_t doubts = state_of(job)->screening.doubts, pairs = 0;
     if (!is_screening(job) || thread_index() - lane_index() >= doubts) return;
     int2 doubt = ((const int2 *)job.screen.doubts)[min(thread_index(), doubts - 1)];
@@ -307,8 +353,12 @@ static pk_status prepare_screen(pk_context *context, pk_kmeans_job *job, const p
     screen.biases = PK_SCRATCH(context, float, padded_centre_count(job));
     screen.extents = PK_SCRATCH(context, float2, job->points.count),
     screen.doubts = PK_SCRATCH(context, int2, job->points.count);
+    screen.drifts = PK_SCRATCH(context, float, padded_centre_count(job));
+    screen.leads = PK_SCRATCH(context, float, job->points.count),
+    screen.unsure = PK_SCRATCH(context, int32_t, job->points.count);
     screen.origin = PK_SCRATCH(context, real, job->points.dims);
     PK_TRY(context->status);
+    PK_TRY(pk_fill(context, screen.centres, 0, padded_centre_count(job) * screen.steps * STEP_DIMS * sizeof(__half)));
     PK_TRY(launch(context, choose_origin, thread_per_item(job->points.dims), *job));
     return launch(context, round_points, thread_per_item(job->points.count * WARP), *job);
 }
@@ -316,8 +366,10 @@ static pk_status prepare_screen(pk_context *context, pk_kmeans_job *job, const p
 static pk_status launch_screen(pk_context *context, const pk_kmeans_job *job) {
     static void (*const by_steps[])(pk_kmeans_job) = {screen_points<0>, screen_points<1>, screen_points<2>,
                                                       screen_points<3>, screen_points<4>};
-    launch_shape per_point = {divide_up(job->points.count, SCREEN_THREADS), SCREEN_THREADS};
-    PK_TRY(launch(context, round_centres, thread_per_item(padded_centre_count(job) * WARP), *job));
-    PK_TRY(launch(context, by_steps[job->screen.steps < PK_LENGTH(by_steps) ? job->screen.steps : 0], per_point, *job));
-    return launch(context, resolve_doubts, per_point, *job);
+    auto per_point = [&](int threads) { return launch_shape{divide_up(job->points.count, threads), threads, 0, true}; };
+    PK_TRY(launch(context, round_centres, early(thread_per_item(padded_centre_count(job) * WARP)), *job));
+    PK_TRY(launch(context, list_unsure, per_point(LIST_THREADS), *job));
+    PK_TRY(launch(context, by_steps[job->screen.steps < PK_LENGTH(by_steps) ? job->screen.steps : 0],
+                  per_point(SCREEN_THREADS), *job));
+    return launch(context, resolve_doubts, per_point(SCREEN_THREADS), *job);
 }

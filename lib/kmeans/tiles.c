@@ -3,7 +3,7 @@
 
 /* Finer keys than three passes of the sort give do not make tiles tighter. Few centres have few borders, and need two.
  */
-enum { KEY_BITS = 24, COARSE_KEY_BITS = 16, FEW_CENTRES = 8 };
+enum { KEY_BITS = 24, COARSE_KEY_BITS = 16 };
 
 pk_status pk_plan_tiles(pk_context *context, pk_kmeans_job *job, const pk_region *region, int dims, int sum_words) {
     pk_tiles *tiles = &job->tiles;

@@ -149,6 +149,7 @@ PK_DEVICE void move_between(const pk_kmeans_job &job, int64_t row, int32_t from,
 /* The chosen labels replace the old ones. After the first rounds few change, so most points are never read. */
 static __global__ void __launch_bounds__(PAIR_THREADS) settle_labels(const __grid_constant__ pk_kmeans_job job) {
     __shared__ int64_t error[DISTANCE_LIMBS];
+    wait_for_previous_kernel();
     if (has_ended(job)) return;
     int64_t row = min(thread_index(), job.points.count - 1);
     int32_t label = job.chosen[row], old = row == thread_index() ? job.labels[row] : label;
@@ -168,7 +169,8 @@ static __global__ void __launch_bounds__(PAIR_THREADS) settle_labels(const __gri
 
 static pk_status launch_update(pk_context *context, const pk_kmeans_job *job) {
     if (job->running_sums)
-        return launch(context, settle_labels, {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS}, *job);
+        return launch(context, settle_labels, {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS, 0, true},
+                      *job);
     if (job->update == PK_GATHER) return launch(context, gather_points, {job->k, GATHER_THREADS}, *job);
     int64_t blocks = PK_MIN(divide_up(job->points.count * job->points.dims, 4 * BLOCK),
                             UPDATE_BLOCKS_PER_MULTIPROCESSOR * context->gpu.multiprocessors);

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-enum { SAMPLE = 512, TRIMMED = 4 /* from either end of a full sample */ };
+enum { MANY_DIMS = 32, SAMPLE = 512, TRIMMED = 4 /* from either end of a full sample */ };
 
 pk_status pk_survey(pk_context *context, const pk_points *points, const char *what, double *low, double *high) {
     PK_TRY(PK_BACKEND(context, pk_space, points->type)->bound(context, points, low, high));
@@ -51,7 +51,8 @@ static pk_region trim_region(const pk_points *sample, const double *low, const d
 
 pk_status pk_bulk_region(pk_context *context, const pk_points *points, const double *low, const double *high,
                          double slack, pk_region *region) {
-    size_t count = (size_t)PK_MIN(points->count, SAMPLE), step = (size_t)points->count / count;
+    size_t count = (size_t)PK_MIN(points->count, points->dims > MANY_DIMS ? SAMPLE / TRIMMED : SAMPLE),
+           step = (size_t)points->count / count;
     size_t point_bytes = (size_t)points->dims * pk_type_size(points->type);
     void *copy = pk_host_array(context, count, point_bytes);
     PK_TRY(context->status);

@@ -50,11 +50,12 @@ template <int WARPS> PK_DEVICE real warp_distances(const real *a, const real *b,
     pairs[warp][lane][0] = a, pairs[warp][lane][1] = b;
     for (int axis = lane; axis - lane < dims; axis += WARP) {
         __syncwarp();
-real differences[WARP]; /* all loaded before any is stored, so that the waits overlap */
-PK_UNROLL
+        real differences[WARP]; /* all loaded before any is stored, so that the waits overlap */
+        PK_UNROLL
         for (int i = 0; i < WARP; i++)
-            
-            differences[i] = __ldg(pairs[warp][i][0] + min(axis, dims - 1)) - __ldg(pairs[warp][i][1] + min(axis, dims - 1));
+
+            differences[i] =
+                __ldg(pairs[warp][i][0] + min(axis, dims - 1)) - __ldg(pairs[warp][i][1] + min(axis, dims - 1));
         PK_UNROLL
         for (int i = 0; i < WARP; i++) turned[warp][i][lane] = axis < dims ? differences[i] : 0;
         __syncwarp();
