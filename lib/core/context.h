@@ -6,7 +6,7 @@
 
 PK_BEGIN_C
 
-/* What a device must offer for data to be moved to it and back. Copies are complete when they return. */
+/* What a device must offer for data to be moved to it and back. A copy has done with host memory when it returns. */
 typedef struct {
     pk_status (*start)(pk_context *context);
     pk_status (*select)(pk_context *context); /* makes the device current in the calling thread */

@@ -63,6 +63,14 @@ static pk_status wait(pk_context *context) {
     return PK_OK;
 }
 
+static bool is_pageable(const void *memory) {
+    cudaPointerAttributes place;
+    if (cudaPointerGetAttributes(&place, memory) == cudaSuccess) return place.type == cudaMemoryTypeUnregistered;
+    cudaGetLastError();
+    return false;
+}
+
+/* CUDA returns from a copy only when it has done with pageable memory, so there is then nothing to wait for. */
 static pk_status copy_rows(pk_context *context, void *to, const void *from, size_t from_stride, size_t row_bytes,
                            size_t rows) {
     cudaStream_t stream = stream_of(context);
@@ -71,7 +79,7 @@ static pk_status copy_rows(pk_context *context, void *to, const void *from, size
     else
         PK_CUDA(context,
                 cudaMemcpy2DAsync(to, row_bytes, from, from_stride, row_bytes, rows, cudaMemcpyDefault, stream));
-    return wait(context);
+    return is_pageable(from) || is_pageable(to) ? PK_OK : wait(context);
 }
 
 static pk_status fill(pk_context *context, void *memory, int byte, size_t bytes) {

@@ -124,7 +124,7 @@ pk_status pk_transfer(pk_context *context, void *to, const void *from, size_t by
 
 pk_status pk_copy(pk_context *context, void *to, const void *from, size_t bytes) {
     PK_TRY(pk_enter(context));
-    return pk_transfer(context, to, from, bytes);
+    return pk_leave(context, pk_transfer(context, to, from, bytes));
 }
 
 pk_status pk_fill(pk_context *context, void *memory, int byte, size_t bytes) {

@@ -16,7 +16,7 @@ typedef struct {
 PK_INLINE subtree_ranks ranks_of(const pk_arrangement *items, int height, int32_t index) {
     int32_t count = (int32_t)items->tree.points.count;
     node_span span = span_of(count, height, index);
-    subtree_ranks ranks = {node_number(bit_length((uint32_t)count) - height, index), span.count,
+    subtree_ranks ranks = {node_number(PK_MAX(bit_length((uint32_t)count) - height, 0), index), span.count,
                            height > 1 ? span.left : 0};
     return ranks;
 }

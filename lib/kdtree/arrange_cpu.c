@@ -28,7 +28,7 @@ static void arrange_subtree(const pk_arrangement *items, int height, int32_t ind
         if (settled >= ranks.left) last = settled - 1;
     }
     if (items->tree.axes.data) set_field(&items->tree.axes, ranks.root, axis);
-    if (height == 1) return;
+    if (height <= 1) return;
     if (height > TASK_HEIGHT) {
 #pragma omp task
         arrange_subtree(items, height - 1, 2 * index);

@@ -162,7 +162,7 @@ PK_INLINE bool keeps_label(const pk_kmeans_job *job, int64_t row) {
 PK_VECTORISED void PK_TYPED(pk_assign_many_dims)(const pk_kmeans_job *job, int current, int copy, int64_t first,
                                                  int64_t *error) {
     int count = (int)PK_MIN(POINTS_AT_ONCE, job->points.count - first), unsure = 0;
-    int64_t rows[POINTS_AT_ONCE];
+    int64_t rows[POINTS_AT_ONCE] = {0};
     for (int i = 0; i < count; i++) rows[unsure] = first + i, unsure += !keeps_label(job, first + i);
     for (int done = 0; done < unsure; done += BATCH)
         relabel(job, current, copy, rows + done, PK_MIN(BATCH, unsure - done));

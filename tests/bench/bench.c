@@ -8,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { RUNS = 5, DISTINCT = 1000 };
+enum { RUNS = 5, WARM_UP_MS = 200, DISTINCT = 1000 };
 
 pk_context *context;
 static regex_t pattern;
@@ -70,8 +70,9 @@ static int ascending(const void *a, const void *b) {
 }
 
 double median_ms(void (*run)(void *), void *argument) {
-    double ms[RUNS];
-    run(argument);
+    double ms[RUNS], began = now_ms();
+    do run(argument);
+    while (now_ms() - began < WARM_UP_MS);
     for (int i = 0; i < RUNS; i++) {
         double start = now_ms();
         run(argument);

@@ -33,7 +33,7 @@ point_set make_points(workload work, uint64_t seed);
 void free_points(point_set points);
 
 double now_ms(void);
-/* Of five runs, after one that warms up and takes the scratch. */
+/* Of five runs, after a warm-up that takes the scratch and lets clocks and idle threads settle. */
 double median_ms(void (*run)(void *), void *argument);
 void print_row(const char *name, double ms, bool right);
 
