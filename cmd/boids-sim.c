@@ -15,10 +15,8 @@ static int64_t boid_count, steps = 100;
 static void parse_rule(const option_entry *option, const char *text) {
     pk_rule *rule = option->target;
     char radius[64];
-    size_t length = strcspn(text, ",");
-    snprintf(radius, sizeof radius, "%.*s", (int)length, text);
-    if (length >= sizeof radius || !text[length] || !pk_parse_number(radius, &rule->radius) ||
-        !pk_parse_number(text + length + 1, &rule->weight))
+    const char *comma = cut_item(text, ',', radius, sizeof radius);
+    if (!comma || !*comma || !pk_parse_number(radius, &rule->radius) || !pk_parse_number(comma + 1, &rule->weight))
         usage_error("--%s must be a radius and a weight, such as 5,0.1, not '%s'", option->name, text);
 }
 

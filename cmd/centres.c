@@ -6,11 +6,9 @@ static const double *parse_scales(const char *path, const char *text, int dims) 
     static double scales[PK_MAX_DIMS];
     for (int axis = 0; axis < dims; axis++) {
         char number[PK_NUMBER_LENGTH];
-        size_t length = strcspn(text, " ");
-        snprintf(number, sizeof number, "%.*s", (int)length, text);
-        text += length + strspn(text + length, " ");
-        if (length >= sizeof number || !pk_parse_number(number, &scales[axis]) || !(scales[axis] > 0) ||
-            (axis == dims - 1 && *text))
+        const char *end = cut_item(text, ' ', number, sizeof number);
+        if (end) text = end + strspn(end, " ");
+        if (!end || !pk_parse_number(number, &scales[axis]) || !(scales[axis] > 0) || (axis == dims - 1 && *text))
             fail(EXIT_BAD_INPUT, "%s: the line of scales needs %d positive number%s", path, dims, dims == 1 ? "" : "s");
     }
     return scales;

@@ -18,9 +18,8 @@ static void parse_period(const option_entry *option, const char *text) {
     periods = 0;
     for (const char *end = NULL; !end || *end; text = end + 1) {
         char number[64];
-        end = text + strcspn(text, ",");
-        if (periods == PK_MAX_DIMS || end - text >= (int)sizeof number) usage_error("--period is too long");
-        snprintf(number, sizeof number, "%.*s", (int)(end - text), text);
+        end = cut_item(text, ',', number, sizeof number);
+        if (periods == PK_MAX_DIMS || !end) usage_error("--period is too long");
         option_entry one = *option;
         one.target = &period[periods++];
         parse_real(&one, number);

@@ -16,10 +16,10 @@ static bool standardize, cosine, one_line, append, skip_invalid;
 static int32_t sweep[2];
 
 static void parse_init(const option_entry *option, const char *text) {
-    static const char *const names[] = {"breathing", "kmeans++", "random", "first"};
+    int place = choice_place(INITS, text);
+    options.init = place < 0 ? PK_INIT_GIVEN : (pk_init)place;
     start_path = NULL;
-    for (options.init = 0; options.init < PK_INIT_GIVEN; options.init++)
-        if (strcmp(text, names[options.init]) == 0) return;
+    if (place >= 0) return;
     if (strcmp(text, "-") != 0 && access(text, F_OK) != 0)
         usage_error("--%s must be one of " INITS " or a file, and there is no file '%s'", option->name, text);
     start_path = text;
@@ -27,13 +27,12 @@ static void parse_init(const option_entry *option, const char *text) {
 
 static void parse_sweep(const option_entry *option, const char *text) {
     char first[PK_NUMBER_LENGTH];
-    size_t length = strcspn(text, ":");
-    if (!text[length] || length >= sizeof first) usage_error("--sweep must be a range such as 2:10, not '%s'", text);
-    snprintf(first, sizeof first, "%.*s", (int)length, text);
+    const char *colon = cut_item(text, ':', first, sizeof first);
+    if (!colon || !*colon) usage_error("--sweep must be a range such as 2:10, not '%s'", text);
     option_entry end = *option;
     parse_int32(&end, first);
     end.target = &sweep[1], end.least = sweep[0];
-    parse_int32(&end, text + length + 1);
+    parse_int32(&end, colon + 1);
 }
 
 static const option_entry OPTIONS[] = {

@@ -40,17 +40,26 @@ void parse_text(const option_entry *option, const char *text) {
     *(const char **)option->target = text;
 }
 
-void parse_choice(const option_entry *option, const char *text) {
-    int place = 0;
-    for (const char *choice = option->argument; *choice; place++) {
-        size_t length = strcspn(choice, "|");
-        if (strlen(text) == length && strncmp(text, choice, length) == 0) {
-            *(int *)option->target = place;
-            return;
-        }
-        choice += length + (choice[length] == '|');
+const char *cut_item(const char *text, char separator, char *item, size_t size) {
+    const char *end = strchrnul(text, separator);
+    if ((size_t)(end - text) >= size) return NULL;
+    snprintf(item, size, "%.*s", (int)(end - text), text);
+    return end;
+}
+
+int choice_place(const char *choices, const char *text) {
+    for (int place = 0; *choices; place++) {
+        size_t length = strcspn(choices, "|");
+        if (strlen(text) == length && strncmp(text, choices, length) == 0) return place;
+        choices += length + (choices[length] == '|');
     }
-    usage_error("%s must be one of %s, not '%s'", spelling(option), option->argument, text);
+    return -1;
+}
+
+void parse_choice(const option_entry *option, const char *text) {
+    int place = choice_place(option->argument, text);
+    if (place < 0) usage_error("%s must be one of %s, not '%s'", spelling(option), option->argument, text);
+    *(int *)option->target = place;
 }
 
 static double number_in_range(const option_entry *option, const char *text, bool whole) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct option_entry option_entry;
@@ -25,6 +26,12 @@ option_parser parse_text;                           /* const char * */
 option_parser parse_choice;                         /* int or enum: the choice's place in the list */
 option_parser parse_int32, parse_int64, parse_real; /* from `least` to `most`; whole numbers may be written as 1e6 */
 option_parser parse_seed;                           /* uint64_t */
+
+/* For parsers of a tool's own. The place of the text among choices such as "a|b|c", or -1. */
+int choice_place(const char *choices, const char *text);
+/* Copies the text up to the separator, and returns where that ends: at the separator or the NUL. NULL if it is too
+ * long. */
+const char *cut_item(const char *text, char separator, char *item, size_t size);
 
 /* Which of the shared options a tool takes besides those that all do. */
 enum { READS_POINTS = 1 };

@@ -13,8 +13,7 @@ static double from_half(uint64_t bits) {
 }
 
 static double decode(const pk_field *field, const unsigned char *bytes) {
-    uint64_t bits = 0;
-    for (int i = 0; i < field->bytes; i++) bits = bits << 8 | bytes[field->big_endian ? i : field->bytes - 1 - i];
+    uint64_t bits = pk_integer_at(bytes, field->bytes, field->big_endian);
     uint64_t sign = (uint64_t)1 << (8 * field->bytes - 1);
     if (field->kind != 'f') return field->kind == 'u' ? (double)bits : (double)(int64_t)((bits ^ sign) - sign);
     if (field->bytes == 2) return from_half(bits);

@@ -165,8 +165,8 @@ static pk_status open_npy(pk_reader *reader) {
     const unsigned char *bytes = (const unsigned char *)source->begin;
     int version = bytes[PREAMBLE - 2];
     if (version < 1 || version > 3) return pk_refuse(source, "NPY version %d is not one of 1 to 3", version);
-    size_t length_bytes = version == 1 ? 2 : 4, start = PREAMBLE + length_bytes, length = 0;
-    for (size_t i = length_bytes; i-- > 0;) length = length << 8 | bytes[PREAMBLE + i];
+    size_t length_bytes = version == 1 ? 2 : 4, start = PREAMBLE + length_bytes;
+    size_t length = pk_integer_at(bytes + PREAMBLE, (int)length_bytes, false);
     if (length > LONGEST_LINE) return refuse_header(reader);
     PK_TRY(pk_source_fill(source, start + length));
     if (pk_buffered(source) < start + length) return pk_refuse(source, "the file is cut short in its header");

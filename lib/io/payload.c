@@ -20,16 +20,10 @@ static bool append_utf8(pk_bytes *cells, uint32_t code) {
     return pk_append(cells, bytes, (size_t)more + 1);
 }
 
-static uint64_t integer_at(const unsigned char *bytes, int count, bool big_endian) {
-    uint64_t bits = 0;
-    for (int i = 0; i < count; i++) bits = bits << 8 | bytes[big_endian ? i : count - 1 - i];
-    return bits;
-}
-
 /* A 64-bit integer has more digits than its double. */
 static void print_number(const pk_field *field, const unsigned char *bytes, double number,
                          char text[PK_NUMBER_LENGTH]) {
-    uint64_t bits = integer_at(bytes, field->bytes, field->big_endian);
+    uint64_t bits = pk_integer_at(bytes, field->bytes, field->big_endian);
     float narrow = field->bytes <= 4 ? (float)number : 0;
     if (field->kind == 'u')
         snprintf(text, PK_NUMBER_LENGTH, "%" PRIu64, bits);
@@ -46,7 +40,7 @@ pk_status pk_keep_binary(pk_reader *reader, const pk_field *field, const unsigne
     bool room = true;
     if (field->numeric) print_number(field, bytes, number, text);
     for (int i = 0, width = field->kind == 'U' ? 4 : 1; !field->numeric && room && i < field->bytes; i += width) {
-        uint32_t code = (uint32_t)integer_at(bytes + i, width, field->big_endian);
+        uint32_t code = (uint32_t)pk_integer_at(bytes + i, width, field->big_endian);
         if (code == 0) break;
         if (code == '\n' || code > 0x10ffff)
             return pk_refuse(&reader->source, "the column '%s' holds a line break, or what is not text", field->name);

@@ -84,6 +84,12 @@ static inline int64_t pk_skipped_in_batch(const pk_reader *reader) {
     return (int64_t)(reader->skipped.rows.length / sizeof(int64_t));
 }
 
+static inline uint64_t pk_integer_at(const unsigned char *bytes, int count, bool big_endian) {
+    uint64_t bits = 0;
+    for (int i = 0; i < count; i++) bits = bits << 8 | bytes[big_endian ? i : count - 1 - i];
+    return bits;
+}
+
 static inline size_t pk_row_bytes(const pk_reader *reader) {
     return (size_t)(reader->dims + reader->tags) * pk_type_size(reader->type);
 }

@@ -61,10 +61,13 @@ static pk_status run_restarts(pk_engine *engine, int32_t restarts, pk_fit *best)
     PK_TRY(run_once(engine, 0, best));
     if (restarts == 1) return PK_OK;
     PK_TRY(pk_new_fit(engine, best->k, &other));
+    bool last_won = false;
     for (int32_t restart = 1; restart < restarts; restart++) {
         PK_TRY(run_once(engine, restart, &other));
-        if (other.sse < best->sse) pk_copy_fit(engine, best, &other);
+        last_won = other.sse < best->sse;
+        if (last_won) pk_copy_fit(engine, best, &other);
     }
+    if (last_won) return PK_OK; /* the job's labels are already its own */
     pk_copy_fit(engine, &other, best);
     return pk_iterate(engine, 0, PK_FINAL_TOLERANCE, &other);
 }
