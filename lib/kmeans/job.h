@@ -21,16 +21,16 @@ typedef struct {
 
 /* Points and centres in the form in which a device scores them, in many dimensions. */
 typedef struct {
-    void *points, *centres, *origin;
-    float *drifts;  /* of each centre, in the latest update */
-    float *leads;   /* of each point's centre over the others, less the drifts since it was found */
-    void *previous; /* on the CPU: the centres that the drifts are from */
+    void *centres, *origin;
+    float *drifts; /* of each centre, in the latest update */
+    float *leads;  /* of each point's centre over the others, less the drifts since it was found */
+
     /* On the GPU: */
     double scale;
     int32_t steps; /* of dimensions; 0 if there is no screen */
     float *biases;
     int32_t *unsure;
-    void *extents, *doubts;
+    void *points, *extents, *doubts;
 } pk_screen;
 
 typedef enum { LLOYD_RUNNING, LLOYD_STALLED, LLOYD_CONVERGED, LLOYD_EXHAUSTED } pk_lloyd_outcome;

@@ -19,6 +19,7 @@ enum {
     LANE_ROWS = 2 * SLABS,
     SCREEN_CHUNK = 64, /* centres at a time */
     SLOT_BITS = 4,     /* a lane sees 16 of them */
+    RUN = 8,
     LIST_THREADS = 1024,
     SCREEN_THREADS = 128,
     SCREEN_WARPS = SCREEN_THREADS / WARP,
@@ -223,6 +224,39 @@ PK_DEVICE void offer_score(leaders &top, float score, int slot) {
     top.second = fmaxf(top.second, fminf(top.best, marked)), top.best = fmaxf(top.best, marked);
 }
 
+/* Keeping the two best of all scores would take four instructions each, and hold up the tensor cores. Think of them as
+ * a table with a line for each run of RUN slots: the second best lies in another line than the best, or in another
+ * column. So the maxima of the lines and of the columns are enough, and take two. */
+struct score_table {
+    leaders lines;
+    float columns[RUN];
+};
+
+PK_DEVICE void enter_chunk(score_table &table, chunk_scores &scores, int row, int32_t first) {
+    float before = table.lines.best;
+    PK_UNROLL
+    for (int line = 0; line < 1 << SLOT_BITS; line += RUN) {
+        float most = -INFINITY;
+        PK_UNROLL
+        for (int column = 0; column < RUN; column++) {
+            float score = score_at(scores, row, line + column);
+            table.columns[column] = fmaxf(table.columns[column], score), most = column ? fmaxf(most, score) : score;
+        }
+        offer_score(table.lines, most, line);
+    }
+    if (table.lines.best != before) table.lines.chunk = first;
+}
+
+/* The best line and the best column cross at the best score, unless the second is as good, and then a recheck follows.
+ */
+PK_DEVICE leaders leaders_of(const score_table &table) {
+    leaders columns = {-INFINITY, -INFINITY, 0};
+    PK_UNROLL
+    for (int column = 0; column < RUN; column++) offer_score(columns, table.columns[column], column);
+    return {__int_as_float(__float_as_int(table.lines.best) | (__float_as_int(columns.best) & (RUN - 1))),
+            fmaxf(table.lines.second, columns.second), table.lines.chunk};
+}
+
 /* The row's four lanes pool their leaders, and the one that has the best gives the label or lists a doubt. */
 PK_DEVICE void decide_row(const pk_kmeans_job &job, int64_t turn, leaders own) {
     leaders top = own;
@@ -247,24 +281,22 @@ static __global__ void __launch_bounds__(SCREEN_THREADS, 2) screen_points(const 
     int64_t first_row = thread_index() - lane_index(), unsure = state_of(job)->screening.unsure;
     if (!is_screening(job) || first_row >= unsure) return;
     lane_rows<HELD> rows;
-    leaders top[LANE_ROWS];
+    score_table tables[LANE_ROWS];
     PK_UNROLL
-    for (int row = 0; row < LANE_ROWS; row++)
-        rows.take(job.screen, row, job.screen.unsure[min(first_row + row_in_warp(row), unsure - 1)]),
-            top[row] = {-INFINITY, -INFINITY, 0};
+    for (int row = 0; row < LANE_ROWS; row++) {
+        rows.take(job.screen, row, job.screen.unsure[min(first_row + row_in_warp(row), unsure - 1)]);
+        tables[row].lines = {-INFINITY, -INFINITY, 0};
+        PK_UNROLL
+        for (float &column : tables[row].columns) column = -INFINITY;
+    }
     for (int32_t first = 0; first < job.k; first += SCREEN_CHUNK) {
         chunk_scores scores;
         score_chunk(job.screen, rows, first, scores);
         PK_UNROLL
-        for (int row = 0; row < LANE_ROWS; row++) {
-            float before = top[row].best;
-            PK_UNROLL
-            for (int slot = 0; slot < 1 << SLOT_BITS; slot++) offer_score(top[row], score_at(scores, row, slot), slot);
-            if (top[row].best != before) top[row].chunk = first;
-        }
+        for (int row = 0; row < LANE_ROWS; row++) enter_chunk(tables[row], scores, row, first);
     }
     PK_UNROLL
-    for (int row = 0; row < LANE_ROWS; row++) decide_row(job, first_row + row_in_warp(row), top[row]);
+    for (int row = 0; row < LANE_ROWS; row++) decide_row(job, first_row + row_in_warp(row), leaders_of(tables[row]));
 }
 
 /* ---- The second pass. Each lane also owns one of the warp's doubtful points, and keeps its nearest centre. ---- */
