@@ -59,32 +59,15 @@ static bool print_points(const printer *print, const answers *batch) {
     return open;
 }
 
-/* NPY gets numbers, with NaN for an empty cell. */
-static void cell_to_number(const char *name, const char *cell, double *number) {
-    if (!*cell)
-        *number = NAN;
-    else if (!pk_parse_number(cell, number))
-        fail(EXIT_BAD_INPUT, "the payload '%s' holds '%s', which is not a number; write it as text or csv", name, cell);
-}
-
 static bool print_payload(const printer *print, const answers *batch) {
     size_t width = (size_t)print->payload.columns;
-    bool numeric = strcmp(pk_writer_format(print->output), "npy") == 0;
-    union {
-        const char *text;
-        double number;
-    } *cells = allocate(answer_count(batch) + 1, width * sizeof *cells);
+    const char **cells = allocate(answer_count(batch) + 1, width * sizeof *cells);
     pk_column *columns = allocate(width, sizeof *columns);
     for (size_t column = 0; column < width; column++) {
-        columns[column] = (pk_column){print->payload.names[column], numeric ? PK_DOUBLE : PK_TEXT, cells + column,
-                                      width * sizeof *cells};
-        for (size_t i = 0; i < answer_count(batch); i++) {
-            const char *cell = batch->rows[i] < 0 ? "" : print->payload.cells[(size_t)batch->rows[i] * width + column];
-            if (numeric)
-                cell_to_number(columns[column].name, cell, &cells[i * width + column].number);
-            else
-                cells[i * width + column].text = cell;
-        }
+        columns[column] = (pk_column){print->payload.names[column], PK_TEXT, cells + column, width * sizeof *cells};
+        for (size_t i = 0; i < answer_count(batch); i++)
+            cells[i * width + column] =
+                batch->rows[i] < 0 ? "" : print->payload.cells[(size_t)batch->rows[i] * width + column];
     }
     bool open = print_groups(print, batch, columns, (int)width);
     free(cells), free(columns);

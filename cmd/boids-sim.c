@@ -1,16 +1,18 @@
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "tool.h"
+#include "flock_log.h"
+#include "frames.h"
 
 #define SMALLEST 1e-12
 #define LARGEST 1e12
-enum { STATE_VALUES = 6 };
+static const double MS_PER_STRIDE = 200; /* between looks at the progress */
 
 static pk_flock_options options = PK_FLOCK_OPTIONS_INIT;
-static pk_generate_options scatter = PK_GENERATE_OPTIONS_INIT;
-static int64_t boid_count, steps = 100;
+static int64_t boid_count, steps = 100, every;
+static const char *log_path;
 
 static void parse_rule(const option_entry *option, const char *text) {
     pk_rule *rule = option->target;
@@ -22,92 +24,149 @@ static void parse_rule(const option_entry *option, const char *text) {
 
 static const option_entry OPTIONS[] = {
     {NULL, 'n', "N", parse_int64, &boid_count, "start with N boids at rest, uniform in the box", 0, PK_MAX_POINTS},
-    {"seed", 0, "S", parse_seed, &scatter.seed, .help = "for that start (0)"},
+    {"seed", 0, "S", parse_seed, &options.seed, .help = "for that start, and for the noise (0)"},
     {"steps", 0, "N", parse_int64, &steps, "how many steps to take (100)", 0, 1e15},
+    {"dims", 0, "2|3", parse_int32, &options.dims, "in a plane, a boid is 'x y vx vy' (3)", 2, 3},
     {"extent", 0, "S", parse_real, &options.extent, "the box is [-S, S] in each dimension (100)", SMALLEST, LARGEST},
+    {"boundary", 0, "wrap|periodic|reflect", parse_choice, &options.boundary,
+     .help =
+         "wrap (default): a boid that leaves is set on the opposite face,\nand none sees across; periodic: a torus"},
     {"cohesion", 0, "R,W", parse_rule, &options.cohesion,
      .help = "v += W * (mean position of those within R - x)  (5,0.01)"},
     {"separation", 0, "R,W", parse_rule, &options.separation,
      .help = "v += W * sum of (x - position) of those within R  (3,0.1)"},
     {"alignment", 0, "R,W", parse_rule, &options.alignment,
      .help = "v += W * mean velocity of those within R  (5,0.1)"},
+    {"align", 0, "absolute|relative", parse_choice, &options.relative,
+     .help = "relative uses (mean velocity - v) instead"},
+    {"fov", 0, "DEGREES", parse_real, &options.fov, "the field of view; the rest is a blind angle behind (360)",
+     SMALLEST, 360},
+    {"noise", 0, "X", parse_real, &options.noise, "v += a random kick, uniform in a ball of radius X (0)", 0, LARGEST},
+    {"first-step", 0, "N", parse_int64, &options.first_step, "the number of the start, to continue a run (0)", 0, 1e15},
     {"max-speed", 0, "V", parse_real, &options.max_speed, "the cap on speed (1)", SMALLEST, LARGEST},
     {"dt", 0, "T", parse_real, &options.dt, "x += v * T  (0.2)", SMALLEST, LARGEST},
+    {"every", 0, "M", parse_int64, &every,
+     "write a frame at the start and every M steps: text, .xyz or\n.npy; or with %d in the name a file each, also .vtk "
+     "or .ply",
+     1, 1e15},
+    {"log", 0, "FILE", parse_text, &log_path, .help = "a CSV row a step: times, polarisation, speed, neighbours"},
+    {"method", 0, "auto|naive|scattered|coherent", parse_choice, &options.method,
+     .help = "all pairs, a grid of indices, or a grid of the boids' data;\nthe flock is the same"},
+    {"block", 0, "N", parse_int32, &options.block, "CUDA threads in a block, a multiple of 32 (256)", 32, 1024},
     {0}};
 
 static const command TOOL = {
     .name = "boids-sim",
     .operands = "[START]",
     .summary = "Simulates a flock from 'x y z' or 'x y z vx vy vz' rows, or from -n, and writes the final\n"
-               "'x y z vx vy vz' in the starting order. A boid that leaves the box enters at the opposite face.",
+               "'x y z vx vy vz' in the starting order. ",
     .examples = "  boids-sim -n 1000000 --steps 1000 > flock.txt\n"
-                "  boids-sim --steps 500 flock.txt -o later.npy\n",
+                "  boids-sim --steps 500 flock.txt -o later.npy\n"
+                "  boids-sim -n 20000 --boundary periodic --every 10 -o flock.xyz --log log.csv\n",
     .options = OPTIONS,
     .most_operands = 1,
     .traits = READS_POINTS};
 
 static float *scatter_boids(void) {
-    float *positions = allocate((size_t)boid_count, 3 * sizeof *positions);
+    pk_generate_options scatter = PK_GENERATE_OPTIONS_INIT;
+    scatter.dims = options.dims, scatter.seed = options.seed;
+    float *positions = allocate((size_t)boid_count, (size_t)options.dims * sizeof *positions);
     begin_phase("generate");
     check(pk_generate(host, &scatter, 0, boid_count, positions), host, NULL);
-    for (int64_t i = 0; i < 3 * boid_count; i++) positions[i] = (2 * positions[i] - 1) * (float)options.extent;
+    for (int64_t i = 0; i < options.dims * boid_count; i++)
+        positions[i] = (2 * positions[i] - 1) * (float)options.extent;
     return positions;
 }
 
-/* The library refuses such a start too, but cannot know its line. */
-static void check_inside_box(pk_reader *input, const pk_points *start) {
+/* The library refuses these too, but cannot know their lines or the options. */
+static void check_start(pk_reader *input, const pk_points *start) {
     const float *values = start->data;
+    if (start->count && options.dims == 3 && (start->dims == 2 || start->dims == 4))
+        fail(EXIT_BAD_INPUT, "%s: a boid is x y z or x y z vx vy vz, not %d numbers; --dims 2 is for a plane",
+             pk_reader_name(input), start->dims);
     for (int64_t row = 0; row < start->count; row++, values += start->dims)
-        for (int axis = 0; axis < 3 && axis < start->dims; axis++)
+        for (int axis = 0; axis < options.dims && axis < start->dims; axis++)
             if (fabsf(values[axis]) > (float)options.extent)
                 fail(EXIT_BAD_INPUT, "%s: %.9g is outside the box, which reaches to %.9g; --extent makes it larger",
                      pk_reader_place(input, row), values[axis], options.extent);
 }
 
-static double core_seconds(int64_t count) {
-    double radii =
-        2 * options.extent / fmax(options.cohesion.radius, fmax(options.separation.radius, options.alignment.radius));
-    double candidates = (double)count * fmin(1, 20 / (radii * radii * radii));
-    return (double)steps * (double)count * (2e-7 + 4e-9 * candidates);
+/* The library checks a flock of no boids as it does any other. */
+static void check_usage(operands given) {
+    if (read_options.precision == PK_DOUBLE_PRECISION)
+        usage_error("--precision double is not possible: a flock's state is float32");
+    if (option_given(&boid_count) && given.count) usage_error("give either -n or a start file, not both");
+    pk_flock *empty = NULL;
+    check(pk_flock_create(host, &(pk_points){0}, &options, &empty), host, NULL);
+    pk_flock_destroy(empty);
+    read_options.precision = PK_SINGLE_PRECISION, read_options.velocities = true;
 }
 
-static void write_state(pk_writer *output, pk_context *device, pk_flock *flock, int64_t count) {
-    static const char *const names[STATE_VALUES] = {"x", "y", "z", "vx", "vy", "vz"};
-    float *state = allocate((size_t)count + 1, STATE_VALUES * sizeof *state);
-    pk_column columns[STATE_VALUES];
-    for (int i = 0; i < STATE_VALUES; i++)
-        columns[i] = (pk_column){names[i], PK_FLOAT, state + i, STATE_VALUES * sizeof *state};
-    pk_records records = {sizeof records, count, columns, STATE_VALUES, 0, NULL};
+static double core_seconds(int64_t count) {
+    double radius = fmax(options.cohesion.radius, fmax(options.separation.radius, options.alignment.radius));
+    double share = options.method == PK_NAIVE ? 1 : fmin(1, pow(1.7 * radius / options.extent, options.dims));
+    return (double)steps * (double)count * (1e-7 + 5e-10 * (double)count * share) * (log_path ? 2 : 1);
+}
+
+typedef struct {
+    pk_context *device;
+    pk_flock *flock;
+    frame_writer frames;
+    flock_log log;
+    int64_t done, stride;
+} simulation;
+
+/* Long strides let the GPU run on by itself; they double until one takes long enough. */
+static void run_until(simulation *run, int64_t end) {
+    while (run->done < end) {
+        int64_t stride = log_path ? 1 : end - run->done < run->stride ? end - run->done : run->stride;
+        begin_phase("simulate");
+        double began = now_in_ms();
+        check(pk_flock_step(run->flock, stride), run->device, NULL);
+        double ms = now_in_ms() - began;
+        run->done += stride;
+        if (stride == run->stride && ms < MS_PER_STRIDE) run->stride *= 2;
+        if (log_path) log_step(&run->log, run->device, run->flock, options.first_step + run->done, ms);
+    }
+}
+
+static bool write_frame(simulation *run) {
     begin_phase("write");
-    check(pk_flock_state(flock, state), device, NULL);
-    pk_writer_expect(output, count);
-    written(output, pk_write_records(output, &records));
-    free(state);
+    check(pk_flock_state(run->flock, next_frame(&run->frames)), run->device, NULL);
+    return send_frame(&run->frames, options.first_step + run->done);
+}
+
+static void simulate(simulation *run) {
+    if (log_path) begin_log(&run->log, run->device, run->flock);
+    bool wanted = every == 0 || write_frame(run);
+    while (every && wanted && steps - run->done >= every) run_until(run, run->done + every), wanted = write_frame(run);
+    if (wanted && every && run->done < steps)
+        note("the last frame is of step %" PRId64 ", because --steps is no multiple of --every",
+             options.first_step + run->done);
+    if (log_path || !every) run_until(run, steps);
+    if (!every) write_frame(run);
+    finish_frames(&run->frames);
 }
 
 int main(int count, char **arguments) {
     operands given = start_tool(&TOOL, count, arguments);
-    bool scattered = option_given(&boid_count);
-    if (read_options.precision == PK_DOUBLE_PRECISION)
-        usage_error("--precision double is not possible: a flock's state is float32");
-    if (scattered && given.count) usage_error("give either -n or a start file, not both");
-    read_options.precision = PK_SINGLE_PRECISION, read_options.velocities = true;
-    pk_writer *output = open_output();
-    pk_reader *input = scattered ? NULL : open_input(operand_or_stdin(given, 0));
-    float *positions = scattered ? scatter_boids() : NULL;
-    pk_points start = scattered ? (pk_points){positions, boid_count, 3, PK_FLOAT, 0} : read_points(input, -1);
-    if (input) check_inside_box(input, &start);
+    check_usage(given);
+    simulation run = {.log.output = log_path ? open_side_output(log_path, "csv") : NULL, .stride = 1};
+    open_frames(&run.frames, &options, every ? steps / every + 1 : 0);
+    pk_reader *input = option_given(&boid_count) ? NULL : open_input(operand_or_stdin(given, 0));
+    float *positions = input ? NULL : scatter_boids();
+    pk_points start = input ? read_points(input, -1) : (pk_points){positions, boid_count, options.dims, PK_FLOAT, 0};
+    if (input) check_start(input, &start);
 
-    pk_context *device = choose_device(core_seconds(start.count));
-    pk_flock *flock = NULL;
-    begin_phase("simulate");
-    check(pk_flock_create(device, &start, &options, &flock), device, input ? pk_reader_name(input) : NULL);
+    run.device = choose_device(core_seconds(start.count));
+    run.frames.frame.boids.count = start.count;
+    begin_phase("set-up");
+    check(pk_flock_create(run.device, &start, &options, &run.flock), run.device, input ? pk_reader_name(input) : NULL);
     free(positions);
-    check(pk_flock_step(flock, steps), device, NULL);
-    write_state(output, device, flock, start.count);
-    pk_flock_destroy(flock);
+    simulate(&run);
+    pk_flock_destroy(run.flock);
 
-    report_problem(start.count, 3);
-    report_integer("steps", steps);
+    report_problem(start.count, options.dims);
+    report_integer("steps", run.done);
     return finish_tool();
 }

@@ -15,11 +15,9 @@ static const double *parse_scales(const char *path, const char *text, int dims) 
 }
 
 centres_file read_centres(const char *path, pk_type type) {
-    pk_read_options for_points = read_options;
-    read_options = (pk_read_options)PK_READ_OPTIONS_INIT;
-    read_options.precision = type == PK_FLOAT ? PK_SINGLE_PRECISION : PK_DOUBLE_PRECISION;
-    pk_reader *reader = open_input(path);
-    read_options = for_points;
+    pk_read_options options = PK_READ_OPTIONS_INIT;
+    options.precision = type == PK_FLOAT ? PK_SINGLE_PRECISION : PK_DOUBLE_PRECISION;
+    pk_reader *reader = open_with(path, &options);
     centres_file file = {read_points(reader, -1), NULL, false};
     const char *metric = pk_reader_setting(reader, "metric"), *scales = pk_reader_setting(reader, "scales");
     if (file.centres.count == 0) fail(EXIT_BAD_INPUT, "%s: there are no centres", path);

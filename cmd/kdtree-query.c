@@ -211,7 +211,8 @@ int main(int count, char **arguments) {
     operands given = start_tool(&TOOL, count, arguments);
     check_usage(given);
     search run = {.print = {.field = field, .output = open_output()}};
-    pk_reader *input = self ? open_input(operand_or_stdin(given, 0)) : open_tree_or_points(operand_or_stdin(given, 0));
+    pk_reader *input =
+        self ? open_input(operand_or_stdin(given, 0)) : open_with(operand_or_stdin(given, 0), &read_options);
     read_options.keep = NULL;
     run.queries = self ? input : open_input(operand_or_stdin(given, 1));
     run.type = agree_on_precision(input, run.queries);

@@ -247,14 +247,14 @@ int main(int count, char **arguments) {
     run_state run = {.result = PK_KMEANS_RESULT_INIT};
     const char *path = take_operands(start_tool(&TOOL, count, arguments), &run.k_given);
     check_usage(path, run.k_given);
-    pk_writer *centres = centres_path ? open_side_output(centres_path) : NULL;
+    pk_writer *centres = centres_path ? open_side_output(centres_path, NULL) : NULL;
     run.labels = (label_writer){open_output(), one_line ? ONE_LINE : append ? APPENDED : LINE_EACH, 0};
-    if (centres && (standardize || cosine) && strcmp(pk_writer_format(centres), "npy") == 0)
-        usage_error("NPY cannot record the scales or the metric; write these centres as text");
     run.input = open_input(path);
     if (pk_reader_tree(run.input) && (append || read_options.last))
         usage_error("%s is a tree, which has no columns to choose from", pk_reader_name(run.input));
     if (predict_path || start_path) take_centres(&run, predict_path ? predict_path : start_path);
+    if (centres && (standardize || options.cosine || options.scales) && pk_write_text(centres, "", 0) != PK_OK)
+        usage_error("%s cannot record the scales or the metric; write these centres as text", centres_path);
     pk_points shape = pk_reader_shape(run.input);
     int64_t per_batch = predict_path ? PREDICT_BATCH_VALUES / (shape.dims + 1) : -1;
     read_batch(&run, per_batch);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "background.h"
+
 const char *tool_name = "pointkit";
 bool quiet;
 
@@ -30,7 +32,7 @@ void fail(int exit_status, const char *format, ...) {
     va_start(arguments, format);
     say(format, arguments, false);
     va_end(arguments);
-    exit(exit_status);
+    end_with(exit_status);
 }
 
 void usage_error(const char *format, ...) {
@@ -38,7 +40,7 @@ void usage_error(const char *format, ...) {
     va_start(arguments, format);
     say(format, arguments, true);
     va_end(arguments);
-    exit(EXIT_USAGE);
+    end_with(EXIT_USAGE);
 }
 
 void check(pk_status status, const pk_context *context, const char *file) {

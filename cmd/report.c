@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "background.h"
 #include "messages.h"
 
 enum { MOST_ENTRIES = 32, MOST_PHASES = 16, LONGEST_SHOWN = 200 };
@@ -76,10 +77,15 @@ void report_list(const char *key, const int32_t *values, int64_t count) {
     end_entry(stream);
 }
 
-void begin_phase(const char *name) {
+double now_in_ms(void) {
     struct timespec clock;
     clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec * 1e3 + (double)clock.tv_nsec / 1e6;
+    return (double)clock.tv_sec * 1e3 + (double)clock.tv_nsec / 1e6;
+}
+
+void begin_phase(const char *name) {
+    if (is_in_background()) return;
+    double now = now_in_ms();
     if (current_phase >= 0) phases[current_phase].ms += now - phase_start;
     phase_start = now, current_phase = -1;
     for (int i = 0; name && i < phase_count; i++)

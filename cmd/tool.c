@@ -1,9 +1,8 @@
 #include "tool.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
 enum { MOST_FILES = 4, MOST_THREADS = 1024, GPU_NUMBERS = 1024 };
@@ -21,10 +20,8 @@ static device_choice device;
 static const char *output_path = "-", *output_format, *report_path;
 static bool verbose;
 static pk_reader *readers[MOST_FILES];
-static pk_writer *writers[MOST_FILES], *report_writer;
-static const char *volatile temporaries[MOST_FILES];
-static bool abandoned[MOST_FILES];
-static int reader_count, writer_count;
+static pk_writer *report_writer;
+static int reader_count;
 
 /* ---- The shared options ---- */
 
@@ -64,12 +61,14 @@ static const option_entry READING_OPTIONS[] = {
     {"columns", 'c', "LIST", parse_text, &read_options.columns,
      .help = "the coordinates, by number from 1 or by name: 1-3, lon,lat"},
     {"from", 0, "FORMAT", parse_text, &read_options.format, .help = "the input's format, if its content does not tell"},
+    {"frame", 0, "N", parse_int64, &read_options.frame, "which of a file of frames, from 0 (the last)", 0, 1e15},
     {0}};
 
 static const option_entry COMMON_OPTIONS[] = {
     {"output", 'o', "FILE", parse_text, &output_path,
      .help = "write there, whole or not at all; the extension picks the format"},
-    {"to", 0, "FORMAT", parse_text, &output_format, .help = "the output's format: txt (default), csv, npy or kdt"},
+    {"to", 0, "FORMAT", parse_text, &output_format,
+     .help = "the output's format: txt (default), csv, npy, ply, xyz, vtk or kdt"},
     {"precision", 0, "single|double", parse_precision, &read_options.precision,
      .help = "default: single for float32 data, double for all else"},
     {"device", 0, "auto|cpu|gpu|gpu:N", parse_device, &device,
@@ -94,80 +93,28 @@ static void show_help(const option_entry *option, const char *text) {
     exit_after_printing();
 }
 
-/* ---- Ending ---- */
-
-static void drop_temporaries(int signal_number) {
-    for (int i = 0; i < MOST_FILES; i++)
-        if (temporaries[i]) unlink(temporaries[i]);
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
-}
-
-static void close_files(void) {
-    for (int i = 0; i < writer_count; i++) temporaries[i] = NULL, pk_writer_close(writers[i]);
-    for (int i = 0; i < reader_count; i++) pk_reader_close(readers[i]);
-}
-
-static void watch_for_the_end(void) {
-    const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU};
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
-        if (signal(endings[i], drop_temporaries) == SIG_IGN) signal(endings[i], SIG_IGN);
-    /* These two then come back from write() as errors, which can be told apart and explained. */
-    signal(SIGPIPE, SIG_IGN), signal(SIGXFSZ, SIG_IGN);
-    atexit(close_files);
-}
-
 /* ---- Files ---- */
 
-/* Gives the file's name within its folder, and finds the folder. */
-static const char *split_path(const char *path, struct stat *folder) {
-    const char *slash = strrchr(path, '/');
-    char *name = slash ? strndup(path, (size_t)(slash + 1 - path)) : strdup(".");
-    if (!name || stat(name, folder) != 0) *folder = (struct stat){0};
-    free(name);
-    return slash ? slash + 1 : path;
+const char *output_name(void) { return output_path; }
+pk_writer *open_output(void) { return open_output_at(output_path); }
+pk_writer *open_output_at(const char *path) { return open_writer(path, output_format, context_options.threads); }
+pk_writer *open_side_output(const char *path, const char *format) {
+    return open_writer(path, format, context_options.threads);
 }
-
-static bool is_same_place(const char *a, const char *b) {
-    struct stat of_a, of_b;
-    bool both_exist = stat(a, &of_a) == 0 && stat(b, &of_b) == 0;
-    return (both_exist || strcmp(split_path(a, &of_a), split_path(b, &of_b)) == 0) && of_a.st_dev == of_b.st_dev &&
-           of_a.st_ino == of_b.st_ino;
-}
-
-static pk_writer *open_writer(const char *path, const char *format) {
-    static const char *paths[MOST_FILES];
-    bool stream = strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0;
-    for (int i = 0; i < writer_count; i++)
-        if (!stream && is_same_place(paths[i], path)) usage_error("two outputs are named %s", path);
-    paths[writer_count] = path;
-    check(pk_writer_open(host, path, format, &writers[writer_count]), host, NULL);
-    temporaries[writer_count] = pk_writer_temporary(writers[writer_count]);
-    return writers[writer_count++];
-}
-
-pk_writer *open_output(void) { return open_writer(output_path, output_format); }
-pk_writer *open_side_output(const char *path) { return open_writer(path, NULL); }
 
 const char *operand_or_stdin(operands given, int index) { return index < given.count ? given.items[index] : "-"; }
 
-bool written(pk_writer *writer, pk_status status) {
-    if (status != PK_CLOSED_PIPE) check(status, host, NULL);
-    for (int i = 0; i < writer_count; i++) abandoned[i] |= status == PK_CLOSED_PIPE && writers[i] == writer;
-    return status == PK_OK;
-}
-
 pk_reader *open_input(const char *path) {
-    pk_reader *reader = open_tree_or_points(path);
+    pk_reader *reader = open_with(path, &read_options);
     if (pk_reader_tree(reader) && read_options.columns)
         usage_error("%s is a tree, which has no columns to choose from", pk_reader_name(reader));
     return reader;
 }
 
-pk_reader *open_tree_or_points(const char *path) {
+pk_reader *open_with(const char *path, const pk_read_options *options) {
     if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO)) print_usage_and_exit(running);
     begin_phase("read");
-    check(pk_reader_open(host, path, &read_options, &readers[reader_count]), host, NULL);
+    check(pk_reader_open(host, path, options, &readers[reader_count]), host, NULL);
     return readers[reader_count++];
 }
 
@@ -176,6 +123,10 @@ pk_points read_points(pk_reader *reader, int64_t wanted) {
     begin_phase("read");
     check(pk_reader_read(reader, wanted, &points), host, NULL);
     return points;
+}
+
+static void close_inputs(void) {
+    for (int i = 0; i < reader_count; i++) pk_reader_close(readers[i]);
 }
 
 /* ---- A run ---- */
@@ -187,8 +138,8 @@ operands start_tool(const command *tool, int count, char **arguments) {
     if (!option_given(&device) && from_environment && *from_environment) parse_device(NULL, from_environment);
     pk_status status = pk_context_create(&context_options, &host);
     check(status, host, NULL);
-    watch_for_the_end();
-    if (report_path) report_writer = open_writer(report_path, "txt");
+    atexit(close_inputs), watch_over_outputs();
+    if (report_path) report_writer = open_side_output(report_path, "txt");
     return given;
 }
 
@@ -227,11 +178,10 @@ static void write_report(void) {
 }
 
 int finish_tool(void) {
+    wait_for_background();
     begin_phase(NULL);
     if (report_writer) write_report();
-    /* The report was opened first, so it appears only after the results that it describes. */
-    for (int i = writer_count - 1; i >= 0; i--)
-        if (!abandoned[i]) written(writers[i], pk_writer_commit(writers[i]));
+    commit_outputs(); /* the report was opened first, so it appears only after the results that it describes */
     for (int i = 0; i < reader_count; i++)
         if (pk_reader_note(readers[i])) note("%s: %s", pk_reader_name(readers[i]), pk_reader_note(readers[i]));
     if (verbose) print_report_lines(stderr);

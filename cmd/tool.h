@@ -2,8 +2,10 @@
  * Each function here ends the tool on failure, and unfinished output files are dropped when it ends. */
 #pragma once
 
+#include "background.h"
 #include "messages.h"
 #include "options.h"
+#include "outputs.h"
 #include "pointkit.h"
 #include "report.h"
 
@@ -18,17 +20,16 @@ operands start_tool(const command *tool, int count, char **arguments);
 const char *operand_or_stdin(operands given, int index);
 /* The readers are closed when the tool ends. */
 pk_reader *open_input(const char *path);
-/* The same, where -c is meant for another input if this one is a tree. */
-pk_reader *open_tree_or_points(const char *path);
+/* With other options than the command line's; a tree is not refused for their columns. */
+pk_reader *open_with(const char *path, const pk_read_options *options);
 pk_points read_points(pk_reader *reader, int64_t wanted);
 
 /* The main output: -o and --to. */
 pk_writer *open_output(void);
-/* A further one, in the format of its extension. */
-pk_writer *open_side_output(const char *path);
-
-/* Checks a write. False if nobody reads that output any more: the tool should stop writing, and finish its others. */
-bool written(pk_writer *writer, pk_status status);
+const char *output_name(void);
+pk_writer *open_output_at(const char *path);
+/* A further one. With no format, the extension picks it. */
+pk_writer *open_side_output(const char *path, const char *format);
 
 /* The context to compute on. Under --device auto that is the GPU if the work, given in seconds on one core, would take
  * the CPU's threads longer than a GPU takes to start. */

@@ -311,23 +311,61 @@ typedef struct {
     double radius, weight;
 } pk_rule;
 
+typedef enum {
+    PK_WRAP,     /* a coordinate beyond one face is set to the opposite face, and no boid sees across */
+    PK_PERIODIC, /* a torus; no radius may exceed the extent */
+    PK_REFLECT
+} pk_boundary;
+
+/* How neighbours are found. The flock is the same. */
+typedef enum {
+    PK_ANY_METHOD, /* the fastest */
+    PK_NAIVE,      /* all pairs */
+    PK_SCATTERED,  /* a grid over sorted indices */
+    PK_COHERENT    /* a grid, with the boids' data in cell order */
+} pk_method;
+
 typedef struct {
     size_t size;
     double extent; /* the box is [-extent, extent] in each dimension */
     pk_rule cohesion, separation, alignment;
     double max_speed, dt;
+    int32_t dims;     /* 2 or 3 */
+    int32_t relative; /* if set, alignment adds the neighbours' mean velocity less the boid's own */
+    pk_boundary boundary;
+    pk_method method;
+    int32_t block;      /* CUDA threads: a multiple of 32 up to 1024, or 0 to let the library choose */
+    double fov;         /* in degrees, about its heading, of what a moving boid sees */
+    double noise;       /* each step adds a kick that is uniform in a ball of this radius */
+    uint64_t seed;      /* a kick is a function of this, the boid's row and the step's number */
+    int64_t first_step; /* the number of the start */
 } pk_flock_options;
 #define PK_FLOCK_OPTIONS_INIT                                                                                          \
-    { sizeof(pk_flock_options), 100, {5, 0.01}, {3, 0.1}, {5, 0.1}, 1, 0.2 }
+    {                                                                                                                  \
+        sizeof(pk_flock_options), 100, {5, 0.01}, {3, 0.1}, {5, 0.1}, 1, 0.2, 3, 0, PK_WRAP, PK_ANY_METHOD, 0, 360, 0, \
+            0, 0                                                                                                       \
+    }
+
+typedef struct {
+    size_t size;
+    double polarisation; /* the length of the mean heading: 1 if all fly alike. A boid at rest has none. */
+    double mean_speed;
+    double mean_neighbours; /* in view, and within the largest radius of a rule that has weight */
+} pk_flock_figures;
+#define PK_FLOCK_FIGURES_INIT                                                                                          \
+    { sizeof(pk_flock_figures), 0, 0, 0 }
 
 typedef struct pk_flock pk_flock;
 
-/* Starts from points of x y z (at rest) or x y z vx vy vz, which must lie in the box. The state is float. */
+/* Starts from positions in the box (at rest), or from positions followed by velocities. A plane's boids may come with
+ * a third dimension of zeros. The state is float. */
 pk_status pk_flock_create(pk_context *context, const pk_points *start, const pk_flock_options *options,
                           pk_flock **flock);
 pk_status pk_flock_step(pk_flock *flock, int64_t steps);
-/* Writes x y z vx vy vz for each boid, in the starting order. */
+/* Writes x y z vx vy vz, or x y vx vy, for each boid, in the starting order. */
 pk_status pk_flock_state(pk_flock *flock, float *state);
+/* Of the present state. It costs about as much as a step. */
+pk_status pk_flock_measure(pk_flock *flock, pk_flock_figures *figures);
 void pk_flock_destroy(pk_flock *flock);
 
 /* ---- Reading files ---- */
@@ -339,14 +377,15 @@ typedef struct {
     const char *format;       /* NULL: recognised by content, then by extension */
     const char *columns;      /* the coordinates, such as "1-3" or "lon,lat"; NULL: chosen by name or content */
     pk_precision precision;   /* as stored: single for float32 files, double for all else */
-    int32_t velocities;       /* if set, columns named vx, vy and vz follow those named x, y and z */
+    int32_t velocities;       /* if set, columns named vx, vy and vz follow those named x, y and (if there) z */
     const char *keep;         /* columns to keep as payload: a list as for `columns`, "all" the others, or NULL */
     int32_t keep_coordinates; /* if set, "all" is every column */
     int32_t skip_invalid;     /* if set, a row with NaN, infinity or an empty coordinate is left out of the points */
     const char *last; /* NULL, or one more column, such as a weight, which follows the coordinates as if it were one */
+    int64_t frame;    /* which of a file of frames, from 0; -1 is the last */
 } pk_read_options;
 #define PK_READ_OPTIONS_INIT                                                                                           \
-    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL, 0, 0, NULL }
+    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL, 0, 0, NULL, -1 }
 
 /* A tree file has its own coordinates and payload, so `columns` and `keep` do not apply to one. */
 
@@ -401,12 +440,23 @@ typedef struct {
 #define PK_RECORDS_INIT                                                                                                \
     { sizeof(pk_records), 0, NULL, 0, 0, NULL }
 
+/* A flock at one step. */
+typedef struct {
+    size_t size;
+    pk_points boids; /* floats: x y z vx vy vz, or x y vx vy */
+    int64_t step;
+    double time, extent;
+    int32_t periodic;
+} pk_frame;
+#define PK_FRAME_INIT                                                                                                  \
+    { sizeof(pk_frame), {NULL, 0, 6, PK_FLOAT, 0}, 0, 0, 100, 0 }
+
 typedef struct pk_writer pk_writer;
 
 /* Opens a file, or standard output if the path is "-". With no format named, the extension picks it, else it is text.
  * A regular file appears only at pk_writer_commit(); devices and pipes are written as the data comes. */
 pk_status pk_writer_open(pk_context *context, const char *path, const char *format, pk_writer **writer);
-/* Promises how many lines will be written in all, which spares NPY on a pipe a temporary file. */
+/* Promises how many lines, or frames, will be written in all, which spares NPY and PLY on a pipe a temporary file. */
 void pk_writer_expect(pk_writer *writer, int64_t lines);
 /* The name of its format. */
 const char *pk_writer_format(const pk_writer *writer);
@@ -414,8 +464,13 @@ const char *pk_writer_format(const pk_writer *writer);
 pk_status pk_write_records(pk_writer *writer, const pk_records *records);
 pk_status pk_write_points(pk_writer *writer, const pk_points *points);
 pk_status pk_write_tree(pk_writer *writer, const pk_tree_image *image);
+/* Text, extended XYZ and NPY hold any number of frames; PLY and VTK hold one. */
+pk_status pk_write_frame(pk_writer *writer, const pk_frame *frame);
 /* Appends bytes as they are, for a writer whose format is text or CSV. */
 pk_status pk_write_text(pk_writer *writer, const char *text, size_t length);
+/* Puts a whole file of what has been written so far in place, and goes on writing to it. Closing the writer without a
+ * commit then cuts the file back to its latest flush. */
+pk_status pk_writer_flush(pk_writer *writer);
 pk_status pk_writer_commit(pk_writer *writer);
 /* The file that a signal handler should unlink, or NULL: on most file systems an unfinished file has no name. */
 const char *pk_writer_temporary(const pk_writer *writer);

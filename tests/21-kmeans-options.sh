@@ -67,9 +67,13 @@ refuses 'a zero vector under cosine' 1 ':2: .*no direction' "printf '1 0\n0 0\n'
 refuses 'centres of another dimension' 1 'four: the centres have 1 dimensions, but the points have 2' 'kmeans --predict four grid'
 refuses "another K than the centres'" 2 'K is 3, but four has 4' 'kmeans 3 --init four four'
 refuses 'an unknown start' 2 "no file 'kmeans\+'" 'kmeans --init kmeans+ four'
-refuses 'scales as NPY' 2 'NPY cannot record' 'kmeans --standardize --centres c.npy four'
+refuses 'scales as NPY' 2 'c.npy cannot record' 'kmeans --standardize --centres c.npy four'
 refuses 'damaged scales' 1 'needs 1 positive number' "printf '# pointkit-scales 0\n1\n' > c; kmeans --predict c four"
 refuses 'a falling sweep' 2 '--sweep must be' 'kmeans --sweep 5:2 four'
 refuses 'a sweep past the points' 1 'cannot make 9 clusters' 'kmeans --sweep 2:9 four'
+
+same_everywhere 'more centres than tiles can list' bash -c 'points-gen uniform 20000 | kmeans 17000 --init first --max-iter 2 -q "$@"' -
+refuses 'recorded scales cannot go on into NPY' 2 'cannot record the scales' \
+    "printf '# pointkit-scales 2\n1\n' > start; echo 3 | kmeans --init start --centres c.npy"
 
 done_testing

@@ -28,7 +28,81 @@ on_devices 'a clump that overflows 32-bit sums' matches_reference 4000 2 '--sepa
 on_devices 'three different radii' matches_reference 2000 15 '--cohesion 6,0.02 --separation 2,0.3 --alignment 4.3,0.2 --max-speed 2 --dt 0.5' \
     'rc=6 wc=0.02 rs=2 ws=0.3 ra=4.3 wa=0.2 speed=2 dt=0.5'
 on_devices 'separation alone' matches_reference 500 10 '--cohesion 5,0 --alignment 0,0.1' 'wc=0 wa=0'
+on_devices 'relative alignment' matches_reference 2000 15 '--align relative' relative=1
+on_devices 'a blind angle' matches_reference 700 10 '--fov 250' fov=250
+on_devices 'a narrow view' matches_reference 700 10 '--fov 70' fov=70
+on_devices 'a torus' matches_reference 2000 11.3 '--extent 11.3 --boundary periodic' 'extent=11.3 boundary=1'
+on_devices 'a torus two radii wide' matches_reference 200 5 '--extent 5 --boundary periodic' 'extent=5 boundary=1'
+on_devices 'walls' matches_reference 2000 11.3 '--extent 11.3 --boundary reflect --dt 2' 'extent=11.3 boundary=2 dt=2'
+on_devices 'steps longer than the box' matches_reference 50 0.1 '--extent 0.1 --boundary reflect --dt 1' 'extent=0.1 boundary=2 dt=1'
 
+# Every coordinate is within 4 of a face, where float32 has steps of 0.001.
+corners_of_a_vast_torus() {
+    start 500 4 | awk -v OFMT=%.9g -v CONVFMT=%.9g '{ for (i = 1; i <= 3; i++) $i += $i < 0 ? 10000 : -10000; print }' > boids
+    boids-sim --steps 1 --extent 10000 --boundary periodic boids | cut -d ' ' -f 4- > found
+    reference flock single boids extent=10000 boundary=1 | cut -d ' ' -f 4- > expected
+    reference same double expected found 1e-5
+}
+on_devices 'the corners of a vast torus' corners_of_a_vast_torus
+
+# A power of two changes no digit, so the flock must be the same one, scaled.
+works_in_units() {
+    local by=$1 scaled
+    start 800 12 | boids-sim --steps 0 > boids
+    boids-sim --steps 20 --extent 12 --boundary "$2" boids > expected
+    scale() { awk -v by="$1" -v OFMT=%.17g -v CONVFMT=%.17g '{ for (i = 1; i <= NF; i++) $i *= by; print }'; }
+    read -ra scaled <<< "$(echo 12 5 3 1 | scale "$by")"
+    scale "$by" < boids | boids-sim --steps 20 --boundary "$2" --extent "${scaled[0]}" --cohesion "${scaled[1]},0.01" \
+        --alignment "${scaled[1]},0.1" --separation "${scaled[2]},0.1" --max-speed "${scaled[3]}" | scale "$(awk "BEGIN { printf \"%.17g\", 1 / $by }")" > found
+    reference same double expected found 1e-6
+}
+on_devices 'in units a billion times smaller' works_in_units 1073741824 wrap
+on_devices 'in units a billion times larger' works_in_units 9.31322574615478515625e-10 periodic
+
+methods_agree() {
+    boids-sim "$@" --method naive --device cpu > expected
+    test -s expected
+    for choice in 'naive --block 96' scattered 'scattered --block 1024' 'coherent --block 32' 'coherent --block 1024' auto; do
+        # shellcheck disable=SC2086 # the choice is several words
+        boids-sim "$@" --method $choice | cmp - expected
+    done
+}
+for boundary in wrap periodic reflect; do
+    on_devices "methods agree: $boundary" methods_agree -n 700 --extent 11.3 --steps 130 --boundary $boundary
+    on_devices "methods agree in a plane, with noise and a blind angle: $boundary" methods_agree -n 900 --extent 31 --steps 130 \
+        --boundary $boundary --dims 2 --noise 0.2 --fov 200 --align relative
+done
+on_devices 'methods agree in a tiny torus' methods_agree -n 600 --extent 5 --steps 20 --boundary periodic
+on_devices 'methods agree on a flock wider than its grid' methods_agree -n 2000 --extent 400 --steps 20 --boundary periodic --cohesion 30,0.01
+
+plane_is_a_flat_space() {
+    start 800 20 | awk '{ print $1, $2, 0, $4, $5, 0 }' > solid
+    boids-sim --steps 30 solid | cut -d ' ' -f 1,2,4,5 > expected
+    cut -d ' ' -f 1,2,4,5 solid | boids-sim --steps 30 --dims 2 | cmp - expected
+    boids-sim --steps 30 --dims 2 solid | cmp - expected
+}
+on_devices 'a plane is a flat space' plane_is_a_flat_space
+
+# Uniform in a ball of radius 1/2: a mean of 0, and a mean square of D / (D + 2) / 4.
+noise_fills_a_ball() {
+    boids-sim -n 20000 --dims "$1" --extent 1e9 --steps 1 --noise 0.5 | awk -v dims="$1" '
+        { square = 0; for (i = dims + 1; i <= NF; i++) { square += $i ^ 2; sum[i] += $i }; squares += square; if (square > 0.25) exit 1 }
+        END { for (i in sum) if ((sum[i] / NR) ^ 2 > 1e-4) exit 1; if ((squares / NR - dims / (dims + 2) / 4) ^ 2 > 4e-6) exit 1 }'
+}
+on_devices 'noise fills a ball' noise_fills_a_ball 3
+on_devices 'noise fills a disc' noise_fills_a_ball 2
+
+noise_can_be_continued() {
+    start 500 15 > boids
+    boids-sim --noise 0.1 --seed 4 --steps 200 boids > whole
+    boids-sim --noise 0.1 --seed 4 --steps 131 boids > part
+    boids-sim --noise 0.1 --seed 4 --steps 69 --first-step 131 part | cmp - whole
+    if boids-sim --noise 0.1 --seed 4 --steps 69 part | cmp -s - whole; then false; fi
+    if boids-sim --noise 0.1 --seed 5 --steps 200 boids | cmp -s - whole; then false; fi
+}
+on_devices 'noise follows the seed and the step' noise_can_be_continued
+
+same_everywhere 'a crowd on a large grid' boids-sim -n 20000 --extent 30 --steps 130 --noise 0.01
 same_everywhere 'a dense flock' boids-sim -n 4000 --extent 16 --steps 40
 same_everywhere 'a sparse flock' boids-sim -n 3000 --steps 200 --seed 3 --alignment 4,0.1
 
@@ -51,6 +125,15 @@ refuses 'a rule without its weight' 2 '--cohesion must be' 'boids-sim -n 5 --coh
 refuses 'a negative radius' 2 'separation radius' 'boids-sim -n 5 --separation -1,1'
 refuses 'a weight that is not a number' 2 'alignment weight' 'boids-sim -n 5 --alignment 1,nan'
 refuses 'no box' 2 '--extent must be' 'boids-sim -n 5 --extent 0'
-refuses 'some velocities but not all' 1 "no column is named 'z'" "printf 'x,y,vx\n1,2,3\n' | boids-sim"
+prints 'a wall turns a boid back' '99.5 0 0 -1 0 0' 'echo 99.5 0 0 1 0 0 | boids-sim --steps 1 --dt 1 --boundary reflect'
+prints 'a torus keeps the overshoot' '-99.5 0 0 1 0 0' 'echo 99.5 0 0 1 0 0 | boids-sim --steps 1 --dt 1 --boundary periodic'
+prints 'half a torus away is out of sight' '0 0|0 0' "printf -- '-2.5 0\n2.5 0\n' | boids-sim --steps 1 --dims 2 --extent 5 --boundary periodic | cut -d ' ' -f 3-"
+prints 'named columns in a plane' '1 2 3 4' "printf 'vy,vx,y,x\n4,3,2,1\n' | boids-sim --dims 2 --steps 0"
+refuses 'a radius over half a torus' 2 'cohesion radius is over half' 'boids-sim -n 5 --extent 4 --boundary periodic'
+refuses 'an odd block' 2 'multiple of 32' 'boids-sim -n 5 --block 100'
+refuses 'no view' 2 '--fov must be' 'boids-sim -n 5 --fov 0'
+refuses 'negative noise' 2 '--noise must be' 'boids-sim -n 5 --noise -1'
+refuses 'a z in a plane' 1 'these have a z' 'echo 1 2 3 | boids-sim --dims 2'
+refuses 'some velocities but not all' 1 "no column is named 'vy'" "printf 'x,y,vx\n1,2,3\n' | boids-sim"
 
 done_testing

@@ -118,3 +118,9 @@ ugly() {
 }
 # shellcheck disable=SC2034 # for the scripts that source this
 UGLY_KINDS='lattice identical line survey outlier islands scales'
+
+# with_python NAME MODULES COMMAND...: a check that needs Python with these modules, which `make test` tries to install.
+PYTHON=${PYTHON:-python3}
+with_python() {
+    if "$PYTHON" -c "import $2" 2> /dev/null; then check "$1" "${@:3}"; else skip "$1" "Python lacks $2"; fi
+}

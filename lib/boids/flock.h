@@ -17,13 +17,19 @@ typedef struct __attribute__((aligned(8))) {
 
 /* The options in the form that a step uses; see rules.h. */
 typedef struct {
-    float extent, max_speed, dt;
+    int dims;
+    pk_boundary boundary;
+    float extent, max_speed, dt, noise;
+    uint64_t seed;
+    float radius; /* the largest */
+    float view;   /* the cosine of half the field of view, times its size */
     float separation_reach2, cohesion_reach2, alignment_reach2; /* squared radii; 0 for a rule of no weight */
     float separation_rounder, cohesion_rounder;
     float separation_gain, cohesion_gain, alignment_weight;
-    bool merged;           /* cohesion rides in the steer words, because it has alignment's radius */
-    float merged_weight;   /* its weight there, else 0 */
+    float own_weight;      /* what alignment adds of a boid's own velocity, besides the others' differences from it */
+    float merged_weight;   /* cohesion's, if it has alignment's radius and rides in the steer words; else 0 */
     float merged_greatest; /* the most that it adds to the difference of two neighbours' words */
+    bool plain; /* no cohesion of its own, blind angle or sight across a face: the step has a shorter loop then */
 } pk_rules;
 
 /* Rows of cells along x, numbered x + y * y_step + z * z_step modulo the size of the table. A box too large for the
@@ -32,33 +38,56 @@ typedef struct {
     float rows_per_unit, cells_per_unit; /* across the rows, and along them */
     float reach;                         /* the largest radius, in rows, rounded up */
     float cells_per_row_width;
-    uint32_t y_step, z_step, mask;
+    uint32_t y_step, z_step, mask; /* a plane's z_step is 0 */
 } pk_grid;
+
+/* What changes from step to step stays on the device, so that the same launches can be replayed. */
+typedef struct {
+    uint32_t fastest[2]; /* bits of the largest velocity component: [turn] of this state, and the other of the next */
+    int64_t step;
+} pk_flock_clock;
+
+/* Sums over the flock, in units of 2^-CENSUS_BITS; the speeds' are those of a bound on them. */
+enum { CENSUS_BITS = 30 };
+typedef struct {
+    int64_t heading[3], speed, neighbours;
+} pk_census;
 
 struct pk_flock {
     pk_context *context;
     int32_t count;
+    pk_method method;
+    int block;
     pk_rules rules;
     pk_grid grid;
-    /* The state, in no particular order. A position's tag is its boid's row; a velocity's, its rank in its cell. */
+    /* The state, in any order. A position's tag is its boid's row; a velocity's, its rank in its cell. */
     pk_vector *positions, *velocities;
-    /* The same in cell order, which a step reads while it writes the state. Here the row is the velocity's tag. The
-     * position's is the first steer word, because reading neighbours bounds the step and this saves a quarter of it. */
-    pk_vector *sorted_positions, *sorted_velocities;
+    /* The copy that a step reads while it writes the state: in cell order if the method is coherent. Here the row is
+     * the velocity's tag. The position's is the first steer word, because reading neighbours bounds the step and this
+     * saves a quarter of it. */
+    pk_vector *seen_positions, *seen_velocities;
     pk_word_pair *steer_words;
-    int32_t *cell_counts, *cell_starts;
-    /* The bits of the largest velocity component: fastest[turn] in the state, and the other in the sorted copy. */
-    uint32_t *fastest;
+    int32_t *cell_counts, *cell_starts; /* NULL if the method is naive */
+    int32_t *indices;                   /* if it is scattered: the boids in cell order */
+    pk_flock_clock *clock;
     int turn;
+    pk_census *census; /* unless NULL, a step only adds up how many neighbours the boids steer by */
 };
 
+/* Starting and stepping leave the copy ready for the next step. */
 typedef struct {
     /* Fills the state from staged floats. */
     pk_status (*start)(pk_flock *flock, const pk_points *boids);
     pk_status (*step)(pk_flock *flock, int64_t steps);
     pk_status (*write_state)(pk_flock *flock, float *state);
+    pk_status (*take_census)(pk_flock *flock);
 } pk_flock_ops;
 
 extern const pk_flock_ops pk_flock_cpu, pk_flock_gpu;
+
+/* plan.c */
+pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *options);
+pk_rules pk_plan_rules(const pk_flock_options *options);
+pk_grid pk_plan_grid(const pk_flock *flock);
 
 PK_END_C

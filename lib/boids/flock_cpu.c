@@ -1,7 +1,9 @@
-/* A step on the CPU: a counting sort into cells, then every boid against the cells around it. */
+/* A step on the CPU: threads take batches of boids, then a counting sort puts them into cells. */
 #include "boids/grid.h"
+#include "boids/motion.h"
+#include "boids/search_cpu.h"
 
-enum { BATCH = 256 }; /* boids that a thread takes at a time */
+enum { BATCH = 256, MOST_SCAN_PARTS = 64 };
 
 static int threads_for_flock(const pk_flock *flock) {
     return (int)PK_MIN((int64_t)flock->context->threads, divide_up(flock->count, 2 * (int64_t)BATCH));
@@ -9,58 +11,85 @@ static int threads_for_flock(const pk_flock *flock) {
 
 /* Puts a boid into the state and counts it in its cell. Returns the bits of its largest velocity component. */
 PK_INLINE uint32_t enter_boid(const pk_flock *flock, int32_t i, pk_vector position, pk_vector velocity) {
-    velocity.tag = __atomic_fetch_add(&flock->cell_counts[cell_of(&flock->grid, &position)], 1, __ATOMIC_RELAXED);
+    if (flock->cell_counts)
+        velocity.tag = __atomic_fetch_add(&flock->cell_counts[cell_of(&flock->grid, &position)], 1, __ATOMIC_RELAXED);
     flock->positions[i] = position, flock->velocities[i] = velocity;
     return fastest_component(&velocity);
 }
 
+/* Within a parallel region: sums each part of the table, then scans each from the sum of those before it. */
+static void scan_cells(const pk_flock *flock, int32_t totals[MOST_SCAN_PARTS]) {
+    size_t length = ((size_t)flock->grid.mask + 1) / MOST_SCAN_PARTS;
+#pragma omp for
+    for (size_t part = 0; part < MOST_SCAN_PARTS; part++) {
+        int32_t total = 0;
+        for (size_t cell = part * length; cell < (part + 1) * length; cell++) total += flock->cell_counts[cell];
+        totals[part] = total;
+    }
+#pragma omp for
+    for (size_t part = 0; part < MOST_SCAN_PARTS; part++) {
+        int32_t before = 0;
+        for (size_t earlier = 0; earlier < part; earlier++) before += totals[earlier];
+        for (size_t cell = part * length; cell < (part + 1) * length; cell++)
+            flock->cell_starts[cell] = before, before += flock->cell_counts[cell];
+    }
+}
+
+PK_VECTORISED static void show_batch(const pk_flock *shared, int64_t first) {
+    pk_flock flock = *shared; /* a copy that the compiler knows no store can change */
+    for (int64_t i = first; i < PK_MIN(first + BATCH, flock.count); i++) show_boid(&flock, (int32_t)i);
+}
+
+static void make_ready(pk_flock *flock, uint32_t fastest) {
+    int32_t totals[MOST_SCAN_PARTS];
+    flock->turn = !flock->turn, flock->clock->fastest[flock->turn] = fastest;
+#pragma omp parallel num_threads(threads_for_flock(flock))
+    {
+        if (flock->cell_counts) scan_cells(flock, totals);
+#pragma omp for nowait
+        for (int64_t first = 0; first < flock->count; first += BATCH) show_batch(flock, first);
+    }
+}
+
 static pk_status start(pk_flock *flock, const pk_points *boids) {
+    uint32_t fastest = 0;
+#pragma omp parallel for num_threads(threads_for_flock(flock)) reduction(max : fastest)
     for (int32_t row = 0; row < flock->count; row++) {
         pk_vector position, velocity;
         load_boid(boids, row, &position, &velocity);
-        uint32_t fastest = enter_boid(flock, row, position, velocity);
-        flock->fastest[0] = PK_MAX(flock->fastest[0], fastest);
+        uint32_t own = enter_boid(flock, row, position, velocity);
+        fastest = PK_MAX(fastest, own);
     }
+    make_ready(flock, fastest);
     return PK_OK;
 }
 
-PK_VECTORISED static void place_batch(const pk_flock *flock, int64_t first) {
-    for (int64_t i = first; i < PK_MIN(first + BATCH, flock->count); i++) place_in_cell(flock, (int32_t)i);
-}
-
-PK_VECTORISED static uint32_t step_batch(const pk_flock *shared, int64_t first) {
-    pk_flock flock = *shared; /* a copy that the compiler knows no store can change */
+PK_VECTORISED static uint32_t step_batch(const pk_flock *shared, int32_t first) {
+    pk_flock flock = *shared;
+    neighbourhood totals[BATCH];
+    int count = PK_MIN(BATCH, flock.count - first);
     uint32_t fastest = 0;
-    for (int64_t i = first; i < PK_MIN(first + BATCH, flock.count); i++) {
+    pk_search_boids(&flock, first, count, totals);
+    for (int turn = 0; turn < count; turn++) {
         pk_vector position, velocity;
-        if (flock.rules.merged)
-            step_boid(&flock, true, 3, (int32_t)i, &position, &velocity);
-        else
-            step_boid(&flock, false, 3, (int32_t)i, &position, &velocity);
-        uint32_t own = enter_boid(&flock, (int32_t)i, position, velocity);
+        int32_t i = boid_at(&flock, (uint32_t)(first + turn));
+        advance(&flock, i, &totals[turn], &position, &velocity);
+        uint32_t own = enter_boid(&flock, i, position, velocity);
         fastest = PK_MAX(fastest, own);
     }
     return fastest;
 }
 
-static void take_step(pk_flock *flock) {
-    int32_t before = 0;
-    for (size_t cell = 0; cell <= flock->grid.mask; cell++)
-        flock->cell_starts[cell] = before, before += flock->cell_counts[cell];
-#pragma omp parallel for num_threads(threads_for_flock(flock))
-    for (int64_t first = 0; first < flock->count; first += BATCH) place_batch(flock, first);
-    flock->turn = !flock->turn;
-    uint32_t fastest = 0;
-#pragma omp parallel for num_threads(threads_for_flock(flock)) schedule(dynamic) reduction(max : fastest)
-    for (int64_t first = 0; first < flock->count; first += BATCH) {
-        uint32_t in_batch = step_batch(flock, first);
-        fastest = PK_MAX(fastest, in_batch);
-    }
-    flock->fastest[flock->turn] = fastest;
-}
-
 static pk_status step(pk_flock *flock, int64_t steps) {
-    for (int64_t done = 0; done < steps; done++) take_step(flock);
+    for (int64_t done = 0; done < steps; done++) {
+        uint32_t fastest = 0;
+#pragma omp parallel for num_threads(threads_for_flock(flock)) schedule(guided) reduction(max : fastest)
+        for (int64_t first = 0; first < flock->count; first += BATCH) {
+            uint32_t in_batch = step_batch(flock, (int32_t)first);
+            fastest = PK_MAX(fastest, in_batch);
+        }
+        make_ready(flock, fastest);
+    }
     return PK_OK;
 }
 
@@ -70,4 +99,21 @@ static pk_status write_state(pk_flock *flock, float *state) {
     return PK_OK;
 }
 
-const pk_flock_ops pk_flock_cpu = {start, step, write_state};
+static pk_status take_census(pk_flock *flock) {
+    int64_t heading[3] = {0}, speed = 0, neighbours = 0;
+#pragma omp parallel for num_threads(threads_for_flock(flock)) schedule(guided) reduction(+ : heading, speed, neighbours)
+    for (int64_t first = 0; first < flock->count; first += BATCH) {
+        neighbourhood totals[BATCH];
+        int count = (int)PK_MIN(BATCH, flock->count - first);
+        pk_search_boids(flock, (int32_t)first, count, totals);
+        for (int i = 0; i < count; i++) {
+            pk_census own = census_of(flock, (int32_t)first + i);
+            for (int axis = 0; axis < 3; axis++) heading[axis] += own.heading[axis];
+            speed += own.speed, neighbours += others_among(&totals[i]);
+        }
+    }
+    *flock->census = (pk_census){{heading[0], heading[1], heading[2]}, speed, neighbours};
+    return PK_OK;
+}
+
+const pk_flock_ops pk_flock_cpu = {start, step, write_state, take_census};

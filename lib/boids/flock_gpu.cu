@@ -1,21 +1,35 @@
-/* A step on the GPU: a counting sort into cells, then a thread for each boid. Threads of a warp hold boids that are
- * adjacent in a row, so they read nearly the same neighbours. */
-#include "boids/grid.h"
+/* A step on the GPU: a thread for each boid, then a counting sort into cells. On a grid, the threads of a warp hold
+ * boids that are adjacent in a row, so they read nearly the same neighbours. */
+#include <cub/block/block_scan.cuh>
+
+#include "boids/motion.h"
+#include "boids/search.cuh"
+#include "core/replay.cuh"
 #include "core/sort.h"
 #include "core/warp.cuh"
 
-enum { STEP_THREADS = 256 };
+enum {
+    LARGEST_BLOCK = 1024,
+    SMALL_TABLE = 1 << 14, /* cells that one block scans */
+    STEPS_PER_GRAPH = 10,  /* even, so that the turn comes round */
+    LEAST_REPLAYS = 5      /* that repay making the graph */
+};
 
 /* Puts a boid into the state and counts it in its cell. Returns the bits of its largest velocity component. */
 PK_DEVICE uint32_t enter_boid(const pk_flock &flock, int32_t i, pk_vector position, pk_vector velocity) {
-    velocity.tag = atomicAdd(&flock.cell_counts[cell_of(&flock.grid, &position)], 1);
+    if (flock.cell_counts) velocity.tag = atomicAdd(&flock.cell_counts[cell_of(&flock.grid, &position)], 1);
     flock.positions[i] = position, flock.velocities[i] = velocity;
     return fastest_component(&velocity);
 }
 
 PK_DEVICE void note_fastest(const pk_flock &flock, uint32_t fastest) {
     fastest = warp_max(fastest);
-    if (lane_index() == 0) raise_to(&flock.fastest[flock.turn], fastest);
+    if (lane_index() == 0) raise_to(&flock.clock->fastest[!flock.turn], fastest);
+}
+
+PK_DEVICE void add_to_census(int64_t *sum, int64_t value) {
+    value = warp_sum(value);
+    if (lane_index() == 0) atomic_add(sum, value);
 }
 
 static __global__ void load_boids(pk_flock flock, pk_points boids) {
@@ -28,48 +42,96 @@ static __global__ void load_boids(pk_flock flock, pk_points boids) {
     note_fastest(flock, fastest);
 }
 
-static __global__ void sort_boids(pk_flock flock) {
-    wait_for_previous_kernel();
-    if (thread_index() < flock.count) place_in_cell(&flock, (int32_t)thread_index());
+/* One launch, where a device-wide scan takes two. */
+static __global__ void __launch_bounds__(LARGEST_BLOCK) scan_small_table(pk_flock flock) {
+    constexpr int QUADS = SMALL_TABLE / LARGEST_BLOCK / 4;
+    using block_scan = cub::BlockScan<int32_t, LARGEST_BLOCK, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ block_scan::TempStorage storage;
+    let_next_kernel_start(), wait_for_previous_kernel();
+    int4 cells[QUADS];
+    PK_UNROLL
+    for (int i = 0; i < QUADS; i++) cells[i] = ((const int4 *)flock.cell_counts)[threadIdx.x * QUADS + i];
+    block_scan(storage).ExclusiveSum((int32_t(&)[4 * QUADS]) cells, (int32_t(&)[4 * QUADS]) cells);
+    PK_UNROLL
+    for (int i = 0; i < QUADS; i++) ((int4 *)flock.cell_starts)[threadIdx.x * QUADS + i] = cells[i];
 }
 
-template <bool MERGED, int ROWS>
-static __global__ void __launch_bounds__(STEP_THREADS, resident_blocks(MERGED ? 4 : 3, STEP_THREADS))
-    step_boids(pk_flock flock) {
+static __global__ void show_boids(pk_flock flock) {
     wait_for_previous_kernel();
-    uint32_t fastest = 0;
-    if (int64_t i = thread_index(); i < flock.count) {
-        pk_vector position, velocity;
-        step_boid(&flock, MERGED, ROWS, (int32_t)i, &position, &velocity);
-        fastest = enter_boid(flock, (int32_t)i, position, velocity);
-    }
-    note_fastest(flock, fastest);
+    if (thread_index() < flock.count) show_boid(&flock, (int32_t)thread_index());
+}
+
+template <bool PLAIN, pk_method METHOD, int ROWS>
+static __global__ void __launch_bounds__(LARGEST_BLOCK) step_boids(const __grid_constant__ pk_flock flock) {
+    wait_for_previous_kernel();
+    boid_search<PLAIN, METHOD, ROWS> search = {flock};
+    bool present = thread_index() < flock.count;
+    int32_t i = present ? search.boid_at(thread_index()) : 0;
+    if (present) search.run(i);
+    if (flock.census) return add_to_census(&flock.census->neighbours, others_among(&search.totals));
+    pk_vector position, velocity;
+    if (present) advance(&flock, i, &search.totals, &position, &velocity);
+    note_fastest(flock, present ? enter_boid(flock, i, position, velocity) : 0);
+}
+
+static __global__ void add_up_velocities(pk_flock flock) {
+    pk_census own = thread_index() < flock.count ? census_of(&flock, (int32_t)thread_index()) : pk_census{};
+    for (int axis = 0; axis < 3; axis++) add_to_census(&flock.census->heading[axis], own.heading[axis]);
+    add_to_census(&flock.census->speed, own.speed);
 }
 
 static __global__ void write_boids(pk_flock flock, float *state) {
     if (thread_index() < flock.count) write_boid(&flock, (int32_t)thread_index(), state);
 }
 
+template <bool PLAIN> static auto step_kernel(const pk_flock *flock) {
+    if (flock->method == PK_NAIVE) return step_boids<PLAIN, PK_NAIVE, 1>;
+    if (flock->method == PK_SCATTERED) return step_boids<PLAIN, PK_SCATTERED, 3>;
+    return flock->grid.reach > 1 ? step_boids<PLAIN, PK_COHERENT, 5> : step_boids<PLAIN, PK_COHERENT, 3>;
+}
+
+static pk_status launch_searches(const pk_flock *flock) {
+    return launch(flock->context, flock->rules.plain ? step_kernel<true>(flock) : step_kernel<false>(flock),
+                  {divide_up(flock->count, flock->block), flock->block, 0, true}, *flock);
+}
+
+static pk_status make_ready(pk_flock *flock) {
+    int64_t cells = flock->cell_counts ? (int64_t)flock->grid.mask + 1 : 0;
+    if (cells == SMALL_TABLE)
+        PK_TRY(launch(flock->context, scan_small_table, {1, LARGEST_BLOCK, 0, true}, *flock));
+    else if (cells)
+        PK_TRY(pk_scan_gpu(flock->context, flock->cell_counts, cells, flock->cell_starts));
+    flock->turn = !flock->turn;
+    return launch(flock->context, show_boids, early(thread_per_item(flock->count)), *flock);
+}
+
 static pk_status start(pk_flock *flock, const pk_points *boids) {
-    return launch(flock->context, load_boids, thread_per_item(flock->count), *flock, *boids);
+    PK_TRY(launch(flock->context, load_boids, thread_per_item(flock->count), *flock, *boids));
+    return make_ready(flock);
+}
+
+static pk_status launch_steps(pk_flock *flock, int64_t steps) {
+    for (int64_t done = 0; done < steps; done++) {
+        PK_TRY(launch_searches(flock));
+        PK_TRY(make_ready(flock));
+    }
+    return PK_OK;
 }
 
 static pk_status step(pk_flock *flock, int64_t steps) {
-    pk_context *context = flock->context;
-    static void (*const kernels[2][2])(pk_flock) = {{step_boids<false, 3>, step_boids<false, 5>},
-                                                    {step_boids<true, 3>, step_boids<true, 5>}};
-    launch_shape per_boid = {divide_up(flock->count, STEP_THREADS), STEP_THREADS, 0, true};
-    for (int64_t done = 0; done < steps; done++) {
-        PK_TRY(pk_scan_gpu(context, flock->cell_counts, (int64_t)flock->grid.mask + 1, flock->cell_starts));
-        PK_TRY(launch(context, sort_boids, early(thread_per_item(flock->count)), *flock));
-        flock->turn = !flock->turn;
-        PK_TRY(launch(context, kernels[flock->rules.merged][flock->grid.reach > 1], per_boid, *flock));
-    }
-    return PK_OK;
+    int64_t replays = steps / STEPS_PER_GRAPH;
+    if (replays < LEAST_REPLAYS) return launch_steps(flock, steps);
+    PK_TRY(launch_steps(flock, steps % STEPS_PER_GRAPH));
+    return replay(flock->context, replays, [&] { return launch_steps(flock, STEPS_PER_GRAPH); });
 }
 
 static pk_status write_state(pk_flock *flock, float *state) {
     return launch(flock->context, write_boids, thread_per_item(flock->count), *flock, state);
 }
 
-const pk_flock_ops pk_flock_gpu = {start, step, write_state};
+static pk_status take_census(pk_flock *flock) {
+    PK_TRY(launch(flock->context, add_up_velocities, thread_per_item(flock->count), *flock));
+    return launch_searches(flock);
+}
+
+const pk_flock_ops pk_flock_gpu = {start, step, write_state, take_census};

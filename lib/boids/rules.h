@@ -58,23 +58,48 @@ typedef struct {
 
 PK_INLINE uint32_t rounded_offset(float offset, float rounder) { return bits_of(offset + rounder) - bits_of(rounder); }
 
-/* `merged` repeats rules->merged, as a constant that lets the compiler drop a rule. */
-PK_INLINE void meet(const pk_rules *rules, bool merged, const float *own, const float *other, pk_words words,
+/* A boid as it looks at others. It sees those whose bearing has a cosine that, times its own size, reaches `view`. */
+typedef struct {
+    float at[3], heading[3], view;
+} viewer;
+
+#define ALL_ROUND (-2.0F)
+
+PK_INLINE viewer viewer_of(const pk_rules *rules, const pk_vector *position, const pk_vector *velocity) {
+    const float *v = velocity->at;
+    float speed = rules->view == ALL_ROUND ? 0 : sqrtf(add_square(add_square(v[0] * v[0], v[1]), v[2]));
+    viewer own = {{position->at[0], position->at[1], position->at[2]}, {0, 0, 0}, speed > 0 ? rules->view : ALL_ROUND};
+    for (int axis = 0; axis < 3; axis++) own.heading[axis] = speed > 0 ? v[axis] / speed : 0;
+    return own;
+}
+
+/* A GPU predicates the addition; a CPU's compiler vectorises the mask. */
+PK_INLINE void add_if(bool condition, uint32_t *sum, uint32_t term) {
+#ifdef __CUDA_ARCH__
+    if (condition) *sum += term;
+#else
+    *sum += term & -(uint32_t)condition;
+#endif
+}
+
+/* `plain` repeats rules->plain, as a constant that lets the compiler drop the rest. */
+PK_INLINE void meet(const pk_rules *rules, bool plain, const viewer *own, const float *other, pk_words words,
                     bool present, tally *sums) {
-    float offset[3], distance2 = 0;
-    for (int axis = 0; axis < 3; axis++) distance2 = add_square(distance2, offset[axis] = other[axis] - own[axis]);
-    if (present & (distance2 < rules->separation_reach2))
-        for (int axis = 0; axis < 3; axis++)
-            sums->separation[axis] += rounded_offset(offset[axis], rules->separation_rounder);
-    if (present & (distance2 < rules->alignment_reach2)) {
-        for (int axis = 0; axis < 3; axis++) sums->steer[axis] += words.of[axis];
-        sums->steering++;
+    float offset[3], distance2 = 0, ahead = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        distance2 = add_square(distance2, offset[axis] = other[axis] - own->at[axis]);
+        ahead = fmaf(offset[axis], own->heading[axis], ahead);
     }
-    if (!merged & present & (distance2 < rules->cohesion_reach2)) {
-        for (int axis = 0; axis < 3; axis++)
-            sums->cohesion[axis] += rounded_offset(offset[axis], rules->cohesion_rounder);
-        sums->cohering++;
+    present &= plain | (ahead * fabsf(ahead) >= own->view * distance2);
+    bool separating = present & (distance2 < rules->separation_reach2),
+         steering = present & (distance2 < rules->alignment_reach2);
+    bool cohering = !plain & present & (distance2 < rules->cohesion_reach2);
+    for (int axis = 0; axis < 3; axis++) {
+        add_if(separating, &sums->separation[axis], rounded_offset(offset[axis], rules->separation_rounder));
+        add_if(steering, &sums->steer[axis], words.of[axis]);
+        add_if(cohering, &sums->cohesion[axis], rounded_offset(offset[axis], rules->cohesion_rounder));
     }
+    add_if(steering, &sums->steering, 1), add_if(cohering, &sums->cohering, 1);
 }
 
 /* Empties a tally into the totals, with the steer words made relative to the boid's own. */
@@ -89,23 +114,21 @@ PK_INLINE void carry_over(tally *sums, const pk_words *own, neighbourhood *total
     sums->steering = sums->cohering = 0;
 }
 
-PK_INLINE void advance(const pk_rules *rules, int exponent, const neighbourhood *totals, pk_vector *position,
-                       pk_vector *velocity) {
-    float speed2 = 0, *v = velocity->at;
-    for (int axis = 0; axis < 3; axis++) {
-        float change = (float)totals->separation[axis] * -rules->separation_gain;
-        if (totals->cohering > 1)
-            change = fmaf((float)totals->cohesion[axis], rules->cohesion_gain / (float)(totals->cohering - 1), change);
-        if (totals->steering > 1) {
-            change = fmaf((float)totals->steer[axis], power_of_two(exponent) / (float)(totals->steering - 1), change);
-            change = fmaf(v[axis], rules->alignment_weight, change);
-        }
-        speed2 = add_square(speed2, v[axis] += change);
-    }
-    float speed = sqrtf(speed2), brake = speed > rules->max_speed ? rules->max_speed / speed : 1, face = rules->extent;
-    for (int axis = 0; axis < 3; axis++) {
-        v[axis] *= brake;
-        float moved = fmaf(v[axis], rules->dt, position->at[axis]);
-        position->at[axis] = moved > face ? -face : moved < -face ? face : moved;
-    }
+/* ---- A torus. Across its faces a boid sees shifted images of the box, numbered by three digits in base 3. ---- */
+
+enum { OWN_IMAGE = 13 };
+
+/* A bit for each image within the boid's reach. */
+PK_INLINE uint32_t images_in_sight(const pk_rules *rules, const float *at) {
+    uint32_t images = 1U << OWN_IMAGE;
+    for (int axis = 0, digit = 1; axis < 3; axis++, digit *= 3)
+        if (rules->boundary == PK_PERIODIC && axis < rules->dims &&
+            rules->extent - fabsf(at[axis]) <= 1.001F * rules->radius)
+            images |= at[axis] > 0 ? images << digit : images >> digit;
+    return images;
+}
+
+/* Half of an image's shift. It is added to the others and taken from the viewer, which near the faces is exact. */
+PK_INLINE float half_shift(const pk_rules *rules, int image, int axis) {
+    return (float)((axis == 0 ? image : axis == 1 ? image / 3 : image / 9) % 3 - 1) * rules->extent;
 }

@@ -117,11 +117,13 @@ static pk_status take_by_default(pk_reader *reader, const pk_read_options *optio
         const char *names[] = {"x", "y", "z", "vx", "vy", "vz"};
         bool moving =
             options->velocities && (has_name(reader, "vx") || has_name(reader, "vy") || has_name(reader, "vz"));
+        bool solid = has_name(reader, "z") || (moving && has_name(reader, "vz"));
         for (int i = 0; i < (moving ? 6 : 3); i++)
-            if (moving || has_name(reader, names[i])) PK_TRY(take_list(reader, take_field, names[i]));
+            if (solid || i % 3 < 2) PK_TRY(take_list(reader, take_field, names[i]));
         return PK_OK;
     }
-    bool first_three = pk_has_extension(reader->source.name, "xyz pts ") && !options->velocities;
+    bool first_three =
+        (reader->format == &pk_xyz_format || pk_has_extension(reader->source.name, "xyz pts ")) && !options->velocities;
     for (int i = 0; i < reader->field_count && !(first_three && reader->dims == 3); i++)
         if (reader->fields[i].numeric && reader->fields[i].kept == NO_SLOT && reader->fields[i].slot != RESERVED &&
             !is_index(reader, i))

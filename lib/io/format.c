@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <strings.h>
 
-static const pk_format *const FORMATS[] = {&pk_text_format, &pk_csv_format, &pk_npy_format, &pk_tree_text_format,
-                                           &pk_kdt_format};
+static const pk_format *const FORMATS[] = {
+    &pk_text_format,        &pk_csv_format,          &pk_npy_format, &pk_tree_text_format, &pk_kdt_format,
+    &pk_text_frames_format, &pk_extended_xyz_format, &pk_xyz_format, &pk_ply_format,       &pk_vtk_format};
 
 bool pk_has_extension(const char *path, const char *extensions) {
     const char *dot = strrchr(path, '.');
@@ -19,7 +20,9 @@ pk_status pk_format_named(pk_context *context, const char *name, bool writing, c
     char known[256] = "";
     for (size_t i = 0; i < PK_LENGTH(FORMATS); i++) {
         *format = FORMATS[i];
-        if (!(*format)->name || (writing ? !(*format)->write_records && !(*format)->write_tree : !(*format)->open))
+        if (!(*format)->name ||
+            (writing ? !(*format)->write_records && !(*format)->write_tree && !(*format)->write_frame
+                     : !(*format)->open))
             continue;
         if (strcasecmp(name, (*format)->name) == 0) return PK_OK;
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", *known ? ", " : "", (*format)->name);
@@ -33,6 +36,7 @@ const pk_format *pk_format_by_signature(const char *bytes, size_t count) {
         const char *signature = FORMATS[i]->signature;
         if (signature && count >= strlen(signature) && memcmp(bytes, signature, strlen(signature)) == 0)
             return FORMATS[i];
+        if (FORMATS[i]->recognise && FORMATS[i]->recognise(bytes, count)) return FORMATS[i];
     }
     return NULL;
 }

@@ -4,9 +4,12 @@
 #include "core/context.h"
 
 typedef struct {
-    const char *name;
+    const char *name;       /* for --from and --to; NULL if its content alone picks it */
+    const char *label;      /* what to call it then */
     const char *extensions; /* each followed by a space */
     const char *signature;  /* what every such file begins with, or NULL */
+    /* Unless NULL, whether a file that begins so is one. */
+    bool (*recognise)(const char *bytes, size_t count);
     /* Reads the header and describes the fields. NULL if the format cannot be read. */
     pk_status (*open)(pk_reader *reader);
     /* Appends to the reader's batch: about `wanted` rows, or all that remain if that is negative. */
@@ -14,10 +17,14 @@ typedef struct {
     /* NULL if the format cannot hold these. */
     pk_status (*write_records)(pk_writer *writer, const pk_records *records);
     pk_status (*write_tree)(pk_writer *writer, const pk_tree_image *image);
-    pk_status (*finish)(pk_writer *writer);
+    pk_status (*write_frame)(pk_writer *writer, const pk_frame *frame);
+    bool single_frame; /* to a file */
+                       /* Of a format whose header has a count: fills in the place left for it; see counted.c. */
+    void (*print_count)(char *place, int64_t count);
 } pk_format;
 
-extern const pk_format pk_text_format, pk_csv_format, pk_npy_format, pk_tree_text_format, pk_kdt_format;
+extern const pk_format pk_text_format, pk_csv_format, pk_npy_format, pk_tree_text_format, pk_kdt_format,
+    pk_text_frames_format, pk_extended_xyz_format, pk_xyz_format, pk_ply_format, pk_vtk_format;
 
 bool pk_has_extension(const char *path, const char *extensions);
 pk_status pk_format_named(pk_context *context, const char *name, bool writing, const pk_format **format);

@@ -6,4 +6,5 @@
 #define NPY_SIGNATURE "\x93NUMPY"
 
 pk_status pk_write_npy(pk_writer *writer, const pk_records *records);
-pk_status pk_finish_npy(pk_writer *writer);
+pk_status pk_write_npy_frame(pk_writer *writer, const pk_frame *frame);
+void pk_print_npy_count(char *place, int64_t count);

@@ -136,20 +136,38 @@ static pk_status describe_plain(pk_reader *reader, const npy_header *header) {
     if (!field.numeric)
         return pk_refuse(&reader->source, "the array's type, '%.*s', is not one of real numbers",
                          (int)PK_MIN(pk_span_length(header->type), 20), header->type.begin);
-    PK_TRY(pk_make_fields(reader, header->shape.count == 2 ? header->shape.sizes[1] : 1));
+    PK_TRY(pk_make_fields(reader, header->shape.count > 1 ? header->shape.sizes[header->shape.count - 1] : 1));
     for (int i = 0; i < reader->field_count; i++, field.offset += (size_t)field.bytes) reader->fields[i] = field;
     reader->binary.record_bytes = field.offset;
     reader->binary.by_columns = header->fortran_order && reader->field_count > 1;
     return PK_OK;
 }
 
+/* Three axes may be an image just as well, so only a flock's shape is taken for frames unasked. */
+static bool holds_frames(const pk_reader *reader, const npy_header *header) {
+    const array_shape *shape = &header->shape;
+    if (shape->count != 3 || header->members.begin || header->fortran_order) return false;
+    return reader->frames.wanted >= 0 || ((shape->sizes[2] == 4 || shape->sizes[2] == 6) &&
+                                          memchr(header->type.begin, 'f', pk_span_length(header->type)));
+}
+
+static pk_status go_to_frame(pk_reader *reader, int64_t frames) {
+    int64_t bytes = 0;
+    PK_TRY(pk_settle_frame(reader, frames));
+    if (__builtin_mul_overflow(reader->promised, (int64_t)reader->binary.record_bytes, &bytes) ||
+        __builtin_mul_overflow(bytes, reader->frames.wanted, &bytes))
+        return refuse_header(reader);
+    return pk_source_skip(&reader->source, bytes);
+}
+
 static pk_status describe(pk_reader *reader, npy_header *header) {
-    bool structured = header->members.begin != NULL;
-    if (header->shape.count < 1 || header->shape.count > (structured ? 1 : 2))
+    bool structured = header->members.begin != NULL, frames = holds_frames(reader, header);
+    if (!frames && (header->shape.count < 1 || header->shape.count > (structured ? 1 : 2)))
         return pk_refuse(&reader->source,
-                         "the array has %d axes; points need the shape (n, dims), or (n,) if it has fields",
+                         "the array has %d axes; points need the shape (n, dims), (n,) with fields, or (frames, n, "
+                         "dims) in C order and --frame",
                          header->shape.count);
-    reader->promised = header->shape.sizes[0];
+    reader->promised = header->shape.sizes[frames];
     if (structured) PK_TRY(pk_make_fields(reader, header->member_columns));
     PK_TRY(structured ? take_members(reader, &header->members, &header->member_columns)
                       : describe_plain(reader, header));
@@ -174,12 +192,12 @@ static pk_status open_npy(pk_reader *reader) {
     PK_TRY(parse_header(reader, (pk_span){source->begin + start, source->begin + start + length}, &header));
     PK_TRY(describe(reader, &header));
     source->begin += start + length;
-    return PK_OK;
+    return holds_frames(reader, &header) ? go_to_frame(reader, header.shape.sizes[0]) : PK_OK;
 }
 
 static pk_status read_npy(pk_reader *reader, int64_t wanted) {
     PK_TRY(pk_read_records(reader, wanted));
-    if (reader->rows_read + reader->skipped.total < reader->promised) return PK_OK;
+    if (reader->rows_read + reader->skipped.total < reader->promised || reader->frames.present) return PK_OK;
     PK_TRY(pk_source_fill(&reader->source, 1));
     if (pk_buffered(&reader->source) == 0) return PK_OK;
     return pk_refuse(&reader->source, "more data follows the %" PRId64 " rows that its header promises",
@@ -192,4 +210,5 @@ const pk_format pk_npy_format = {.name = "npy",
                                  .open = open_npy,
                                  .read = read_npy,
                                  .write_records = pk_write_npy,
-                                 .finish = pk_finish_npy};
+                                 .write_frame = pk_write_npy_frame,
+                                 .print_count = pk_print_npy_count};

@@ -98,7 +98,9 @@ static pk_status open_reader(pk_reader *reader, const char *path, const pk_read_
     if (!reader->format) reader->format = pk_format_by_signature(reader->source.begin, pk_buffered(&reader->source));
     if (!reader->format && pk_has_extension(path, "kdt npy ")) reader->format = pk_format_by_extension(path);
     if (!reader->format) reader->format = &pk_text_format;
+    reader->frames.wanted = options.frame;
     PK_TRY(reader->format->open(reader));
+    if (!reader->frames.present && options.frame > 0) PK_TRY(pk_settle_frame(reader, 1));
     if (!reader->tree.present) PK_TRY(pk_choose_columns(reader, &options));
     pk_reader_set_precision(reader, options.precision);
     reader->skipped.allowed = options.skip_invalid;

@@ -65,6 +65,10 @@ struct pk_reader {
         size_t mark_count, mark_capacity;
     } text;
     struct {
+        bool present;
+        int64_t wanted;
+    } frames;
+    struct {
         size_t record_bytes;
         bool by_columns;
     } binary;
@@ -117,6 +121,9 @@ pk_status pk_index_payload(pk_reader *reader, const int32_t *rows);
 pk_status pk_accept_tree(pk_reader *reader);
 pk_status pk_read_tree_points(pk_reader *reader, int64_t wanted);
 
+/* frames.c: checks the wanted frame against a file that has so many, and makes it a number if it was "the last". */
+pk_status pk_settle_frame(pk_reader *reader, int64_t frames);
+
 /* binary.c: a format's `read` for `promised` records of fixed size. */
 pk_status pk_read_records(pk_reader *reader, int64_t wanted);
 
@@ -127,6 +134,8 @@ pk_status pk_read_text(pk_reader *reader, int64_t wanted);
 /* Buffers the line that begins `offset` bytes into the source's buffer, and moves the offset past it. At the end of
  * the file, line->begin is NULL. `number` is for the message if it is too long. */
 pk_status pk_peek_line(pk_reader *reader, size_t *offset, int64_t number, pk_span *line);
+/* Takes the next line off the source, and counts it. */
+pk_status pk_next_line(pk_reader *reader, pk_span *line);
 /* Drops a UTF-8 mark, refuses what is not text, and sets the dialect's line end. */
 pk_status pk_start_text(pk_reader *reader);
 

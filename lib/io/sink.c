@@ -137,17 +137,29 @@ pk_status pk_sink_append_spool(pk_sink *sink, pk_sink *spool) {
     }
 }
 
+static bool put_in_place(pk_sink *sink) {
+    if (!sink->target || sink->in_place) return true;
+    if (rename(sink->temporary, sink->target) != 0) return false;
+    *sink->temporary = '\0';
+    return sink->in_place = true;
+}
+
+pk_status pk_sink_flush(pk_sink *sink) {
+    if (!sink->target) return PK_OK;
+    sink->whole_bytes = lseek(sink->descriptor, 0, SEEK_CUR);
+    return (sink->temporary || give_name(sink)) && put_in_place(sink) ? PK_OK : failed(sink);
+}
+
 pk_status pk_sink_commit(pk_sink *sink) {
     if (sink->target && !sink->temporary && !give_name(sink)) return failed(sink);
     int descriptor = sink->descriptor;
     sink->descriptor = -1;
-    if (close(descriptor) != 0) return failed(sink); /* where a network file system reports a full disk */
-    if (sink->target && rename(sink->temporary, sink->target) != 0) return failed(sink);
-    if (sink->temporary) *sink->temporary = '\0';
-    return PK_OK;
+    /* Closing is where a network file system reports a full disk. */
+    return close(descriptor) == 0 && put_in_place(sink) ? PK_OK : failed(sink);
 }
 
 void pk_sink_close(pk_sink *sink) {
+    if (sink->in_place && sink->descriptor >= 0) (void)!ftruncate(sink->descriptor, sink->whole_bytes);
     if (sink->name && sink->descriptor >= 0) close(sink->descriptor);
     if (sink->temporary && *sink->temporary) unlink(sink->temporary);
     free(sink->name), free(sink->target), free(sink->temporary);

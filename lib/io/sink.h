@@ -10,6 +10,8 @@ typedef struct {
     char *target;    /* the path to rename to; NULL when writing directly */
     char *temporary; /* the unfinished file's name, if it has one */
     int descriptor;
+    bool in_place;       /* the file has been renamed, and is still being written */
+    int64_t whole_bytes; /* then, what to cut it back to if that fails */
 } pk_sink;
 
 pk_status pk_sink_open(pk_context *context, const char *path, pk_sink *sink);
@@ -19,5 +21,6 @@ pk_status pk_sink_write(pk_sink *sink, const void *data, size_t bytes);
 /* Overwrites the start of a file that has a target. */
 pk_status pk_sink_rewrite_start(pk_sink *sink, const void *data, size_t bytes);
 pk_status pk_sink_append_spool(pk_sink *sink, pk_sink *spool);
+pk_status pk_sink_flush(pk_sink *sink);
 pk_status pk_sink_commit(pk_sink *sink);
 void pk_sink_close(pk_sink *sink);

@@ -73,6 +73,18 @@ pk_status pk_source_read(pk_source *source, void *to, size_t bytes, size_t *got)
     return status;
 }
 
+pk_status pk_source_skip(pk_source *source, int64_t bytes) {
+    for (;;) {
+        int64_t held = PK_MIN(bytes, (int64_t)pk_buffered(source)), leap = PK_MIN(bytes - held, source->unread);
+        source->begin += held, bytes -= held;
+        if (leap > 0 && lseek(source->descriptor, leap, SEEK_CUR) < 0) return failed(source);
+        if (leap > 0) bytes -= leap, source->unread -= leap;
+        if (bytes == 0) return PK_OK;
+        if (source->exhausted) return pk_refuse(source, "the file is cut short: it ends before its points begin");
+        PK_TRY(pk_source_fill(source, LEAST_BUFFER));
+    }
+}
+
 int64_t pk_source_remaining(const pk_source *source) {
     if (source->exhausted) return (int64_t)pk_buffered(source);
     return source->unread < 0 ? -1 : source->unread + (int64_t)pk_buffered(source);

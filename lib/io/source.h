@@ -25,6 +25,8 @@ pk_status pk_source_fill(pk_source *source, size_t bytes);
 pk_status pk_source_fill_gradually(pk_source *source, size_t bytes);
 /* Takes up to `bytes`, going around the buffer where it can. */
 pk_status pk_source_read(pk_source *source, void *to, size_t bytes, size_t *got);
+/* Passes over bytes, which must be there. */
+pk_status pk_source_skip(pk_source *source, int64_t bytes);
 /* The bytes that remain, or -1 if that cannot be known. */
 int64_t pk_source_remaining(const pk_source *source);
 

@@ -79,7 +79,7 @@ static size_t most_group_bytes(const pk_records *records) {
     for (const pk_column *column = records->columns; column < records->columns + records->column_count; column++) {
         size_t longest = 0;
         for (int64_t group = 0; column->type == PK_TEXT && group < pk_group_count(records); group++)
-            longest = PK_MAX(longest, strlen(*(const char *const *)pk_value_at(column, group)));
+            longest = PK_MAX(longest, strlen(pk_cell_at(column, group)));
         total += PK_NUMBER_LENGTH + 2 * longest;
     }
     return total;
@@ -115,7 +115,8 @@ const pk_format pk_text_format = {.name = "txt",
                                   .open = pk_open_text,
                                   .read = pk_read_text,
                                   .write_records = pk_write_text_records,
-                                  .write_tree = pk_write_tree_text};
+                                  .write_tree = pk_write_tree_text,
+                                  .write_frame = pk_write_text_frame};
 
 const pk_format pk_csv_format = {
     .name = "csv", .extensions = "csv ", .open = pk_open_text, .read = pk_read_text, .write_records = write_csv};

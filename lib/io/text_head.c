@@ -39,6 +39,13 @@ pk_status pk_peek_line(pk_reader *reader, size_t *offset, int64_t number, pk_spa
     }
 }
 
+pk_status pk_next_line(pk_reader *reader, pk_span *line) {
+    size_t length = 0;
+    PK_TRY(pk_peek_line(reader, &length, ++reader->text.lines_read, line));
+    reader->source.begin += length;
+    return PK_OK;
+}
+
 pk_status pk_start_text(pk_reader *reader) {
     pk_source *source = &reader->source;
     if (pk_buffered(source) >= 3 && memcmp(source->begin, "\xef\xbb\xbf", 3) == 0) source->begin += 3;

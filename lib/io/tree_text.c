@@ -76,10 +76,8 @@ pk_status pk_write_tree_text(pk_writer *writer, const pk_tree_image *image) {
 
 /* Takes the next line, which must be "# key ...", and gives what follows the key. */
 static pk_status take_header_line(pk_reader *reader, const char *key, pk_span *values) {
-    size_t length = 0;
     pk_span field;
-    PK_TRY(pk_peek_line(reader, &length, ++reader->text.lines_read, values));
-    reader->source.begin += length;
+    PK_TRY(pk_next_line(reader, values));
     if (values->begin && pk_comment_mark(*values) == 1) {
         values->begin++;
         if (pk_take_field(reader->text.dialect, values, &field) && pk_span_is(field, key)) return PK_OK;
@@ -194,4 +192,4 @@ static pk_status open_tree(pk_reader *reader) {
 }
 
 const pk_format pk_tree_text_format = {
-    .extensions = "", .signature = SIGNATURE, .open = open_tree, .read = pk_read_tree_points};
+    .label = "tree", .extensions = "", .signature = SIGNATURE, .open = open_tree, .read = pk_read_tree_points};

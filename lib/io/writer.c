@@ -51,6 +51,36 @@ pk_column *pk_point_columns(pk_context *context, const pk_points *points, int ex
     return columns;
 }
 
+pk_records pk_frame_records(const pk_frame *frame, bool in_space, pk_column columns[6]) {
+    static const char *const names[2][3] = {{"x", "y", "z"}, {"vx", "vy", "vz"}};
+    static const float zero = 0;
+    int dims = frame->boids.dims / 2, axes = in_space ? 3 : dims;
+    for (int i = 0; i < 2 * axes; i++) {
+        bool stored = i % axes < dims && frame->boids.data;
+        const float *first = stored ? (const float *)frame->boids.data + (i / axes * dims + i % axes) : &zero;
+        columns[i] = (pk_column){names[i / axes][i % axes], PK_FLOAT, first, stored ? frame->boids.stride : 0};
+    }
+    return (pk_records){sizeof(pk_records), frame->boids.count, columns, 2 * axes, 0, NULL};
+}
+
+bool pk_number_in_cell(const char *cell, double *number) {
+    *number = NAN;
+    return !*cell || pk_parse_number(cell, number);
+}
+
+pk_status pk_check_numeric(pk_writer *writer, const pk_records *records, const pk_column *column) {
+    int64_t groups = column->type == PK_TEXT ? pk_group_count(records) : 0, first_word = groups;
+#pragma omp parallel for num_threads(pk_threads_for(writer->context, groups)) reduction(min : first_word)
+    for (int64_t group = 0; group < groups; group++) {
+        double number = 0;
+        if (group < first_word && !pk_number_in_cell(pk_cell_at(column, group), &number)) first_word = group;
+    }
+    if (first_word == groups) return PK_OK;
+    return pk_fail(writer->context, PK_BAD_INPUT,
+                   "%s: the column '%s' holds '%.40s', which is not a number; write it as txt or csv",
+                   writer->sink.name, column->name, pk_cell_at(column, first_word));
+}
+
 static pk_status open_writer(pk_writer *writer, const char *path, const char *format) {
     if (format) PK_TRY(pk_format_named(writer->context, format, true, &writer->format));
     if (!format) writer->format = pk_format_by_extension(path);
@@ -61,7 +91,7 @@ static pk_status open_writer(pk_writer *writer, const char *path, const char *fo
 pk_status pk_writer_open(pk_context *context, const char *path, const char *format, pk_writer **writer) {
     *writer = pk_host_array(context, 1, sizeof **writer);
     if (!*writer) return PK_NO_MEMORY;
-    (*writer)->context = context, (*writer)->expected = -1;
+    (*writer)->context = context, (*writer)->expected = (*writer)->frame_rows = -1;
     pk_status status = open_writer(*writer, path, format);
     if (status == PK_OK) return status;
     pk_writer_close(*writer);
@@ -72,6 +102,8 @@ pk_status pk_writer_open(pk_context *context, const char *path, const char *form
 void pk_writer_expect(pk_writer *writer, int64_t lines) {
     if (!writer->started) writer->expected = lines;
 }
+
+static bool is_plain_text(const pk_writer *writer) { return writer->format->write_records == pk_write_text_records; }
 
 static pk_status cannot_hold(const pk_writer *writer, const char *what) {
     return pk_fail(writer->context, PK_BAD_ARGUMENT, "%s: the format %s cannot hold %s", writer->sink.name,
@@ -107,8 +139,12 @@ pk_status pk_write_records(pk_writer *writer, const pk_records *given) {
     if (records.count < 0 || records.repeat < 0 || records.column_count < (records.count > 0))
         return pk_fail(writer->context, PK_BAD_ARGUMENT, "records need a column, and no negative count");
     if (!writer->format->write_records) return cannot_hold(writer, "this output");
-    PK_TRY(records.starts && writer->format != &pk_text_format ? write_flattened(writer, &records)
-                                                               : writer->format->write_records(writer, &records));
+    if (writer->header && records.column_count != writer->column_count)
+        return pk_fail(writer->context, PK_BAD_ARGUMENT, "%s: records must have the columns of the first",
+                       writer->sink.name);
+    writer->column_count = records.column_count;
+    PK_TRY(records.starts && !is_plain_text(writer) ? write_flattened(writer, &records)
+                                                    : writer->format->write_records(writer, &records));
     writer->started = true, writer->lines += records.count;
     return PK_OK;
 }
@@ -132,17 +168,39 @@ pk_status pk_write_tree(pk_writer *writer, const pk_tree_image *given) {
     return writer->format->write_tree ? writer->format->write_tree(writer, &image) : cannot_hold(writer, "a tree");
 }
 
+pk_status pk_write_frame(pk_writer *writer, const pk_frame *given) {
+    pk_frame frame = PK_FRAME_INIT;
+    PK_TRY(pk_adopt(writer->context, &frame, given));
+    PK_TRY(pk_check_points(writer->context, &frame.boids, &frame.boids));
+    if (frame.boids.type != PK_FLOAT || (frame.boids.dims != 4 && frame.boids.dims != 6) ||
+        (writer->started && frame.boids.count != writer->frame_rows))
+        return pk_fail(writer->context, PK_BAD_ARGUMENT,
+                       "frames have 4 or 6 floats for each boid, and all the same boids");
+    if (!writer->format->write_frame) return cannot_hold(writer, "frames");
+    if (writer->started && writer->format->single_frame) return cannot_hold(writer, "more than one frame");
+    writer->frame_rows = frame.boids.count;
+    PK_TRY(writer->format->write_frame(writer, &frame));
+    writer->started = true, writer->lines++;
+    return PK_OK;
+}
+
 pk_status pk_write_text(pk_writer *writer, const char *text, size_t length) {
-    return writer->format == &pk_text_format || writer->format == &pk_csv_format
-               ? pk_sink_write(&writer->sink, text, length)
-               : cannot_hold(writer, "free text");
+    return is_plain_text(writer) || writer->format == &pk_csv_format ? pk_sink_write(&writer->sink, text, length)
+                                                                     : cannot_hold(writer, "free text");
+}
+
+pk_status pk_writer_flush(pk_writer *writer) {
+    if (writer->header) PK_TRY(pk_update_count(writer, false));
+    return pk_sink_flush(&writer->sink);
 }
 
 pk_status pk_writer_commit(pk_writer *writer) {
     if (writer->expected >= 0 && writer->expected != writer->lines)
         return pk_fail(writer->context, PK_BAD_ARGUMENT, "%s: %" PRId64 " lines were promised and %" PRId64 " written",
                        writer->sink.name, writer->expected, writer->lines);
-    if (writer->format->finish) PK_TRY(writer->format->finish(writer));
+    pk_records nothing = PK_RECORDS_INIT;
+    if (writer->format->print_count && !writer->started) PK_TRY(writer->format->write_records(writer, &nothing));
+    if (writer->header) PK_TRY(pk_update_count(writer, true));
     return pk_sink_commit(&writer->sink);
 }
 
@@ -152,6 +210,6 @@ void pk_writer_close(pk_writer *writer) {
     if (!writer) return;
     pk_sink_close(&writer->sink);
     pk_sink_close(&writer->spool);
-    free(writer->header);
+    free(writer->header), free(writer->colours);
     free(writer);
 }

@@ -1,6 +1,8 @@
 /* What the writers of all formats share. */
 #pragma once
 
+#include <stdio.h>
+
 #include "core/points.h"
 #include "io/format.h"
 #include "io/sink.h"
@@ -11,10 +13,13 @@ struct pk_writer {
     const pk_format *format;
     int64_t expected, lines; /* the first is -1 if nothing was promised */
     bool started;
-    bool as_points; /* a single column is still a table, not a vector */
-    char *header;   /* of a format that must write it again at the end */
+    bool as_points;     /* a single column is still a table, not a vector */
+    int64_t frame_rows; /* of each frame; -1 unless frames are being written */
+    char *header;       /* of a format that has a count there */
     size_t header_bytes, count_offset;
-    int64_t rows; /* of an NPY array */
+    int64_t counted;
+    int column_count; /* of the first records */
+    bool *colours;    /* for each of those, whether PLY holds it in a byte */
 };
 
 static inline int64_t pk_groups_per_line(const pk_records *records) { return PK_MAX(records->repeat, 1); }
@@ -27,6 +32,10 @@ static inline const void *pk_value_at(const pk_column *column, int64_t group) {
     return (const char *)column->data + (size_t)group * column->stride;
 }
 
+static inline const char *pk_cell_at(const pk_column *column, int64_t group) {
+    return *(const char *const *)pk_value_at(column, group);
+}
+
 /* Writes units `first` to `end` - 1 and returns where that ends. A unit is a group, or the end of a ragged line. */
 typedef char *pk_encoder(const pk_records *records, int64_t first, int64_t end, char *bytes);
 
@@ -36,8 +45,23 @@ pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode
 /* The points' coordinates as columns, with room for `extra` more. For free(). */
 pk_column *pk_point_columns(pk_context *context, const pk_points *points, int extra);
 
+/* A frame's positions and then its velocities; under `in_space`, a plane's get a z of 0. */
+pk_records pk_frame_records(const pk_frame *frame, bool in_space, pk_column columns[6]);
+/* A cell as a number, with NaN for an empty one. Fails for a column that has any other. */
+bool pk_number_in_cell(const char *cell, double *number);
+pk_status pk_check_numeric(pk_writer *writer, const pk_records *records, const pk_column *column);
+
+/* counted.c: binary records under a header that counts them. A printer calls pk_leave_count() where that goes. */
+
+typedef void pk_header_printer(FILE *text, pk_writer *writer, const pk_records *records);
+void pk_leave_count(FILE *text, pk_writer *writer, int bytes);
+pk_status pk_write_counted(pk_writer *writer, const pk_records *records, int64_t count, pk_header_printer *print_header,
+                           pk_encoder *encode);
+pk_status pk_update_count(pk_writer *writer, bool finally);
+
 /* The formats' own functions, which the table in each needs from another. */
 pk_status pk_write_text_records(pk_writer *writer, const pk_records *records);
 /* One cell of text, quoted as the separator needs. */
 pk_status pk_write_cell(pk_writer *writer, const char *cell, char separator);
 pk_status pk_write_tree_text(pk_writer *writer, const pk_tree_image *image);
+pk_status pk_write_text_frame(pk_writer *writer, const pk_frame *frame);

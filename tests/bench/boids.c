@@ -10,12 +10,14 @@ typedef struct {
     int64_t count;
     double spread, extent; /* of the start, and of the box */
     int steps;
+    pk_method method;
 } boids_row;
 
 static const boids_row ROWS[] = {
     {"boids-5k", 5000, 100, 100, .steps = 1000},           {"boids-100k", 100000, 100, 100, .steps = 1000},
     {"boids-1m", 1000000, 100, 100, .steps = 1000},        {"boids-8m", 8000000, 200, 200, .steps = 200},
-    {"boids-1m-vast", 1000000, 100, 10000, .steps = 1000},
+    {"boids-1m-vast", 1000000, 100, 10000, .steps = 1000}, {"boids-scattered", 1000000, 100, 100, 1000, PK_SCATTERED},
+    {"boids-naive", 100000, 100, 100, 20, PK_NAIVE},
 };
 
 /* One boid's next velocity, from all pairs in double precision. */
@@ -68,7 +70,7 @@ static void bench_row(const boids_row *row) {
     float *positions = (float *)start.host.data;
     for (int64_t i = 0; i < 3 * start.host.count; i++) positions[i] = (2 * positions[i] - 1) * (float)row->spread;
     pk_flock_options rules = PK_FLOCK_OPTIONS_INIT;
-    rules.extent = row->extent;
+    rules.extent = row->extent, rules.method = row->method;
     for (int timed = 0; timed < 2; timed++) {
         pk_flock *flock = NULL;
         must(pk_flock_create(context, &start.host, &rules, &flock));

@@ -17,32 +17,65 @@ typedef struct {
     double offset[3], velocity[3], count;
 } neighbours;
 
+enum { WRAP, PERIODIC, REFLECT };
+
+static int is_in_view(const REAL *boid, const double *offset) {
+    double ahead = 0, speed2 = 0, distance2 = 0;
+    for (int d = 0; d < 3; d++)
+        ahead += offset[d] * boid[3 + d], speed2 += (double)boid[3 + d] * boid[3 + d],
+            distance2 += offset[d] * offset[d];
+    return speed2 * distance2 == 0 ||
+           acos(fmax(-1, fmin(1, ahead / sqrt(speed2 * distance2)))) * 360 / M_PI <= setting("fov", 361);
+}
+
 static neighbours gather(table boids, long own, double radius) {
     neighbours sums = {{0}, {0}, 0};
-    const REAL *boid = row_of(boids, own);
+    const REAL *boid = row_of(boids, own), origin[3] = {0};
+    double period = setting("boundary", WRAP) == PERIODIC ? 2.0 * (REAL)setting("extent", 100) : INFINITY;
     for (long row = 0; row < boids.rows; row++) {
         const REAL *other = row_of(boids, row);
-        if (row == own || !(squared_distance(other, boid, 3) < (REAL)radius * (REAL)radius)) continue;
-        for (int d = 0; d < 3; d++) sums.offset[d] += (double)other[d] - boid[d], sums.velocity[d] += other[3 + d];
+        double offset[3];
+        REAL rounded[3];
+        for (int d = 0; d < 3; d++) {
+            offset[d] = (double)other[d] - boid[d];
+            if (fabs(offset[d]) > period / 2) offset[d] -= copysign(period, offset[d]);
+            rounded[d] = (REAL)offset[d];
+        }
+        if (row == own || !(squared_distance(rounded, origin, 3) < (REAL)radius * (REAL)radius) ||
+            !is_in_view(boid, offset))
+            continue;
+        for (int d = 0; d < 3; d++) sums.offset[d] += offset[d], sums.velocity[d] += other[3 + d];
         sums.count++;
     }
     return sums;
+}
+
+static double inside(double x, double *v) {
+    double extent = (REAL)setting("extent", 100), boundary = setting("boundary", WRAP);
+    while (fabs(x) > extent) {
+        double face = copysign(extent, x);
+        x = boundary == WRAP ? -face : boundary == PERIODIC ? x - 2 * face : 2 * face - x;
+        if (boundary == REFLECT) *v = -*v;
+    }
+    return x;
 }
 
 static void print_next(table boids, long row) {
     const REAL *boid = row_of(boids, row);
     neighbours cohesion = gather(boids, row, setting("rc", 5)), separation = gather(boids, row, setting("rs", 3));
     neighbours alignment = gather(boids, row, setting("ra", 5));
-    double v[3], extent = setting("extent", 100);
+    double v[3];
     for (int d = 0; d < 3; d++) {
         v[d] = boid[3 + d] - setting("ws", 0.1) * separation.offset[d];
         if (cohesion.count > 0) v[d] += setting("wc", 0.01) * cohesion.offset[d] / cohesion.count;
-        if (alignment.count > 0) v[d] += setting("wa", 0.1) * alignment.velocity[d] / alignment.count;
+        if (alignment.count > 0)
+            v[d] +=
+                setting("wa", 0.1) * (alignment.velocity[d] / alignment.count - setting("relative", 0) * boid[3 + d]);
     }
     double excess = fmax(1.0, sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) / setting("speed", 1));
     for (int d = 0; d < 3; d++) {
-        double x = boid[d] + (v[d] /= excess) * setting("dt", 0.2);
-        printf("%.17g ", fabs(x) > extent ? copysign(extent, -x) : x);
+        v[d] /= excess;
+        printf("%.17g ", inside(boid[d] + v[d] * setting("dt", 0.2), &v[d]));
     }
     printf("%.17g %.17g %.17g\n", v[0], v[1], v[2]);
 }

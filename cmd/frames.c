@@ -1,0 +1,97 @@
+#include "frames.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_WIDTH_DIGITS = 2 };
+
+/* Finds "%d" or such as "%05d" in a name. Anything else there is only text. */
+static const char *find_number(const char *name, size_t *length) {
+    for (const char *mark = strchr(name, '%'); mark; mark = strchr(mark + 1, '%')) {
+        *length = strspn(mark + 1, "0123456789") + 2;
+        if (mark[*length - 1] == 'd' && *length - 2 <= MOST_WIDTH_DIGITS) return mark;
+    }
+    return NULL;
+}
+
+static void open_numbered(frame_writer *frames, int64_t step) {
+    size_t length = 0;
+    const char *name = output_name(), *mark = find_number(name, &length);
+    free(frames->path);
+    if (asprintf(&frames->path, "%.*s%0*" PRId64 "%s", (int)(mark - name), name, (int)strtol(mark + 1, NULL, 10), step,
+                 mark + length) < 0)
+        fail(EXIT_NO_RESOURCE, "not enough memory");
+    frames->output = open_output_at(frames->path);
+}
+
+static bool has_format(const frame_writer *frames, const char *choices) {
+    return choice_place(choices, pk_writer_format(frames->output)) >= 0;
+}
+
+void open_frames(frame_writer *frames, const pk_flock_options *options, int64_t count) {
+    size_t length = 0;
+    *frames = (frame_writer){
+        .frame = PK_FRAME_INIT, .dt = options->dt, .numbered = count && find_number(output_name(), &length)};
+    frames->frame.boids.dims = 2 * options->dims, frames->frame.extent = options->extent;
+    frames->frame.periodic = options->boundary == PK_PERIODIC, frames->sequence = count && !frames->numbered;
+    if (frames->numbered)
+        open_numbered(frames, options->first_step);
+    else
+        frames->output = open_output();
+    if (has_format(frames, "kdt")) usage_error("the format kdt holds a tree, not a flock");
+    if (frames->sequence && !has_format(frames, "txt|xyz|npy"))
+        usage_error("%s holds one frame to a file, so the name needs a %%d, as in -o frame%%04d.%s",
+                    pk_writer_format(frames->output), pk_writer_format(frames->output));
+    if (frames->sequence) pk_writer_expect(frames->output, count);
+}
+
+/* A state by itself, in a format for tables, is just its rows. */
+static pk_status write_rows(pk_writer *output, const pk_points *boids) {
+    static const char *const names[] = {"x", "y", "z", "vx", "vy", "vz"};
+    pk_column columns[sizeof names / sizeof *names];
+    for (int i = 0, axes = boids->dims / 2; i < boids->dims; i++)
+        columns[i] = (pk_column){names[i / axes * 3 + i % axes], PK_FLOAT, (const float *)boids->data + i,
+                                 (size_t)boids->dims * sizeof(float)};
+    pk_writer_expect(output, boids->count);
+    return pk_write_records(output, &(pk_records){sizeof(pk_records), boids->count, columns, boids->dims, 0, NULL});
+}
+
+static bool append_frame(frame_writer *frames) {
+    hold_signals();
+    pk_status status = pk_write_frame(frames->output, &frames->frame);
+    if (status == PK_OK) status = pk_writer_flush(frames->output);
+    release_signals();
+    return written(frames->output, status);
+}
+
+static bool write_frame(void *argument) {
+    frame_writer *frames = argument;
+    if (frames->sequence) return append_frame(frames);
+    if (!frames->output) open_numbered(frames, frames->frame.step);
+    bool open =
+        written(frames->output, has_format(frames, "txt|csv|npy") ? write_rows(frames->output, &frames->frame.boids)
+                                                                  : pk_write_frame(frames->output, &frames->frame));
+    if (frames->numbered) commit_last_output(), frames->output = NULL;
+    return open;
+}
+
+float *next_frame(frame_writer *frames) {
+    float **state = &frames->states[frames->turn];
+    if (!*state)
+        *state = allocate((size_t)frames->frame.boids.count + 1, (size_t)frames->frame.boids.dims * sizeof **state);
+    return *state;
+}
+
+bool send_frame(frame_writer *frames, int64_t step) {
+    if (!wait_for_background()) return false;
+    frames->frame.boids.data = frames->states[frames->turn], frames->turn = !frames->turn;
+    frames->frame.step = step, frames->frame.time = (double)step * frames->dt;
+    return in_background(write_frame, frames);
+}
+
+void finish_frames(frame_writer *frames) {
+    begin_phase("write");
+    wait_for_background();
+    free(frames->states[0]), free(frames->states[1]), free(frames->path);
+}

@@ -1,0 +1,93 @@
+/* What becomes of one boid: its start, its move once its neighbours are summed, and its part in the census. */
+#pragma once
+
+#include "boids/rules.h"
+#include "core/random.h"
+
+PK_INLINE int axes_of_start(const pk_points *boids) { return boids->dims % 3 ? 2 : 3; }
+
+PK_INLINE void load_boid(const pk_points *boids, int32_t row, pk_vector *position, pk_vector *velocity) {
+    const float *values = point_at(boids, row);
+    int axes = axes_of_start(boids);
+    for (int axis = 0; axis < 3; axis++) {
+        position->at[axis] = axis < axes ? values[axis] : 0;
+        velocity->at[axis] = axis < axes && boids->dims > axes ? values[axes + axis] : 0;
+    }
+    position->tag = row, velocity->tag = 0;
+}
+
+PK_INLINE void write_boid(const pk_flock *flock, int32_t i, float *state) {
+    int dims = flock->rules.dims;
+    float *values = state + 2 * (size_t)dims * (size_t)flock->positions[i].tag;
+    for (int axis = 0; axis < dims; axis++)
+        values[axis] = flock->positions[i].at[axis], values[dims + axis] = flock->velocities[i].at[axis];
+}
+
+/* Draws points of a cube until one lies in its ball, which needs no function that devices round differently. */
+PK_INLINE void kick(const pk_rules *rules, int64_t step, int64_t row, float *v) {
+    enum { BITS = 21 };
+    float push[3], length2 = 1;
+    for (uint64_t draw = random_bits(~rules->seed, (uint64_t)step, (uint64_t)row); length2 >= 1; draw++) {
+        uint64_t bits = scramble(draw);
+        length2 = 0;
+        for (int axis = 0; axis < 3; axis++, bits >>= BITS) {
+            push[axis] = axis < rules->dims ? (float)((uint32_t)bits % (1U << BITS) * 2 + 1) / (1 << BITS) - 1 : 0;
+            length2 = add_square(length2, push[axis]);
+        }
+    }
+    for (int axis = 0; axis < 3; axis++) v[axis] = fmaf(push[axis], rules->noise, v[axis]);
+}
+
+/* A remainder is exact, so a step of any length, in a box of any size, ends where it should. */
+PK_INLINE float bring_inside(const pk_rules *rules, float outside, float *velocity) {
+    float face = rules->extent;
+    if (rules->boundary == PK_WRAP) return copysignf(face, -outside);
+    float folded = remainderf(outside, rules->boundary == PK_PERIODIC ? 2 * face : 4 * face);
+    if (fabsf(folded) <= face) return folded;
+    *velocity = -*velocity;
+    return copysignf(2 * face, folded) - folded;
+}
+
+/* Moves the copy's boid i on by a step. */
+PK_INLINE void advance(const pk_flock *flock, int32_t i, const neighbourhood *totals, pk_vector *position,
+                       pk_vector *velocity) {
+    const pk_rules *rules = &flock->rules;
+    float steer_unit = power_of_two(steer_exponent(rules, flock->clock->fastest[flock->turn])), *v = velocity->at,
+          speed2 = 0;
+    *position = flock->seen_positions[i], *velocity = flock->seen_velocities[i];
+    position->tag = velocity->tag;
+    for (int axis = 0; axis < 3; axis++) {
+        float change = (float)totals->separation[axis] * -rules->separation_gain;
+        if (totals->cohering > 1)
+            change = fmaf((float)totals->cohesion[axis], rules->cohesion_gain / (float)(totals->cohering - 1), change);
+        if (totals->steering > 1) {
+            change = fmaf((float)totals->steer[axis], steer_unit / (float)(totals->steering - 1), change);
+            change = fmaf(v[axis], rules->own_weight, change);
+        }
+        v[axis] += change;
+    }
+    if (rules->noise > 0) kick(rules, flock->clock->step, position->tag, v);
+    for (int axis = 0; axis < 3; axis++) speed2 = add_square(speed2, v[axis]);
+    float speed = sqrtf(speed2), brake = speed > rules->max_speed ? rules->max_speed / speed : 1;
+    PK_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        v[axis] *= brake;
+        float moved = fmaf(v[axis], rules->dt, position->at[axis]);
+        position->at[axis] = fabsf(moved) > rules->extent ? bring_inside(rules, moved, &v[axis]) : moved;
+    }
+}
+
+PK_INLINE uint32_t others_among(const neighbourhood *totals) { return PK_MAX(totals->steering, 1) - 1; }
+
+PK_INLINE double census_speed_unit(uint32_t fastest) {
+    return ldexp(1.0, exponent_above(real_from(fastest)) + 1 - CENSUS_BITS);
+}
+
+/* A boid's heading and speed. */
+PK_INLINE pk_census census_of(const pk_flock *flock, int32_t i) {
+    const float *v = flock->velocities[i].at;
+    double speed = sqrt((double)v[0] * v[0] + (double)v[1] * v[1] + (double)v[2] * v[2]);
+    pk_census own = {{0, 0, 0}, llrint(speed / census_speed_unit(flock->clock->fastest[flock->turn])), 0};
+    for (int axis = 0; speed > 0 && axis < 3; axis++) own.heading[axis] = llrint(v[axis] / speed * (1 << CENSUS_BITS));
+    return own;
+}

@@ -1,0 +1,136 @@
+/* The CPU's search for neighbours. A group of boids that lie close together copies the cells around it into columns
+ * once, and each of them then meets those a vector at a time. */
+#include "boids/search_cpu.h"
+
+#include "boids/grid.h"
+
+enum {
+    LANES = 16,
+    MOST_CANDIDATES = TERMS_PER_TALLY / LANES * LANES,
+    MOST_MEMBERS = 24,
+    LONGEST_GROUP = 9, /* in cells, and in rows, that its members reach together */
+    WIDEST_GROUP = 3
+};
+
+static const float NOWHERE = 1e18F;
+
+typedef struct {
+    int32_t first[3], last[3];
+} cell_box;
+
+typedef struct {
+    viewer own;
+    pk_words words;
+    uint32_t images;
+} member;
+
+typedef struct {
+    const pk_flock *flock;
+    member members[MOST_MEMBERS];
+    neighbourhood *totals;
+    int size, image, candidates;
+    float shift[3];
+    _Alignas(64) float at[3][MOST_CANDIDATES];
+    uint32_t words[3][MOST_CANDIDATES];
+} boid_group;
+
+static const cell_box NO_CELLS = {{INT32_MAX, INT32_MAX, INT32_MAX}, {INT32_MIN, INT32_MIN, INT32_MIN}};
+
+PK_INLINE cell_box widened(const pk_flock *flock, cell_box box, const float *at, int image) {
+    grid_ball ball = ball_around(flock, at, image);
+    const float centre[] = {ball.x, ball.y, ball.z};
+    const float reach[] = {ball.reach * flock->grid.cells_per_row_width + ball.slack, ball.reach,
+                           reach_in_z(&flock->grid, &ball)};
+    for (int axis = 0; axis < 3; axis++) {
+        int32_t first = round_down(centre[axis] - reach[axis]), last = round_down(centre[axis] + reach[axis]);
+        box.first[axis] = PK_MIN(box.first[axis], first), box.last[axis] = PK_MAX(box.last[axis], last);
+    }
+    return box;
+}
+
+PK_INLINE tally meet_columns(const boid_group *group, bool plain, const viewer *own, int count) {
+    const pk_rules rules = group->flock->rules;
+    tally sums = {0};
+    for (int i = 0; i < count; i++) {
+        const float other[] = {group->at[0][i], group->at[1][i], group->at[2][i]};
+        meet(&rules, plain, own, other, (pk_words){{group->words[0][i], group->words[1][i], group->words[2][i]}}, true,
+             &sums);
+    }
+    return sums;
+}
+
+PK_VECTORISED static void meet_candidates(boid_group *group) {
+    int count = (group->candidates + LANES - 1) & -LANES;
+    for (int i = group->candidates; i < count; i++) group->at[0][i] = NOWHERE;
+    for (int i = 0; i < group->size; i++) {
+        if (!(group->members[i].images >> group->image & 1)) continue;
+        viewer own = group->members[i].own;
+        for (int axis = 0; axis < 3; axis++) own.at[axis] -= group->shift[axis];
+        tally sums = group->flock->rules.plain ? meet_columns(group, true, &own, count)
+                                               : meet_columns(group, false, &own, count);
+        carry_over(&sums, &group->members[i].words, &group->totals[i]);
+    }
+    group->candidates = 0;
+}
+
+PK_INLINE void take_candidates(boid_group *group, boid_range range) {
+    const pk_flock *flock = group->flock;
+    int count = group->candidates;
+    for (uint32_t place = range.begin, all = (uint32_t)flock->count; place < range.end; place++) {
+        int32_t i = boid_at(flock, place < all ? place : place - all);
+        pk_vector position = flock->seen_positions[i];
+        pk_words words = words_from(position, flock->steer_words[i]);
+        for (int axis = 0; axis < 3; axis++)
+            group->at[axis][count] = position.at[axis] + group->shift[axis], group->words[axis][count] = words.of[axis];
+        if (++count == MOST_CANDIDATES) group->candidates = count, meet_candidates(group), count = 0;
+    }
+    group->candidates = count;
+}
+
+/* `box` is the group's cells in its own image. */
+PK_INLINE void search_image(boid_group *group, int image, cell_box box) {
+    const pk_flock *flock = group->flock;
+    group->image = image;
+    for (int axis = 0; axis < 3; axis++) group->shift[axis] = half_shift(&flock->rules, image, axis);
+    if (image != OWN_IMAGE) box = NO_CELLS;
+    for (int i = 0; image != OWN_IMAGE && i < group->size; i++)
+        if (group->members[i].images >> image & 1) box = widened(flock, box, group->members[i].own.at, image);
+    if (flock->method == PK_NAIVE) take_candidates(group, (boid_range){0, (uint32_t)flock->count});
+    for (int32_t z = box.first[2]; flock->method != PK_NAIVE && z <= box.last[2]; z++)
+        for (int32_t y = box.first[1]; y <= box.last[1]; y++) {
+            uint32_t row = (uint32_t)y * flock->grid.y_step + (uint32_t)z * flock->grid.z_step;
+            take_candidates(group, range_of_cells(flock, row + (uint32_t)box.first[0], row + (uint32_t)box.last[0]));
+        }
+    meet_candidates(group);
+}
+
+/* Takes boids for as long as they stay close together, and returns the images that any of them sees. */
+PK_INLINE uint32_t form_group(boid_group *group, int32_t first, int most, cell_box *box) {
+    const pk_flock *flock = group->flock;
+    uint32_t images = 0;
+    for (group->size = 0, *box = NO_CELLS; group->size < most; group->size++) {
+        int32_t i = boid_at(flock, (uint32_t)(first + group->size));
+        const pk_vector *position = &flock->seen_positions[i];
+        cell_box wider = widened(flock, *box, position->at, OWN_IMAGE);
+        bool compact = wider.last[0] - wider.first[0] < LONGEST_GROUP &&
+                       wider.last[1] - wider.first[1] < WIDEST_GROUP && wider.last[2] - wider.first[2] < WIDEST_GROUP;
+        if (!compact && group->size > 0 && flock->method != PK_NAIVE) break;
+        group->members[group->size] =
+            (member){viewer_of(&flock->rules, position, &flock->seen_velocities[i]),
+                     words_from(*position, flock->steer_words[i]), images_in_sight(&flock->rules, position->at)};
+        images |= group->members[group->size].images, *box = wider;
+    }
+    return images;
+}
+
+PK_VECTORISED void pk_search_boids(const pk_flock *flock, int32_t first, int count, neighbourhood *totals) {
+    boid_group group = {.flock = flock};
+    memset(totals, 0, (size_t)count * sizeof *totals);
+    for (int done = 0; done < count; done += group.size) {
+        cell_box box;
+        group.totals = totals + done;
+        for (uint32_t images = form_group(&group, first + done, PK_MIN(count - done, MOST_MEMBERS), &box); images;
+             images &= images - 1)
+            search_image(&group, __builtin_ctz(images), box);
+    }
+}
