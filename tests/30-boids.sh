@@ -72,6 +72,8 @@ for boundary in wrap periodic reflect; do
     on_devices "methods agree in a plane, with noise and a blind angle: $boundary" methods_agree -n 900 --extent 31 --steps 130 \
         --boundary $boundary --dims 2 --noise 0.2 --fov 200 --align relative
 done
+on_devices 'methods agree on a large flock' methods_agree -n 17000 --extent 25 --steps 2
+on_devices 'methods agree on a large torus' methods_agree -n 17000 --extent 60 --steps 2 --boundary periodic --fov 300
 on_devices 'methods agree in a tiny torus' methods_agree -n 600 --extent 5 --steps 20 --boundary periodic
 on_devices 'methods agree on a flock wider than its grid' methods_agree -n 2000 --extent 400 --steps 20 --boundary periodic --cohesion 30,0.01
 

@@ -11,8 +11,10 @@
 enum {
     LARGEST_BLOCK = 1024,
     SMALL_TABLE = 1 << 14, /* cells that one block scans */
-    STEPS_PER_GRAPH = 10,  /* even, so that the turn comes round */
-    LEAST_REPLAYS = 5      /* that repay making the graph */
+    SMALL_FLOCK = 16384,   /* boids that each get a team of threads */
+    TEAM_SIDE = 4,
+    STEPS_PER_GRAPH = 10, /* even, so that the turn comes round */
+    LEAST_REPLAYS = 5     /* that repay making the graph */
 };
 
 /* Puts a boid into the state and counts it in its cell. Returns the bits of its largest velocity component. */
@@ -61,14 +63,16 @@ static __global__ void show_boids(pk_flock flock) {
     if (thread_index() < flock.count) show_boid(&flock, (int32_t)thread_index());
 }
 
-template <bool PLAIN, pk_method METHOD, int ROWS>
+template <bool PLAIN, pk_method METHOD, int ROWS, int SIDE = 1>
 static __global__ void __launch_bounds__(LARGEST_BLOCK) step_boids(const __grid_constant__ pk_flock flock) {
     wait_for_previous_kernel();
-    boid_search<PLAIN, METHOD, ROWS> search = {flock};
-    bool present = thread_index() < flock.count;
-    int32_t i = present ? search.boid_at(thread_index()) : 0;
-    if (present) search.run(i);
-    if (flock.census) return add_to_census(&flock.census->neighbours, others_among(&search.totals));
+    boid_search<PLAIN, METHOD, ROWS, SIDE> search = {flock};
+    uint32_t place = (uint32_t)thread_index() / search.TEAM;
+    int32_t i = place < flock.count ? search.boid_at(place) : 0;
+    if (place < flock.count) search.run(i);
+    search.pool_totals();
+    bool present = place < flock.count && threadIdx.x % search.TEAM == 0;
+    if (flock.census) return add_to_census(&flock.census->neighbours, present ? others_among(&search.totals) : 0);
     pk_vector position, velocity;
     if (present) advance(&flock, i, &search.totals, &position, &velocity);
     note_fastest(flock, present ? enter_boid(flock, i, position, velocity) : 0);
@@ -84,15 +88,21 @@ static __global__ void write_boids(pk_flock flock, float *state) {
     if (thread_index() < flock.count) write_boid(&flock, (int32_t)thread_index(), state);
 }
 
+static bool has_teams(const pk_flock *flock) { return flock->method != PK_NAIVE && flock->count <= SMALL_FLOCK; }
+
 template <bool PLAIN> static auto step_kernel(const pk_flock *flock) {
+    if (has_teams(flock))
+        return flock->method == PK_SCATTERED ? step_boids<PLAIN, PK_SCATTERED, 1, TEAM_SIDE>
+                                             : step_boids<PLAIN, PK_COHERENT, 1, TEAM_SIDE>;
     if (flock->method == PK_NAIVE) return step_boids<PLAIN, PK_NAIVE, 1>;
     if (flock->method == PK_SCATTERED) return step_boids<PLAIN, PK_SCATTERED, 3>;
     return flock->grid.reach > 1 ? step_boids<PLAIN, PK_COHERENT, 5> : step_boids<PLAIN, PK_COHERENT, 3>;
 }
 
 static pk_status launch_searches(const pk_flock *flock) {
+    int64_t threads = (int64_t)flock->count * (has_teams(flock) ? TEAM_SIDE * TEAM_SIDE : 1);
     return launch(flock->context, flock->rules.plain ? step_kernel<true>(flock) : step_kernel<false>(flock),
-                  {divide_up(flock->count, flock->block), flock->block, 0, true}, *flock);
+                  {divide_up(threads, flock->block), flock->block, 0, true}, *flock);
 }
 
 static pk_status make_ready(pk_flock *flock) {

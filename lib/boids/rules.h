@@ -73,14 +73,15 @@ PK_INLINE viewer viewer_of(const pk_rules *rules, const pk_vector *position, con
     return own;
 }
 
-/* A GPU predicates the addition; a CPU's compiler vectorises the mask. */
-PK_INLINE void add_if(bool condition, uint32_t *sum, uint32_t term) {
+/* A GPU predicates the additions of a rule that holds. A CPU always adds, under a mask, which its compiler vectorises.
+ */
 #ifdef __CUDA_ARCH__
-    if (condition) *sum += term;
+PK_INLINE bool is_worth_adding(bool holds) { return holds; }
+PK_INLINE uint32_t masked(bool, uint32_t term) { return term; }
 #else
-    *sum += term & -(uint32_t)condition;
+PK_INLINE bool is_worth_adding(bool holds) { return (void)holds, true; }
+PK_INLINE uint32_t masked(bool holds, uint32_t term) { return term & -(uint32_t)holds; }
 #endif
-}
 
 /* `plain` repeats rules->plain, as a constant that lets the compiler drop the rest. */
 PK_INLINE void meet(const pk_rules *rules, bool plain, const viewer *own, const float *other, pk_words words,
@@ -91,15 +92,21 @@ PK_INLINE void meet(const pk_rules *rules, bool plain, const viewer *own, const 
         ahead = fmaf(offset[axis], own->heading[axis], ahead);
     }
     present &= plain | (ahead * fabsf(ahead) >= own->view * distance2);
-    bool separating = present & (distance2 < rules->separation_reach2),
-         steering = present & (distance2 < rules->alignment_reach2);
+    bool separating = present & (distance2 < rules->separation_reach2);
+    bool steering = present & (distance2 < rules->alignment_reach2);
     bool cohering = !plain & present & (distance2 < rules->cohesion_reach2);
-    for (int axis = 0; axis < 3; axis++) {
-        add_if(separating, &sums->separation[axis], rounded_offset(offset[axis], rules->separation_rounder));
-        add_if(steering, &sums->steer[axis], words.of[axis]);
-        add_if(cohering, &sums->cohesion[axis], rounded_offset(offset[axis], rules->cohesion_rounder));
+    if (is_worth_adding(separating))
+        for (int axis = 0; axis < 3; axis++)
+            sums->separation[axis] += masked(separating, rounded_offset(offset[axis], rules->separation_rounder));
+    if (is_worth_adding(steering)) {
+        for (int axis = 0; axis < 3; axis++) sums->steer[axis] += masked(steering, words.of[axis]);
+        sums->steering += masked(steering, 1);
     }
-    add_if(steering, &sums->steering, 1), add_if(cohering, &sums->cohering, 1);
+    if (is_worth_adding(cohering)) {
+        for (int axis = 0; axis < 3; axis++)
+            sums->cohesion[axis] += masked(cohering, rounded_offset(offset[axis], rules->cohesion_rounder));
+        sums->cohering += masked(cohering, 1);
+    }
 }
 
 /* Empties a tally into the totals, with the steer words made relative to the boid's own. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "boids/grid.h"
-#include "core/launch.cuh"
+#include "core/warp.cuh"
 
 /* Within a few units in the last place, which the grid's reach allows for. */
 PK_DEVICE float chord_sqrt(float value) {
@@ -18,12 +18,14 @@ PK_DEVICE boid_range range_in_row(const pk_flock &flock, const grid_ball &ball, 
     return range_of_cells(&flock, first, chord2 < 0 ? first - 1 : last);
 }
 
-/* ROWS of the grid are looked up together, so that the waits for them overlap. */
-template <bool PLAIN, pk_method METHOD, int ROWS> struct boid_search {
+/* ROWS of the grid are looked up together, so that the waits for them overlap. A small flock leaves most of the GPU
+ * idle and its step is one long chain of waits, so there a team of SIDE by SIDE threads shares out a boid's rows. */
+template <bool PLAIN, pk_method METHOD, int ROWS, int SIDE> struct boid_search {
+    static constexpr int TEAM = SIDE * SIDE;
     const pk_flock &flock;
     viewer own;
     float shift[3]; /* half of the image's */
-    pk_words words;
+    int32_t boid;   /* in the copy */
     tally sums;
     neighbourhood totals;
     uint32_t room; /* for more terms in the tally */
@@ -48,12 +50,18 @@ template <bool PLAIN, pk_method METHOD, int ROWS> struct boid_search {
         room -= end - begin;
     }
 
+    /* Loading the boid's own words again leaves their registers to the loop. */
+    __device__ void empty_tally() {
+        pk_words words = words_from(flock.seen_positions[boid], flock.steer_words[boid]);
+        carry_over(&sums, &words, &totals);
+        room = TERMS_PER_TALLY;
+    }
+
     /* For a range that goes round, or that the tally has no room for. */
     __device__ void meet_in_parts(boid_range range) {
         for (uint32_t count = flock.count; range.begin < range.end;) {
             if (range.begin >= count) range.begin -= count, range.end -= count;
-            carry_over(&sums, &words, &totals);
-            room = TERMS_PER_TALLY;
+            empty_tally();
             uint32_t stop = min(min(range.end, count), range.begin + TERMS_PER_TALLY);
             meet_run(range.begin, stop);
             range.begin = stop;
@@ -69,12 +77,14 @@ template <bool PLAIN, pk_method METHOD, int ROWS> struct boid_search {
 
     __device__ void meet_ball(const grid_ball &ball) {
         const pk_grid &grid = flock.grid;
-        int32_t first_y = round_down(ball.y - ball.reach), last_y = round_down(ball.y + ball.reach);
+        int32_t first_y = round_down(ball.y - ball.reach) + threadIdx.x % SIDE,
+                last_y = round_down(ball.y + ball.reach);
         int32_t last_z = round_down(ball.z + reach_in_z(&grid, &ball));
-        for (int32_t z = round_down(ball.z - reach_in_z(&grid, &ball)); z <= last_z; z++) {
+        for (int32_t z = round_down(ball.z - reach_in_z(&grid, &ball)) + threadIdx.x / SIDE % SIDE; z <= last_z;
+             z += SIDE) {
             float gap = gap_to_interval(ball.z, (float)z, (float)z + 1),
                   disc2 = fmaf(-gap, gap, ball.reach * ball.reach);
-            for (int32_t y = first_y; y <= last_y; y += ROWS) {
+            for (int32_t y = first_y; y <= last_y; y += ROWS * SIDE) {
                 boid_range ranges[ROWS];
                 PK_UNROLL
                 for (int j = 0; j < ROWS; j++)
@@ -86,21 +96,32 @@ template <bool PLAIN, pk_method METHOD, int ROWS> struct boid_search {
         }
     }
 
-    /* Nearly all pairs are strangers, and a warp turns one away in half the instructions of a meeting. */
+    /* Nearly all pairs are strangers, and a glance at several turns them away in a third of the instructions. */
     __device__ void meet_all() {
-        float reach2 = flock.rules.radius * flock.rules.radius;
-        for (uint32_t first = 0; first < flock.count; first += TERMS_PER_TALLY) {
-            uint32_t end = min(first + TERMS_PER_TALLY, (uint32_t)flock.count);
-#pragma unroll 8
-            for (uint32_t i = first; i < end; i++) {
-                pk_vector other = flock.seen_positions[i];
-                float distance2 = 0;
+        constexpr int GLANCE = 8;
+        uint32_t first = 0;
+        for (; first + GLANCE <= flock.count; first += GLANCE) {
+            float least = INFINITY;
+            PK_UNROLL
+            for (int i = 0; i < GLANCE; i++) {
+                float4 other = ((const float4 *)flock.seen_positions + first)[i];
+                float at[] = {other.x, other.y, other.z}, distance2 = 0;
                 for (int axis = 0; axis < 3; axis++)
-                    distance2 =
-                        add_square(distance2, (PLAIN ? other.at[axis] : other.at[axis] + shift[axis]) - own.at[axis]);
-                if (distance2 < reach2) meet_one(other, flock.steer_words[i], true);
+                    distance2 = add_square(distance2, (PLAIN ? at[axis] : at[axis] + shift[axis]) - own.at[axis]);
+                least = fminf(least, distance2);
             }
-            carry_over(&sums, &words, &totals);
+            if (least < flock.rules.radius * flock.rules.radius) meet_range({first, first + GLANCE});
+        }
+        meet_range({first, (uint32_t)flock.count});
+    }
+
+    /* All of a warp's threads must call this. */
+    __device__ void pool_totals() {
+        for (int partner = 1; partner < TEAM; partner *= 2) {
+            auto pool = [&](auto &sum) { sum += __shfl_xor_sync(ALL_LANES, sum, partner); };
+            for (int axis = 0; axis < 3; axis++) pool(totals.separation[axis]), pool(totals.steer[axis]);
+            for (int axis = 0; !PLAIN && axis < 3; axis++) pool(totals.cohesion[axis]);
+            pool(totals.steering), pool(totals.cohering);
         }
     }
 
@@ -108,7 +129,7 @@ template <bool PLAIN, pk_method METHOD, int ROWS> struct boid_search {
     __device__ void run(int32_t i) {
         pk_vector position = flock.seen_positions[i];
         if (!PLAIN) own = viewer_of(&flock.rules, &position, &flock.seen_velocities[i]);
-        words = words_from(position, flock.steer_words[i]), room = TERMS_PER_TALLY;
+        boid = i, room = TERMS_PER_TALLY;
         for (uint32_t images = PLAIN ? 1 : images_in_sight(&flock.rules, position.at); images; images &= images - 1) {
             int image = PLAIN ? OWN_IMAGE : __ffs(images) - 1;
             for (int axis = 0; axis < 3; axis++)
@@ -119,6 +140,6 @@ template <bool PLAIN, pk_method METHOD, int ROWS> struct boid_search {
             else
                 meet_ball(ball_around(&flock, position.at, image));
         }
-        carry_over(&sums, &words, &totals);
+        empty_tally();
     }
 };

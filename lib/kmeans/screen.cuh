@@ -9,6 +9,7 @@
 #pragma once
 
 #include <cuda_fp16.h>
+#include <cuda_pipeline_primitives.h>
 
 #include "kmeans/round.cuh"
 #include "space/pairs.cuh"
@@ -179,7 +180,7 @@ template <int HELD> struct lane_rows {
 PK_DEVICE void score_step(chunk_scores &scores, const uint4 (&rows)[LANE_ROWS], const uint4 *centres, int steps) {
     PK_UNROLL
     for (int eight = 0; eight < SCREEN_CHUNK / 8; eight++) {
-        uint4 centre = __ldg(centres + eight * steps * WARP);
+        uint4 centre = centres[eight * steps * WARP];
         PK_UNROLL
         for (int slab = 0; slab < SLABS; slab++) {
             uint4 upper = rows[2 * slab], lower = rows[2 * slab + 1];
@@ -189,18 +190,54 @@ PK_DEVICE void score_step(chunk_scores &scores, const uint4 (&rows)[LANE_ROWS], 
     }
 }
 
+/* A chunk of centres, in global or shared memory. */
+struct centre_chunk {
+    const uint4 *halves;
+    const float *biases;
+};
+
+PK_DEVICE centre_chunk chunk_at(const pk_screen &screen, int32_t first) {
+    return {(const uint4 *)((const __half *)screen.centres + half_place(screen, first, 0)), screen.biases + first};
+}
+
+/* With all its registers in use, a warp cannot load far enough ahead to hide the L2 cache. So the block copies the next
+ * chunk into shared memory while it scores this one. */
+template <int STEPS> struct chunk_buffer {
+    uint4 halves[STEPS * SCREEN_CHUNK / 8 * WARP], biases[SCREEN_CHUNK / 4];
+
+    __device__ void fetch(centre_chunk from) {
+        PK_UNROLL
+        for (int i = threadIdx.x; i - threadIdx.x < PK_LENGTH(halves); i += SCREEN_THREADS)
+            __pipeline_memcpy_async(&halves[i], &from.halves[i], sizeof(uint4));
+        if (threadIdx.x < PK_LENGTH(biases))
+            __pipeline_memcpy_async(&biases[threadIdx.x], (const uint4 *)from.biases + threadIdx.x, sizeof(uint4));
+        __pipeline_commit();
+    }
+};
+
+template <int HELD> PK_DEVICE centre_chunk next_chunk(const pk_kmeans_job &job, int32_t first) {
+    if (HELD == 0) return chunk_at(job.screen, first);
+    __shared__ chunk_buffer<PK_MAX(HELD, 1)> buffers[2];
+    int turn = first / SCREEN_CHUNK % 2;
+    if (first == 0) buffers[turn].fetch(chunk_at(job.screen, first));
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    if (first + SCREEN_CHUNK < job.k) buffers[!turn].fetch(chunk_at(job.screen, first + SCREEN_CHUNK));
+    return {buffers[turn].halves, (const float *)buffers[turn].biases};
+}
+
 /* HELD is all the steps, or 0 for any number of them. */
 template <int HELD>
-PK_DEVICE void score_chunk(const pk_screen &screen, const lane_rows<HELD> &rows, int32_t first, chunk_scores &scores) {
+PK_DEVICE void score_chunk(const pk_screen &screen, const lane_rows<HELD> &rows, centre_chunk chunk,
+                           chunk_scores &scores) {
     PK_UNROLL
     for (int slot = 0; slot < 1 << SLOT_BITS; slot += 2) {
-        float2 bias = __ldg((const float2 *)(screen.biases + first + centre_in_chunk(slot)));
+        float2 bias = *(const float2 *)(chunk.biases + centre_in_chunk(slot));
         PK_UNROLL
         for (int row = 0; row < LANE_ROWS; row++)
             score_at(scores, row, slot) = bias.x, score_at(scores, row, slot + 1) = bias.y;
     }
-    const uint4 *centres =
-        (const uint4 *)((const __half *)screen.centres + half_place(screen, first, 0)) + lane_index();
+    const uint4 *centres = chunk.halves + lane_index();
     PK_UNROLL
     for (int step = 0; step < HELD; step++) score_step(scores, rows.held[step], centres + step * WARP, HELD);
     for (int step = 0; HELD == 0 && step < screen.steps; step++) {
@@ -279,7 +316,7 @@ template <int HELD>
 static __global__ void __launch_bounds__(SCREEN_THREADS, 2) screen_points(const __grid_constant__ pk_kmeans_job job) {
     wait_for_previous_kernel();
     int64_t first_row = thread_index() - lane_index(), unsure = state_of(job)->screening.unsure;
-    if (!is_screening(job) || first_row >= unsure) return;
+    if (!is_screening(job) || thread_index() - threadIdx.x >= unsure) return;
     lane_rows<HELD> rows;
     score_table tables[LANE_ROWS];
     PK_UNROLL
@@ -291,7 +328,7 @@ static __global__ void __launch_bounds__(SCREEN_THREADS, 2) screen_points(const 
     }
     for (int32_t first = 0; first < job.k; first += SCREEN_CHUNK) {
         chunk_scores scores;
-        score_chunk(job.screen, rows, first, scores);
+        score_chunk(job.screen, rows, next_chunk<HELD>(job, first), scores);
         PK_UNROLL
         for (int row = 0; row < LANE_ROWS; row++) enter_chunk(tables[row], scores, row, first);
     }
@@ -355,7 +392,7 @@ static __global__ void __launch_bounds__(SCREEN_THREADS, resident_blocks(3, SCRE
             lowest[row] = __int_as_float(from_lane(doubt.y, row_in_warp(row)));
     for (int32_t first = 0; first < job.k; first += SCREEN_CHUNK) {
         chunk_scores scores;
-        score_chunk(job.screen, rows, first, scores);
+        score_chunk(job.screen, rows, chunk_at(job.screen, first), scores);
         uint64_t passed = 0;
         PK_UNROLL
         for (int bit = 0; bit < LANE_ROWS << SLOT_BITS; bit++)
