@@ -36,7 +36,7 @@ TYPED_SOURCES := $(filter %_cpu.c %_gpu.cu,$(filter lib/space/% lib/kdtree/% lib
 LIB_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(LIB_SOURCES)) $(patsubst %,$(BUILD)/%.f64.o,$(TYPED_SOURCES))
 LIBRARY := $(BUILD)/libpointkit.a
 
-TOOL_NAMES := kdtree-build kdtree-query kmeans boids-sim points-gen
+TOOL_NAMES := kdtree-build kdtree-query kmeans boids-sim points-convert points-gen
 TOOLS := $(TOOL_NAMES:%=$(BIN)/%)
 SHARED_BY_TOOLS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(TOOL_NAMES:%=cmd/%.c),$(wildcard cmd/*.c)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
@@ -61,8 +61,8 @@ test-programs: all $(UNIT_TESTS) $(SEARCH_USERS) $(REFERENCES)
 test: test-programs
 	BIN="$(abspath $(BIN))" BUILD="$(abspath $(BUILD))" prove $(PROVE_FLAGS) tests/[0-9]*.sh
 
-bench: $(BUILD)/bench
-	@$(BUILD)/bench '$(ONLY)'
+bench: all $(BUILD)/bench
+	@PATH="$(abspath $(BIN)):$$PATH" $(BUILD)/bench '$(ONLY)'
 
 clean:
 	rm -rf $(BUILD) $(BIN)

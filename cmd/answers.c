@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NAME_LENGTH = 16 };
+#include "gaps.h"
+
+enum { MISSING = -1, SKIPPED = -2 }; /* in the place of a row; only a count tells the second from the first */
 
 static int64_t start_of(const answers *batch, int64_t query) {
     return batch->starts ? batch->starts[query] : query * batch->k;
@@ -28,7 +30,7 @@ static bool print_groups(const printer *print, const answers *batch, const pk_co
     return written(print->output, pk_write_records(print->output, &records));
 }
 
-bool print_column(const printer *print, const char *name, pk_type type, const void *values, int64_t count) {
+static bool print_column(const printer *print, const char *name, pk_type type, const void *values, int64_t count) {
     pk_column column = {name, type, values, pk_type_size(type)};
     pk_records records = {sizeof records, count, &column, 1, 0, NULL};
     return written(print->output, pk_write_records(print->output, &records));
@@ -38,7 +40,7 @@ static bool print_points(const printer *print, const answers *batch) {
     size_t dims = (size_t)print->points.dims, size = pk_type_size(batch->type);
     if (dims == 0) fail(EXIT_BAD_INPUT, "there are no points to print");
     char *values = allocate(answer_count(batch) + 1, dims * size),
-         (*names)[NAME_LENGTH] = allocate(dims, sizeof *names);
+         (*names)[PK_NUMBER_LENGTH] = allocate(dims, sizeof *names);
     pk_column *columns = allocate(dims, sizeof *columns);
     for (size_t i = 0; i < answer_count(batch); i++) {
         for (size_t axis = 0; batch->rows[i] < 0 && axis < dims; axis++)
@@ -48,10 +50,8 @@ static bool print_points(const printer *print, const answers *batch) {
                    (const char *)print->points.data + (size_t)batch->rows[i] * print->points.stride, dims * size);
     }
     for (size_t axis = 0; axis < dims; axis++) {
-        if (dims <= 3)
-            names[axis][0] = "xyz"[axis];
-        else
-            snprintf(names[axis], NAME_LENGTH, "x%d%s", (int)axis + 1, batch->k > 1 ? "_" : "");
+        pk_name_axis((int32_t)axis, (int32_t)dims, names[axis]);
+        if (dims > 3 && batch->k > 1) memcpy(strchr(names[axis], 0), "_", 2); /* before the neighbour's number */
         columns[axis] = (pk_column){names[axis], batch->type, values + axis * size, dims * size};
     }
     bool open = print_groups(print, batch, columns, (int)dims);
@@ -81,7 +81,7 @@ static double figure_of(print_field field, const answers *batch, int64_t query) 
     double sum = 0;
     for (int64_t i = first; i < end && batch->rows[i] >= 0; i++, found++)
         sum += distance_at(batch, i) * (field == MEAN_SQUARE ? distance_at(batch, i) : 1);
-    if (field == COUNT) return (double)found;
+    if (field == COUNT) return first < end && batch->rows[first] == SKIPPED ? -1 : (double)found;
     return found ? sum / (double)found : INFINITY;
 }
 
@@ -134,7 +134,9 @@ void print_summary(const printer *print) {
     }
 }
 
-bool print_answers(printer *print, const answers *batch) {
+static bool print_field_of(printer *print, const answers *batch) {
+    if (!batch->distances)
+        return print_column(print, print->field == GROUP ? "group" : "count", PK_INT32, batch->rows, batch->queries);
     pk_column pair[] = {{"row", PK_INT32, batch->rows, sizeof *batch->rows},
                         {"distance", batch->type, batch->distances, pk_type_size(batch->type)}};
     switch (print->field) {
@@ -146,4 +148,39 @@ bool print_answers(printer *print, const answers *batch) {
     case SUMMARY: add_to_summary(print, batch); return true;
     default: return print_figures(print, batch);
     }
+}
+
+/* A skipped query gets k missing neighbours, or one on a ragged line. */
+static answers with_skipped_queries(const printer *print, const answers *batch) {
+    pk_gaps gaps = batch->skipped;
+    int64_t each = batch->starts ? 1 : batch->k, count = (int64_t)answer_count(batch);
+    int64_t *places = allocate((size_t)(gaps.count * each), sizeof *places);
+    answers spread = {batch->queries + gaps.count, batch->k, .type = batch->type};
+    for (int64_t i = 0; i < gaps.count * each; i++) places[i] = start_of(batch, gaps.rows[i / each] - i / each) + i;
+    pk_gaps among_answers = {places, gaps.count * each};
+    int32_t row = print->field == COUNT && batch->distances ? SKIPPED : MISSING;
+    const void *far = batch->type == PK_FLOAT ? (const void *)&(float){INFINITY} : &(double){INFINITY};
+    spread.rows = with_gaps(batch->rows, count, sizeof row, among_answers, &row);
+    if (batch->distances)
+        spread.distances = with_gaps(batch->distances, count, pk_type_size(batch->type), among_answers, far);
+    if (batch->starts) spread.starts = allocate((size_t)spread.queries + 1, sizeof *spread.starts);
+    for (int64_t line = 0, passed = 0; batch->starts && line <= spread.queries; line++) {
+        spread.starts[line] = batch->starts[line - passed] + passed;
+        passed += passed < gaps.count && gaps.rows[passed] == line;
+    }
+    free(places);
+    return spread;
+}
+
+bool print_answers(printer *print, answers *batch) {
+    int64_t renumbered =
+        print->skipped.count && batch->distances && print->field != POINTS ? (int64_t)answer_count(batch) : 0;
+#pragma omp parallel for num_threads(pk_thread_count(host)) if (renumbered > 10000)
+    for (int64_t i = 0; i < renumbered; i++)
+        if (batch->rows[i] >= 0) batch->rows[i] = (int32_t)pk_row_with_gaps(print->skipped, batch->rows[i]);
+    if (batch->skipped.count == 0) return print_field_of(print, batch);
+    answers spread = with_skipped_queries(print, batch);
+    bool open = print_field_of(print, &spread);
+    free(spread.starts), free(spread.rows), free(spread.distances);
+    return open;
 }

@@ -7,14 +7,15 @@
 #define PRINT_CHOICES "rows|distances|points|payload|count|kth|mean|mean-square|group"
 typedef enum { ROWS, DISTANCES, POINTS, PAYLOAD, COUNT, KTH, MEAN, MEAN_SQUARE, GROUP, PAIRS, SUMMARY } print_field;
 
-/* k neighbours for each query, or as many as `starts` says. */
+/* k neighbours for each query, or as many as `starts` says; or only a count or a group, in the place of a row. */
 typedef struct {
     int64_t queries;
     int32_t k;
-    const int64_t *starts;
-    const int32_t *rows;
-    const void *distances;
+    int64_t *starts;
+    int32_t *rows;
+    void *distances; /* NULL for counts and groups */
     pk_type type;
+    pk_gaps skipped; /* queries, which get a line too */
 } answers;
 
 typedef struct {
@@ -22,13 +23,13 @@ typedef struct {
     pk_writer *output;
     pk_points points; /* in the order of their rows, if the field needs them */
     pk_payload payload;
+    pk_gaps skipped; /* points, which the rows that are printed count */
     struct {
         int64_t count;
         double sum, squares, largest;
     } summary;
 } printer;
 
-/* These two give false if nobody reads the output any more. */
-bool print_answers(printer *print, const answers *batch);
-bool print_column(const printer *print, const char *name, pk_type type, const void *values, int64_t count);
+/* False if nobody reads the output any more. The batch is used up. */
+bool print_answers(printer *print, answers *batch);
 void print_summary(const printer *print);

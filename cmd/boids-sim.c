@@ -65,7 +65,7 @@ static const command TOOL = {
                 "  boids-sim -n 20000 --boundary periodic --every 10 -o flock.xyz --log log.csv\n",
     .options = OPTIONS,
     .most_operands = 1,
-    .traits = READS_POINTS};
+    .traits = READS_POINTS | COMPUTES};
 
 static float *scatter_boids(void) {
     pk_generate_options scatter = PK_GENERATE_OPTIONS_INIT;
@@ -125,6 +125,7 @@ static void run_until(simulation *run, int64_t end) {
         check(pk_flock_step(run->flock, stride), run->device, NULL);
         double ms = now_in_ms() - began;
         run->done += stride;
+        show_progress((double)run->done / (double)steps);
         if (stride == run->stride && ms < MS_PER_STRIDE) run->stride *= 2;
         if (log_path) log_step(&run->log, run->device, run->flock, options.first_step + run->done, ms);
     }
@@ -154,6 +155,7 @@ int main(int count, char **arguments) {
     simulation run = {.log.output = log_path ? open_side_output(log_path, "csv") : NULL, .stride = 1};
     open_frames(&run.frames, &options, every ? steps / every + 1 : 0);
     pk_reader *input = option_given(&boid_count) ? NULL : open_input(operand_or_stdin(given, 0));
+    expect_work(core_seconds(input ? pk_reader_estimate(input) : boid_count));
     float *positions = input ? NULL : scatter_boids();
     pk_points start = input ? read_points(input, -1) : (pk_points){positions, boid_count, options.dims, PK_FLOAT, 0};
     if (input) check_start(input, &start);
@@ -161,7 +163,9 @@ int main(int count, char **arguments) {
     run.device = choose_device(core_seconds(start.count));
     run.frames.frame.boids.count = start.count;
     begin_phase("set-up");
-    check(pk_flock_create(run.device, &start, &options, &run.flock), run.device, input ? pk_reader_name(input) : NULL);
+    while (!computed(&run.device, pk_flock_create(run.device, &start, &options, &run.flock),
+                     input ? pk_reader_name(input) : NULL))
+        continue;
     free(positions);
     simulate(&run);
     pk_flock_destroy(run.flock);

@@ -27,7 +27,7 @@ static const command TOOL = {
                 "  kdtree-build --keep name,height trees.csv > tree\n",
     .options = OPTIONS,
     .most_operands = 1,
-    .traits = READS_POINTS};
+    .traits = READS_POINTS | COMPUTES};
 
 int main(int count, char **arguments) {
     options.layout = PK_BALANCED;
@@ -38,15 +38,16 @@ int main(int count, char **arguments) {
     if (options.layout == PK_BALANCED && option_given(&options.leaf)) usage_error("--leaf is for --layout spatial");
     pk_writer *output = open_output();
     pk_reader *input = open_input(operand_or_stdin(given, 0));
+    expect_work(CORE_SECONDS_PER_POINT * (double)pk_reader_estimate(input));
     pk_points points = read_points(input, -1);
 
     pk_context *device = choose_device(CORE_SECONDS_PER_POINT * (double)points.count);
     pk_tree *tree = NULL;
     pk_tree_image image = PK_TREE_IMAGE_INIT;
     begin_phase("build");
-    check(pk_tree_build(device, &points, &options, &tree), device, pk_reader_name(input));
+    while (!computed(&device, pk_tree_build(device, &points, &options, &tree), pk_reader_name(input))) continue;
     size_t scratch = pk_scratch_peak(device);
-    image.payload = pk_reader_payload(input);
+    image.payload = pk_reader_payload(input), image.skipped = pk_reader_skipped(input);
     begin_phase("write");
     check(pk_tree_export(tree, &image), device, NULL);
     written(output, pk_write_tree(output, &image));

@@ -3,10 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "answers.h"
-
-/* A batch holds about this many values, or one query's if that is more. */
-enum { BATCH_VALUES = 1 << 25, MOST_BATCH_QUERIES = 1 << 22 };
+#include "searches.h"
 
 static pk_search_options options = PK_SEARCH_OPTIONS_INIT;
 static print_field field = PAIRS;
@@ -55,19 +52,7 @@ static const command TOOL = {
                 "  kdtree-query halo.npy --self -r 0.2 --period 100 --print group\n",
     .options = OPTIONS,
     .most_operands = 2,
-    .traits = READS_POINTS};
-
-typedef struct {
-    pk_context *device;
-    pk_tree *tree;
-    pk_type type;
-    pk_reader *queries;
-    printer print;
-    bool radius_alone;
-    int64_t batch_answers, batch_queries, answered;
-} search;
-
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+    .traits = READS_POINTS | COMPUTES};
 
 /* A tree file keeps its precision; between two point files the wider wins. */
 static pk_type agree_on_precision(pk_reader *points, pk_reader *queries) {
@@ -87,84 +72,6 @@ static double core_seconds(const pk_points *points, int64_t queries) {
                             5e-10 * (double)points->count * points->dims + 1e-7);
     return 1e-7 * (double)points->count + per_query * (double)queries;
 }
-
-/* ---- Answering. Each of these gives false if nobody reads the output any more. ---- */
-
-static pk_points part_of(const pk_points *queries, int64_t first, int64_t count) {
-    pk_points part = *queries;
-    part.data = count ? (const char *)queries->data + (size_t)first * queries->stride : NULL, part.count = count;
-    return part;
-}
-
-static void begin_search(const search *run) {
-    options.self_from = self ? run->answered : -1;
-    begin_phase("search");
-}
-
-static bool list_neighbours(search *run, const pk_points *queries, const int64_t *starts) {
-    size_t count = (size_t)(starts ? starts[queries->count] : queries->count * options.k);
-    int32_t *rows = allocate(count, sizeof *rows);
-    void *distances = allocate(count, pk_type_size(run->type));
-    begin_search(run);
-    check(starts ? pk_tree_within(run->tree, queries, &options, starts, rows, distances)
-                 : pk_tree_nearest(run->tree, queries, &options, rows, distances),
-          run->device, pk_reader_name(run->queries));
-    begin_phase("write");
-    bool open = print_answers(&run->print, &(answers){queries->count, options.k, starts, rows, distances, run->type});
-    run->answered += queries->count;
-    free(rows), free(distances);
-    return open;
-}
-
-/* The counts tell how many queries' answers fit in a batch. */
-static bool list_by_counts(search *run, const pk_points *queries, const int32_t *counts) {
-    int64_t *starts = allocate((size_t)queries->count + 1, sizeof *starts), first = 0;
-    bool open = true;
-    do {
-        int64_t taken = 0;
-        for (; first + taken < queries->count && starts[taken] < run->batch_answers; taken++)
-            starts[taken + 1] = starts[taken] + counts[first + taken];
-        pk_points part = part_of(queries, first, taken);
-        open = list_neighbours(run, &part, starts);
-        first += taken;
-    } while (open && first < queries->count);
-    free(starts);
-    return open;
-}
-
-static bool answer_within_radius(search *run, const pk_points *queries) {
-    int32_t *counts = allocate((size_t)queries->count, sizeof *counts);
-    begin_search(run);
-    check(pk_tree_count(run->tree, queries, &options, counts), run->device, pk_reader_name(run->queries));
-    begin_phase("write");
-    bool open = field == COUNT ? print_column(&run->print, "count", PK_INT32, counts, queries->count)
-                               : list_by_counts(run, queries, counts);
-    if (field == COUNT) run->answered += queries->count;
-    free(counts);
-    return open;
-}
-
-static bool answer(search *run, const pk_points *queries) {
-    int64_t first = 0;
-    do {
-        pk_points part = part_of(queries, first, least(queries->count - first, run->batch_queries));
-        if (!(run->radius_alone ? answer_within_radius(run, &part) : list_neighbours(run, &part, NULL))) return false;
-        first += part.count;
-    } while (first < queries->count);
-    return true;
-}
-
-static void print_friends(search *run, int64_t count) {
-    int32_t *labels = allocate((size_t)count, sizeof *labels);
-    begin_phase("search");
-    check(pk_tree_groups(run->tree, &options, labels), run->device, NULL);
-    begin_phase("write");
-    print_column(&run->print, "group", PK_INT32, labels, count);
-    run->answered = count;
-    free(labels);
-}
-
-/* ---- Setting out ---- */
 
 static void check_usage(operands given) {
     if (given.count == 0 && !self) print_usage_and_exit(&TOOL);
@@ -187,52 +94,58 @@ static void set_period(int dims) {
     options.period = periods ? period : NULL;
 }
 
-static void plan_batches(search *run, pk_reader *input) {
-    run->print.payload = pk_reader_payload(input);
-    if (field == PAYLOAD && run->print.payload.columns == 0)
+static printer make_printer(pk_writer *output, pk_reader *input, const pk_points *points) {
+    printer print = {field, output, *points, pk_reader_payload(input), pk_reader_skipped(input), .summary = {0}};
+    if (field == PAYLOAD && print.payload.columns == 0)
         fail(EXIT_BAD_INPUT, "%s: there is no payload to print; kdtree-build --keep carries columns along",
              pk_reader_name(input));
-    int64_t width = field == POINTS ? run->print.points.dims : field == PAYLOAD ? run->print.payload.columns : 0;
-    run->radius_alone = option_given(&options.radius) && !option_given(&options.k) && field != SUMMARY;
-    run->batch_answers = BATCH_VALUES / (width + 1);
-    run->batch_queries = least(run->batch_answers / options.k + 1, MOST_BATCH_QUERIES);
+    return print;
 }
 
-static void make_tree(search *run, pk_reader *input, const pk_points *points) {
-    pk_tree_options build = PK_TREE_OPTIONS_INIT;
-    if (options.traversal == PK_STACK_FREE) build.layout = PK_BALANCED;
-    begin_phase("build");
-    check(pk_reader_tree(input) ? pk_tree_import(run->device, pk_reader_tree(input), &run->tree)
-                                : pk_tree_build(run->device, points, &build, &run->tree),
-          run->device, pk_reader_name(input));
+/* The first batch of queries has been read. */
+static void answer_all(search *run, pk_reader *queries, pk_points batch) {
+    if (field == GROUP) answer_with_groups(run);
+    while (field != GROUP && answer(run, &batch, pk_reader_skipped(queries)) && !self) {
+        show_progress(pk_reader_progress(queries));
+        batch = read_points(queries, run->batch_queries);
+        if (!has_rows(queries, &batch)) break;
+    }
+    end_search(run);
+    if (field == SUMMARY) print_summary(&run->print);
 }
 
 int main(int count, char **arguments) {
     operands given = start_tool(&TOOL, count, arguments);
     check_usage(given);
-    search run = {.print = {.field = field, .output = open_output()}};
+    pk_writer *output = open_output();
     pk_reader *input =
         self ? open_input(operand_or_stdin(given, 0)) : open_with(operand_or_stdin(given, 0), &read_options);
     read_options.keep = NULL;
-    run.queries = self ? input : open_input(operand_or_stdin(given, 1));
-    run.type = agree_on_precision(input, run.queries);
+    pk_reader *queries = self ? input : open_input(operand_or_stdin(given, 1));
+    pk_type type = agree_on_precision(input, queries);
+    pk_points points = pk_reader_shape(input);
+    points.count = pk_reader_estimate(input);
+    expect_work(core_seconds(&points, pk_reader_estimate(queries)));
     bool needs_row_order = !pk_reader_tree(input) || self || field == POINTS;
-    pk_points points = run.print.points = needs_row_order ? read_points(input, -1) : pk_reader_tree(input)->points;
+    points = needs_row_order ? read_points(input, -1) : pk_reader_tree(input)->points;
     set_period(points.dims);
-    plan_batches(&run, input);
-    pk_points queries = self ? points : read_points(run.queries, run.batch_queries);
 
-    int64_t promised = self ? points.count : pk_reader_shape(run.queries).count;
-    run.device = choose_device(core_seconds(&points, promised > queries.count ? promised : queries.count));
-    make_tree(&run, input, &points);
-    if (promised >= 0 && field != SUMMARY) pk_writer_expect(run.print.output, promised);
-    if (field == GROUP)
-        print_friends(&run, points.count);
-    else
-        while (answer(&run, &queries) && !self && (queries = read_points(run.queries, run.batch_queries)).count > 0)
-            continue;
-    if (field == SUMMARY) print_summary(&run.print);
-    pk_tree_destroy(run.tree);
+    search run = {.options = options,
+                  .self = self,
+                  .type = type,
+                  .input = input,
+                  .queries_name = pk_reader_name(queries),
+                  .radius_alone = option_given(&options.radius) && !option_given(&options.k) && field != SUMMARY,
+                  .print = make_printer(output, input, &points)};
+    plan_batches(&run);
+    int64_t lines = self                      ? points.count + run.print.skipped.count
+                    : pk_reader_tree(queries) ? -1
+                                              : pk_reader_shape(queries).count;
+    if (lines >= 0 && field != SUMMARY) pk_writer_expect(output, lines);
+    pk_points batch = self ? points : read_points(queries, run.batch_queries);
+    int64_t estimate = pk_reader_estimate(queries);
+    begin_search(&run, choose_device(core_seconds(&points, estimate > batch.count ? estimate : batch.count)));
+    answer_all(&run, queries, batch);
 
     report_problem(points.count, points.dims);
     report_integer("queries", run.answered);

@@ -12,7 +12,7 @@ enum { PREDICT_BATCH_VALUES = 1 << 24 };
 
 static pk_kmeans_options options = PK_KMEANS_OPTIONS_INIT;
 static const char *centres_path, *start_path, *predict_path;
-static bool standardize, cosine, one_line, append, skip_invalid;
+static bool standardize, cosine, one_line, append;
 static int32_t sweep[2];
 
 static void parse_init(const option_entry *option, const char *text) {
@@ -54,8 +54,6 @@ static const option_entry OPTIONS[] = {
      .help = "weigh the points by this column, which is no coordinate"},
     {"standardize", 0, NULL, parse_flag, &standardize, .help = "give every column unit variance"},
     {"cosine", 0, NULL, parse_flag, &cosine, .help = "cluster directions: spherical k-means"},
-    {"skip-invalid", 0, NULL, parse_flag, &skip_invalid,
-     .help = "label -1 a row with NaN, infinity or an empty coordinate"},
     {"centres", 0, "FILE", parse_text, &centres_path, .help = "write the centres, one a line (also --centers)"},
     {"centers", 0, "FILE", parse_text, &centres_path, .help = NULL},
     {"predict", 0, "FILE", parse_text, &predict_path, .help = "only label the points by these centres"},
@@ -78,7 +76,7 @@ static const command TOOL = {
                 "  kmeans --predict centres.txt more.npy\n",
     .options = OPTIONS,
     .most_operands = 2,
-    .traits = READS_POINTS};
+    .traits = READS_POINTS | COMPUTES};
 
 typedef struct {
     pk_reader *input;
@@ -115,8 +113,7 @@ static void check_usage(const char *path, bool k_given) {
     if (given && !strcmp(given, "-") && !strcmp(path, "-"))
         usage_error("the points and the centres cannot both be standard input");
     options.standardize = standardize, options.cosine = cosine, options.silhouette = sweep[0] > 0;
-    read_options.skip_invalid = skip_invalid, read_options.keep_coordinates = append,
-    read_options.keep = append ? "all" : NULL;
+    read_options.keep_coordinates = append, read_options.keep = append ? "all" : NULL;
 }
 
 static void take_centres(run_state *run, const char *path) {
@@ -150,9 +147,9 @@ static void check_row(run_state *run, int64_t row) {
         fail(EXIT_BAD_INPUT, "%s: the weight is negative", pk_reader_place(run->input, run->points_read + row));
 }
 
-/* Returns how many rows there were, skipped ones included. */
-static int64_t read_batch(run_state *run, int64_t wanted) {
-    const int64_t *skipped = NULL;
+/* False at the end. */
+static bool read_batch(run_state *run, int64_t wanted) {
+
     run->points_read += run->points.count;
     run->points = read_points(run->input, wanted);
     free((void *)options.weights), free(run->result.labels);
@@ -164,7 +161,7 @@ static int64_t read_batch(run_state *run, int64_t wanted) {
         check_row(run, row);
     }
     run->result.labels = allocate((size_t)run->points.count, sizeof *run->result.labels);
-    return run->points.count + pk_reader_skipped(run->input, &skipped);
+    return has_rows(run->input, &run->points);
 }
 
 static double core_seconds(const pk_points *points, int64_t count) {
@@ -180,7 +177,9 @@ static double core_seconds(const pk_points *points, int64_t count) {
 
 static void cluster(run_state *run) {
     begin_phase("cluster");
-    check(pk_kmeans(run->device, &run->points, &options, &run->result), run->device, pk_reader_name(run->input));
+    while (!computed(&run->device, pk_kmeans(run->device, &run->points, &options, &run->result),
+                     pk_reader_name(run->input)))
+        continue;
 }
 
 static void report_clusters(const run_state *run, double sse, const int32_t *sizes) {
@@ -220,6 +219,7 @@ static void predict(run_state *run, int64_t per_batch) {
     int32_t *sizes = allocate((size_t)options.k, sizeof *sizes);
     double sse = 0;
     do {
+        show_progress(pk_reader_progress(run->input));
         if (run->points.count) cluster(run), sse += run->result.sse;
         for (int64_t row = 0; row < run->points.count; row++)
             sizes[run->result.labels[row]] += sizes[run->result.labels[row]] < INT32_MAX;
@@ -237,6 +237,7 @@ static void try_each_k(run_state *run) {
     for (int64_t k = sweep[1] > run->points.count ? sweep[1] : sweep[0]; k <= sweep[1];
          k++) { /* too many are refused at once */
         options.k = (int32_t)k;
+        show_progress((double)(k - sweep[0]) / (sweep[1] - sweep[0] + 1));
         cluster(run);
         if (!written(run->labels.output, pk_write_records(run->labels.output, &records))) break;
     }
@@ -257,9 +258,10 @@ int main(int count, char **arguments) {
         usage_error("%s cannot record the scales or the metric; write these centres as text", centres_path);
     pk_points shape = pk_reader_shape(run.input);
     int64_t per_batch = predict_path ? PREDICT_BATCH_VALUES / (shape.dims + 1) : -1;
+    expect_work(core_seconds(&shape, pk_reader_estimate(run.input)));
     read_batch(&run, per_batch);
-    run.device =
-        choose_device(core_seconds(&run.points, shape.count > run.points.count ? shape.count : run.points.count));
+    int64_t estimate = pk_reader_estimate(run.input);
+    run.device = choose_device(core_seconds(&run.points, estimate > run.points.count ? estimate : run.points.count));
     if (predict_path)
         predict(&run, per_batch);
     else if (sweep[0])

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "gaps.h"
+
 enum { LABEL_LENGTH = 12, LABELS_AT_ONCE = 4096 };
 
 static bool write_on_line(label_writer *writer, const int32_t *labels, int64_t count) {
@@ -28,14 +30,9 @@ static bool write_columns(label_writer *writer, pk_payload row, const int32_t *l
 }
 
 bool write_labels(label_writer *writer, const pk_reader *input, const int32_t *labels, int64_t count) {
-    const int64_t *skipped = NULL;
-    int64_t gaps = pk_reader_skipped(input, &skipped), rows = count + gaps;
-    int32_t *spread = gaps ? allocate((size_t)rows, sizeof *spread) : NULL;
-    for (int64_t row = 0, gap = 0; spread && row < rows; row++) {
-        bool is_gap = gap < gaps && skipped[gap] == row;
-        spread[row] = is_gap ? -1 : labels[row - gap];
-        gap += is_gap;
-    }
+    pk_gaps gaps = pk_reader_skipped(input);
+    int64_t rows = count + gaps.count;
+    int32_t *spread = gaps.count ? with_gaps(labels, count, sizeof *labels, gaps, &(int32_t){-1}) : NULL;
     if (spread) labels = spread;
     begin_phase("write");
     pk_payload row = writer->shape == APPENDED ? pk_reader_payload(input) : (pk_payload){0};

@@ -8,16 +8,16 @@
 enum { EXIT_BAD_INPUT = 1, EXIT_USAGE = 2, EXIT_NO_RESOURCE = 3 };
 
 extern const char *tool_name;
-extern bool quiet;
+extern bool quiet, verbose;
+/* Unless NULL, a failure calls this first. An exit handler would come after those that libraries add later. */
+extern void (*before_exit)(void);
 
 #define PRINTF_LIKE(format_place) __attribute__((format(printf, format_place, (format_place) + 1)))
 
+_Noreturn void end_tool(int exit_status);
 PRINTF_LIKE(1) void note(const char *format, ...);
 PRINTF_LIKE(2) _Noreturn void fail(int exit_status, const char *format, ...);
 PRINTF_LIKE(1) _Noreturn void usage_error(const char *format, ...);
 
 /* Ends the tool if a library call failed. `file`, unless NULL, is the input to blame for bad input. */
 void check(pk_status status, const pk_context *context, const char *file);
-
-/* Ends the tool rather than fail. */
-void *allocate(size_t count, size_t size);

@@ -175,5 +175,5 @@ void print_help(const command *tool, const option_entry *const *shared) {
 void print_usage_and_exit(const command *tool) {
     fprintf(stderr, "Usage: %s [options] %s\n\n%s\n\nExamples:\n%s\n'%s --help' lists the options.\n", tool->name,
             tool->operands, tool->summary, tool->examples, tool->name);
-    exit(EXIT_USAGE);
+    end_tool(EXIT_USAGE);
 }

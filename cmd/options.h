@@ -33,8 +33,8 @@ int choice_place(const char *choices, const char *text);
  * long. */
 const char *cut_item(const char *text, char separator, char *item, size_t size);
 
-/* Which of the shared options a tool takes besides those that all do. */
-enum { READS_POINTS = 1 };
+/* The first brings the options for reading; the second, the use of a GPU. */
+enum { READS_POINTS = 1, COMPUTES = 2 };
 
 typedef struct {
     const char *name, *operands, *summary, *examples;

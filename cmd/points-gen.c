@@ -50,6 +50,7 @@ int main(int argument_count, char **arguments) {
         begin_phase("write");
         if (!written(output, pk_write_points(output, &batch))) break;
         first += batch.count;
+        show_progress((double)first / (double)count);
     } while (first < count);
     free(values);
     report_problem(count, options.dims);

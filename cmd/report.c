@@ -8,6 +8,7 @@
 
 #include "background.h"
 #include "messages.h"
+#include "progress.h"
 
 enum { MOST_ENTRIES = 32, MOST_PHASES = 16, LONGEST_SHOWN = 200 };
 
@@ -86,6 +87,7 @@ double now_in_ms(void) {
 void begin_phase(const char *name) {
     if (is_in_background()) return;
     double now = now_in_ms();
+    name_progress(name);
     if (current_phase >= 0) phases[current_phase].ms += now - phase_start;
     phase_start = now, current_phase = -1;
     for (int i = 0; name && i < phase_count; i++)

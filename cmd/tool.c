@@ -5,39 +5,19 @@
 
 #include <unistd.h>
 
-enum { MOST_FILES = 4, MOST_THREADS = 1024, GPU_NUMBERS = 1024 };
-static const double GPU_START_SECONDS = 0.3;
+enum { MOST_INPUTS = 2, MOST_THREADS = 1024 };
 
-typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU } device_choice;
-
-pk_context *host;
 pk_read_options read_options = PK_READ_OPTIONS_INIT;
 
 static const command *running;
-static pk_context *gpu;
-static pk_context_options context_options = PK_CONTEXT_OPTIONS_INIT;
-static device_choice device;
 static const char *output_path = "-", *output_format, *report_path;
-static bool verbose;
-static pk_reader *readers[MOST_FILES];
+static bool skip_invalid;
+
+static pk_reader *readers[MOST_INPUTS];
 static pk_writer *report_writer;
 static int reader_count;
 
 /* ---- The shared options ---- */
-
-static void parse_device(const option_entry *option, const char *text) {
-    double number = 0;
-    bool numbered = strncmp(text, "gpu:", 4) == 0 && pk_parse_number(text + 4, &number) && number >= 0 &&
-                    number < GPU_NUMBERS && number == (int)number;
-    if (numbered || strcmp(text, "gpu") == 0)
-        device = DEVICE_GPU, context_options.gpu = (int)number;
-    else if (strcmp(text, "cpu") == 0)
-        device = DEVICE_CPU;
-    else if (strcmp(text, "auto") == 0)
-        device = DEVICE_AUTO;
-    else
-        usage_error("%s must be auto, cpu, gpu or gpu:N, not '%s'", option ? "--device" : "POINTKIT_DEVICE", text);
-}
 
 static void parse_precision(const option_entry *option, const char *text) {
     parse_choice(option, text);
@@ -60,7 +40,10 @@ static option_parser show_help;
 static const option_entry READING_OPTIONS[] = {
     {"columns", 'c', "LIST", parse_text, &read_options.columns,
      .help = "the coordinates, by number from 1 or by name: 1-3, lon,lat"},
-    {"from", 0, "FORMAT", parse_text, &read_options.format, .help = "the input's format, if its content does not tell"},
+    {"from", 0, "FORMAT", parse_text, &read_options.format,
+     .help = "the input's format, if its content does not tell:\nxyz, kitti, fvecs, f32:D or f64:D"},
+    {"skip-invalid", 0, NULL, parse_flag, &skip_invalid,
+     .help = "go past rows with NaN, infinity or an empty coordinate"},
     {"frame", 0, "N", parse_int64, &read_options.frame, "which of a file of frames, from 0 (the last)", 0, 1e15},
     {0}};
 
@@ -71,9 +54,9 @@ static const option_entry COMMON_OPTIONS[] = {
      .help = "the output's format: txt (default), csv, npy, ply, xyz, vtk or kdt"},
     {"precision", 0, "single|double", parse_precision, &read_options.precision,
      .help = "default: single for float32 data, double for all else"},
-    {"device", 0, "auto|cpu|gpu|gpu:N", parse_device, &device,
+    {"device", 0, "auto|cpu|gpu|gpu:N", parse_device, &device_options.device,
      .help = "default: $POINTKIT_DEVICE, or whichever finishes first"},
-    {"threads", 'j', "N", parse_int32, &context_options.threads, "default: the cores that the process may use", 1,
+    {"threads", 'j', "N", parse_int32, &device_options.threads, "default: the cores that the process may use", 1,
      MOST_THREADS},
     {"report", 0, "FILE", parse_text, &report_path, .help = "write the device, timings and results as JSON"},
     {"verbose", 'v', NULL, parse_flag, &verbose, .help = "print that report for people"},
@@ -97,9 +80,9 @@ static void show_help(const option_entry *option, const char *text) {
 
 const char *output_name(void) { return output_path; }
 pk_writer *open_output(void) { return open_output_at(output_path); }
-pk_writer *open_output_at(const char *path) { return open_writer(path, output_format, context_options.threads); }
+pk_writer *open_output_at(const char *path) { return open_writer(path, output_format, device_options.threads); }
 pk_writer *open_side_output(const char *path, const char *format) {
-    return open_writer(path, format, context_options.threads);
+    return open_writer(path, format, device_options.threads);
 }
 
 const char *operand_or_stdin(operands given, int index) { return index < given.count ? given.items[index] : "-"; }
@@ -121,11 +104,18 @@ pk_reader *open_with(const char *path, const pk_read_options *options) {
 pk_points read_points(pk_reader *reader, int64_t wanted) {
     pk_points points;
     begin_phase("read");
+    watch_reader(reader);
     check(pk_reader_read(reader, wanted, &points), host, NULL);
+    watch_reader(NULL);
     return points;
 }
 
+bool has_rows(const pk_reader *reader, const pk_points *read) {
+    return read->count + pk_reader_skipped(reader).count > 0;
+}
+
 static void close_inputs(void) {
+    end_progress();
     for (int i = 0; i < reader_count; i++) pk_reader_close(readers[i]);
 }
 
@@ -134,33 +124,19 @@ static void close_inputs(void) {
 operands start_tool(const command *tool, int count, char **arguments) {
     running = tool, tool_name = tool->name;
     operands given = parse_arguments(tool, shared_options(), count, arguments);
-    const char *from_environment = getenv("POINTKIT_DEVICE");
-    if (!option_given(&device) && from_environment && *from_environment) parse_device(NULL, from_environment);
-    pk_status status = pk_context_create(&context_options, &host);
-    check(status, host, NULL);
+    read_options.skip_invalid = skip_invalid;
+    open_host();
     atexit(close_inputs), watch_over_outputs();
     if (report_path) report_writer = open_side_output(report_path, "txt");
+    start_progress(strcmp(output_path, "-") == 0);
+    if (tool->traits & COMPUTES) expect_work(0);
     return given;
-}
-
-pk_context *choose_device(double core_seconds) {
-    if (device == DEVICE_CPU || (device == DEVICE_AUTO && core_seconds / pk_thread_count(host) < GPU_START_SECONDS))
-        return host;
-    begin_phase("start");
-    context_options.device = PK_GPU;
-    pk_status status = pk_context_create(&context_options, &gpu);
-    if (status == PK_OK) return gpu;
-    if (device == DEVICE_GPU) check(status, gpu, NULL);
-    if (verbose) note("using the CPU: %s", pk_message(gpu));
-    pk_context_destroy(gpu);
-    gpu = NULL;
-    return host;
 }
 
 void report_problem(int64_t points, int dims) {
     report_text("tool", tool_name);
     report_text("version", pk_version());
-    report_text("device", pk_device_name(gpu ? gpu : host));
+    report_text("device", device_name());
     report_integer("threads", pk_thread_count(host));
     report_integer("ranks", 1);
     report_integer("points", points);
@@ -180,6 +156,7 @@ static void write_report(void) {
 int finish_tool(void) {
     wait_for_background();
     begin_phase(NULL);
+    end_progress(), wait_for_gpu();
     if (report_writer) write_report();
     commit_outputs(); /* the report was opened first, so it appears only after the results that it describes */
     for (int i = 0; i < reader_count; i++)

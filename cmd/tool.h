@@ -2,16 +2,17 @@
  * Each function here ends the tool on failure, and unfinished output files are dropped when it ends. */
 #pragma once
 
+#include "arrays.h"
 #include "background.h"
+#include "device.h"
 #include "messages.h"
 #include "options.h"
 #include "outputs.h"
 #include "pointkit.h"
+#include "progress.h"
 #include "report.h"
 
-/* The context for files, on the CPU. */
-extern pk_context *host;
-/* --from, -c and --precision. */
+/* --from, -c, --frame, --skip-invalid and --precision. */
 extern pk_read_options read_options;
 
 operands start_tool(const command *tool, int count, char **arguments);
@@ -23,6 +24,8 @@ pk_reader *open_input(const char *path);
 /* With other options than the command line's; a tree is not refused for their columns. */
 pk_reader *open_with(const char *path, const pk_read_options *options);
 pk_points read_points(pk_reader *reader, int64_t wanted);
+/* Whether that read gave anything, be it only skipped rows. */
+bool has_rows(const pk_reader *reader, const pk_points *read);
 
 /* The main output: -o and --to. */
 pk_writer *open_output(void);
@@ -31,9 +34,6 @@ pk_writer *open_output_at(const char *path);
 /* A further one. With no format, the extension picks it. */
 pk_writer *open_side_output(const char *path, const char *format);
 
-/* The context to compute on. Under --device auto that is the GPU if the work, given in seconds on one core, would take
- * the CPU's threads longer than a GPU takes to start. */
-pk_context *choose_device(double core_seconds);
 /* Reports the device and the size of the problem, ahead of the tool's own results. */
 void report_problem(int64_t points, int dims);
 

@@ -181,6 +181,15 @@ typedef struct {
     const char *const *cells; /* row r's are cells[r * columns] on */
 } pk_payload;
 
+/* Rows of a file that were left out of its points: their places among all its rows, in order. */
+typedef struct {
+    const int64_t *rows;
+    int64_t count;
+} pk_gaps;
+
+/* The place of a point among all the rows. */
+int64_t pk_row_with_gaps(pk_gaps gaps, int64_t point);
+
 /* A tree as plain arrays in host memory: what a tree file holds. */
 typedef struct {
     size_t size;
@@ -192,12 +201,15 @@ typedef struct {
     const int32_t *axes;      /* each node's split dimension under PK_WIDEST, otherwise NULL */
     const double *low, *high; /* the bounding box; zeros when there are no points */
     const uint16_t *depths;   /* of a spatial tree's split before each point; without them, importing sorts again */
-    pk_payload payload;       /* for files alone: a tree neither takes nor gives it */
+    /* These two are for files alone: a tree neither takes nor gives them. The payload has the skipped rows too. */
+    pk_payload payload;
+    pk_gaps skipped;
 } pk_tree_image;
 #define PK_TREE_IMAGE_INIT                                                                                             \
     {                                                                                                                  \
-        sizeof(pk_tree_image), PK_BALANCED, PK_CYCLE, 0, {NULL, 0, 0, PK_FLOAT, 0}, NULL, NULL, NULL, NULL, NULL, {    \
-            0, NULL, NULL                                                                                              \
+        sizeof(pk_tree_image), PK_BALANCED, PK_CYCLE, 0, {NULL, 0, 0, PK_FLOAT, 0}, NULL, NULL, NULL, NULL, NULL,      \
+            {0, NULL, NULL}, {                                                                                         \
+            NULL, 0                                                                                                    \
         }                                                                                                              \
     }
 
@@ -374,7 +386,7 @@ typedef enum { PK_AS_STORED, PK_SINGLE_PRECISION, PK_DOUBLE_PRECISION } pk_preci
 
 typedef struct {
     size_t size;
-    const char *format;       /* NULL: recognised by content, then by extension */
+    const char *format;       /* such as "xyz", "kitti" or "f32:8"; NULL: recognised by content, then by extension */
     const char *columns;      /* the coordinates, such as "1-3" or "lon,lat"; NULL: chosen by name or content */
     pk_precision precision;   /* as stored: single for float32 files, double for all else */
     int32_t velocities;       /* if set, columns named vx, vy and vz follow those named x, y and (if there) z */
@@ -402,8 +414,16 @@ void pk_reader_set_precision(pk_reader *reader, pk_precision precision);
 pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points);
 /* The tree, if the file is one; otherwise NULL. */
 const pk_tree_image *pk_reader_tree(const pk_reader *reader);
-/* How many rows the latest read left out, and their places among all its rows, in order. */
-int64_t pk_reader_skipped(const pk_reader *reader, const int64_t **rows);
+/* The rows that the latest read left out. A read that gives no points has reached the end only if there are none. */
+pk_gaps pk_reader_skipped(const pk_reader *reader);
+/* The count of points, or a guess from the file's size; -1 if there is neither. */
+int64_t pk_reader_estimate(const pk_reader *reader);
+/* The share of the file that has been read, or -1 for a pipe. Any thread may ask, at any time. */
+double pk_reader_progress(const pk_reader *reader);
+const char *pk_reader_format(const pk_reader *reader);
+/* The name of one of the file's columns, or of a coordinate: "" if it has none, and NULL past the last. */
+const char *pk_reader_column(const pk_reader *reader, int32_t column);
+const char *pk_reader_coordinate(const pk_reader *reader, int32_t axis);
 /* What follows "# pointkit-KEY " on one of the lines that a text begins with, or NULL. */
 const char *pk_reader_setting(const pk_reader *reader, const char *key);
 /* The kept columns of the latest read, skipped rows included; of a tree file, its own. */
@@ -414,7 +434,7 @@ const char *pk_reader_place(pk_reader *reader, int64_t row);
 /* The file as messages name it. */
 const char *pk_reader_name(const pk_reader *reader);
 /* What the user should know about how the file was read, or NULL. */
-const char *pk_reader_note(const pk_reader *reader);
+const char *pk_reader_note(pk_reader *reader);
 void pk_reader_close(pk_reader *reader);
 
 /* ---- Writing files ---- */
@@ -479,6 +499,8 @@ void pk_writer_close(pk_writer *writer);
 
 #define PK_NUMBER_LENGTH 32
 
+/* What a coordinate without a name is called: x, y and z, or from four dimensions on x1, x2... */
+void pk_name_axis(int32_t axis, int32_t dims, char text[PK_NUMBER_LENGTH]);
 /* Write and read numbers whatever the locale: the shortest digits that read back the same, with a final NUL. */
 void pk_format_number(double value, char text[PK_NUMBER_LENGTH]);
 /* Returns 0 unless the whole text is one number. */

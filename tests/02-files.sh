@@ -70,7 +70,7 @@ refuses 'too many dimensions' 1 4096 'seq 4097 | paste -sd " " | kdtree-build'
 refuses 'a line too long' 1 ':1: .*16 MiB' 'head -c 17000000 /dev/zero | tr "\0" 1 | kdtree-build'
 refuses 'a fault deep in a file that threads share' 1 ':300002: ' \
     '(points-gen uniform 300000; echo; echo 1 2 x; points-gen uniform 1000; echo y) 2> /dev/null | kdtree-build -j 3'
-prints 'a note names the columns taken' 'kdtree-build: stdin: the coordinates are columns x,y of 3; -c chooses others' \
+prints 'a note names the columns taken' 'kdtree-build: stdin: the coordinates are columns x,y of 3; -c chooses others, and --from xyz the first three' \
     "printf 'x y i\n1 2 3\n' | kdtree-build 2>&1 > /dev/null"
 
 # npy DICT PACK-TEMPLATE VALUES...: an NPY file that our writer had no part in.

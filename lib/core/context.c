@@ -1,13 +1,16 @@
 #include "core/context.h"
 
+#include <malloc.h>
 #include <omp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "core/memory.h"
 
-enum { MAX_THREADS = 1024 };
+enum { MAX_THREADS = 1024, LEAST_HUGE_BYTES = 4 << 20 };
 
 const char *pk_version(void) { return PK_VERSION; }
 
@@ -39,9 +42,19 @@ void pk_hand_back(void *given, const void *full) {
     memcpy((size_t *)given + 1, (const size_t *)full + 1, size_field(given) - sizeof(size_t));
 }
 
+/* All of the array's pages, because a mapping that is split in two can no longer be grown in place. */
+void pk_prefer_huge_pages(void *array, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    size_t lead = (uintptr_t)array % (size_t)sysconf(_SC_PAGESIZE);
+    if (array && bytes >= LEAST_HUGE_BYTES)
+        madvise((char *)array - lead, lead + malloc_usable_size(array), MADV_HUGEPAGE);
+#endif
+}
+
 void *pk_host_array(pk_context *context, size_t count, size_t size) {
     void *array = calloc(PK_MAX(count, 1), PK_MAX(size, 1));
     if (!array) pk_record_failure(context, PK_NO_MEMORY, "not enough memory for %zu items of %zu bytes", count, size);
+    pk_prefer_huge_pages(array, count * size);
     return array;
 }
 
@@ -70,7 +83,8 @@ pk_status pk_context_create(const pk_context_options *options, pk_context **cont
 }
 
 void pk_context_destroy(pk_context *context) {
-    if (context && context->ops && context->ops->select(context) == PK_OK) pk_free_blocks(context);
+    if (context && context->ops && context->ops->select(context) == PK_OK)
+        pk_free_blocks(context), context->ops->stop(context);
     free(context);
 }
 

@@ -9,6 +9,7 @@ PK_BEGIN_C
 /* What a device must offer for data to be moved to it and back. A copy has done with host memory when it returns. */
 typedef struct {
     pk_status (*start)(pk_context *context);
+    pk_status (*stop)(pk_context *context);
     pk_status (*select)(pk_context *context); /* makes the device current in the calling thread */
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);
@@ -33,6 +34,7 @@ struct pk_context {
         size_t shared_bytes;   /* the most that a block may ask for */
         bool overlap_launches; /* whether the kernels in use were compiled with wait_for_previous_kernel() */
         void *stream;
+        char *staging; /* pinned memory, once a large copy has needed it */
     } gpu;
     pk_block *blocks, *host_blocks; /* the second newest first */
     size_t scratch_taken;           /* blocks ever taken: a clock for pk_scratch_mark() */
@@ -64,6 +66,9 @@ void pk_hand_back(void *given, const void *full);
 
 /* Host memory, zeroed, for free(). NULL comes with a failure in context->status. */
 void *pk_host_array(pk_context *context, size_t count, size_t size);
+
+/* For a large array from malloc(): huge pages save most of its page faults. */
+void pk_prefer_huge_pages(void *array, size_t bytes);
 
 /* An algorithm's operations exist once for each device and precision. */
 #define PK_DECLARE_BACKENDS(type, name) extern const type name##_cpu_f32, name##_cpu_f64, name##_gpu_f32, name##_gpu_f64

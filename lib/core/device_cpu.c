@@ -1,10 +1,9 @@
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "core/points.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, COPY_PART = 1 << 18 };
 
 static pk_status start(pk_context *context) {
     snprintf(context->name, sizeof context->name, "cpu");
@@ -16,14 +15,10 @@ static pk_status nothing_to_do(pk_context *context) {
     return PK_OK;
 }
 
-/* Huge pages save most of the page faults, and most TLB misses in a gather. */
 static void *allocate(size_t bytes) {
-    bool large = bytes >= 2 * (size_t)HUGE_PAGE;
     void *memory = NULL;
-    if (posix_memalign(&memory, large ? HUGE_PAGE : CACHE_LINE, bytes)) return NULL;
-#ifdef MADV_HUGEPAGE
-    if (large) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
+    if (posix_memalign(&memory, bytes >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, bytes)) return NULL;
+    pk_prefer_huge_pages(memory, bytes);
     return memory;
 }
 
@@ -34,6 +29,13 @@ static bool holds(const pk_context *context, const void *memory) {
 
 static pk_status copy_rows(pk_context *context, void *to, const void *from, size_t from_stride, size_t row_bytes,
                            size_t rows) {
+    if (from_stride == row_bytes) {
+        int64_t bytes = (int64_t)(rows * row_bytes);
+#pragma omp parallel for num_threads((int)PK_MIN(context->threads, bytes / COPY_PART + 1))
+        for (int64_t first = 0; first < bytes; first += COPY_PART)
+            memcpy((char *)to + first, (const char *)from + first, (size_t)PK_MIN(COPY_PART, bytes - first));
+        return PK_OK;
+    }
 #pragma omp parallel for num_threads(pk_threads_for(context, (int64_t)rows))
     for (size_t row = 0; row < rows; row++)
         memcpy((char *)to + row * row_bytes, (const char *)from + row * from_stride, row_bytes);
@@ -54,5 +56,5 @@ static pk_status convert(pk_context *context, const pk_points *points, pk_type t
     return PK_OK;
 }
 
-const pk_device_ops pk_device_cpu = {start,     nothing_to_do, allocate, free,         holds,
-                                     copy_rows, fill,          convert,  nothing_to_do};
+const pk_device_ops pk_device_cpu = {start, nothing_to_do, nothing_to_do, allocate, free,
+                                     holds, copy_rows,     fill,          convert,  nothing_to_do};

@@ -3,6 +3,8 @@
 #include "core/launch.cuh"
 #include "core/points.h"
 
+enum { STAGE_BYTES = 4 << 20 };
+
 static __global__ void convert_coordinates(pk_points points, pk_type type, void *packed) {
     int64_t i = thread_index();
     if (i < points.count * points.dims)
@@ -38,6 +40,11 @@ static pk_status start(pk_context *context) {
     return PK_OK;
 }
 
+static pk_status stop(pk_context *context) {
+    if (context->gpu.staging) PK_CUDA(context, cudaFreeHost(context->gpu.staging));
+    return PK_OK;
+}
+
 static void *allocate(size_t bytes) {
     void *memory = NULL;
     if (cudaMalloc(&memory, bytes) == cudaSuccess) return memory;
@@ -70,10 +77,51 @@ static bool is_pageable(const void *memory) {
     return false;
 }
 
+/* A large copy goes through two pinned buffers in turn: the card works on one while all threads work on the other. Left
+ * to itself, CUDA would do the host's part, page faults and all, on one thread. */
+static char *stage_for(const pk_context *context, size_t turn) { return context->gpu.staging + turn % 2 * STAGE_BYTES; }
+
+static bool has_staging(pk_context *context) {
+    if (!context->gpu.staging && cudaMallocHost(&context->gpu.staging, 2 * STAGE_BYTES) != cudaSuccess)
+        cudaGetLastError();
+    return context->gpu.staging != NULL;
+}
+
+static pk_status upload(pk_context *context, char *to, const char *from, size_t from_stride, size_t row_bytes,
+                        size_t rows) {
+    if (from_stride == row_bytes) rows *= row_bytes, from_stride = row_bytes = 1;
+    for (size_t first = 0, turn = 0, count; first < rows; first += count, turn++) {
+        count = PK_MIN(rows - first, STAGE_BYTES / row_bytes);
+        pk_device_cpu.copy_rows(context, stage_for(context, turn), from + first * from_stride, from_stride, row_bytes,
+                                count);
+        PK_TRY(wait(context));
+        PK_CUDA(context, cudaMemcpyAsync(to + first * row_bytes, stage_for(context, turn), count * row_bytes,
+                                         cudaMemcpyHostToDevice, stream_of(context)));
+    }
+    return wait(context);
+}
+
+static pk_status download(pk_context *context, char *to, const char *from, size_t bytes) {
+    for (size_t first = 0, turn = 0, arrived = 0; first < bytes || arrived; turn++) {
+        size_t asked = PK_MIN(bytes - first, (size_t)STAGE_BYTES);
+        PK_CUDA(context, cudaMemcpyAsync(stage_for(context, turn), from + first, asked, cudaMemcpyDeviceToHost,
+                                         stream_of(context)));
+        pk_device_cpu.copy_rows(context, to + first - arrived, stage_for(context, turn + 1), arrived, arrived, 1);
+        PK_TRY(wait(context));
+        first += asked, arrived = asked;
+    }
+    return PK_OK;
+}
+
 /* CUDA returns from a copy only when it has done with pageable memory, so there is then nothing to wait for. */
 static pk_status copy_rows(pk_context *context, void *to, const void *from, size_t from_stride, size_t row_bytes,
                            size_t rows) {
     cudaStream_t stream = stream_of(context);
+    bool large = rows * row_bytes > 2 * STAGE_BYTES;
+    if (large && is_pageable(from) && holds(context, to) && has_staging(context))
+        return upload(context, (char *)to, (const char *)from, from_stride, row_bytes, rows);
+    if (large && is_pageable(to) && holds(context, from) && from_stride == row_bytes && has_staging(context))
+        return download(context, (char *)to, (const char *)from, rows * row_bytes);
     if (from_stride == row_bytes)
         PK_CUDA(context, cudaMemcpyAsync(to, from, rows * row_bytes, cudaMemcpyDefault, stream));
     else
@@ -91,4 +139,5 @@ static pk_status convert(pk_context *context, const pk_points *points, pk_type t
     return launch(context, convert_coordinates, thread_per_item(points->count * points->dims), *points, type, packed);
 }
 
-const pk_device_ops pk_device_gpu = {start, select_device, allocate, release, holds, copy_rows, fill, convert, wait};
+const pk_device_ops pk_device_gpu = {start, stop,      select_device, allocate, release,
+                                     holds, copy_rows, fill,          convert,  wait};

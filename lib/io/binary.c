@@ -1,4 +1,6 @@
 /* Reads records of fixed size, whose fields a format has described. */
+#include <stdlib.h>
+
 #include "io/numbers.h"
 #include "io/reader.h"
 
@@ -12,8 +14,9 @@ static double from_half(uint64_t bits) {
     return bits >> 15 ? -size : size;
 }
 
-static double decode(const pk_field *field, const unsigned char *bytes) {
+PK_INLINE double decode_stored(const pk_field *field, const unsigned char *bytes) {
     uint64_t bits = pk_integer_at(bytes, field->bytes, field->big_endian);
+    if (field->bits) return (double)(bits >> field->first_bit & ((1U << field->bits) - 1));
     uint64_t sign = (uint64_t)1 << (8 * field->bytes - 1);
     if (field->kind != 'f') return field->kind == 'u' ? (double)bits : (double)(int64_t)((bits ^ sign) - sign);
     if (field->bytes == 2) return from_half(bits);
@@ -27,43 +30,75 @@ static double decode(const pk_field *field, const unsigned char *bytes) {
     return number.wide_bits = bits, number.wide;
 }
 
+double pk_decode(const pk_field *field, const unsigned char *bytes) {
+    double stored = decode_stored(field, bytes);
+    return field->scale ? stored * field->scale + field->shift : stored;
+}
+
 /* Whether the file's records are already rows of the batch. */
 static bool is_verbatim(const pk_reader *reader) {
     size_t size = pk_type_size(reader->type);
     bool verbatim = reader->binary.record_bytes == pk_row_bytes(reader) && !reader->binary.by_columns &&
                     !reader->payload.view.columns && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
     for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
-        verbatim &= field->kind == 'f' && (size_t)field->bytes == size && !field->big_endian &&
+        verbatim &= field->kind == 'f' && (size_t)field->bytes == size && !field->big_endian && !field->scale &&
                     field->offset == (size_t)field->slot * size;
     return verbatim;
 }
 
 /* Of a field of one of the `count` records in the buffer. */
 static const unsigned char *bytes_of(const pk_reader *reader, const pk_field *field, int64_t row, int64_t count) {
-    size_t place = reader->binary.by_columns ? field->offset * (size_t)count + (size_t)row * (size_t)field->bytes
-                                             : field->offset + (size_t)row * reader->binary.record_bytes;
-    return (const unsigned char *)reader->source.begin + place;
+    const unsigned char *begin = (const unsigned char *)reader->source.begin;
+    if (!reader->binary.by_columns) return begin + field->offset + (size_t)row * reader->binary.record_bytes;
+    size_t bytes = (size_t)field->bytes, within = (size_t)field->run.part * bytes;
+    return begin + (field->offset - within) * (size_t)count +
+           (size_t)row * (size_t)PK_MAX(field->run.parts, 1) * bytes + within;
 }
 
-static pk_status keep_payload(pk_reader *reader, int64_t count) {
-    for (int64_t row = 0; row < count && reader->payload.view.columns; row++)
-        for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++) {
-            const unsigned char *bytes = bytes_of(reader, field, row, count);
-            if (field->kept != NO_SLOT)
-                PK_TRY(pk_keep_binary(reader, field, bytes, field->numeric ? decode(field, bytes) : 0));
-        }
+static pk_status keep_cells(const pk_reader *reader, int64_t first, int64_t end, int64_t count, pk_bytes *cells) {
+    for (int64_t row = first; row < end; row++)
+        for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
+            if (field->kept != NO_SLOT) PK_TRY(pk_keep_binary(cells, field, bytes_of(reader, field, row, count)));
     return PK_OK;
 }
 
-static void decode_records(pk_reader *reader, int64_t count, char *rows) {
+static pk_status keep_payload(pk_reader *reader, int64_t count) {
+    int parts = pk_threads_for(reader->context, count);
+    pk_status status = PK_OK;
+#pragma omp parallel for ordered schedule(static, 1) num_threads(parts)
+    for (int part = 0; part < parts; part++) {
+        pk_bytes cells = {0};
+        pk_status own = keep_cells(reader, count * part / parts, count * (part + 1) / parts, count, &cells);
+#pragma omp ordered
+        if (status == PK_OK)
+            status = own == PK_OK && !pk_append(&reader->payload.text, cells.data, cells.length) ? PK_NO_MEMORY : own;
+        free(cells.data);
+    }
+    if (status == PK_BAD_INPUT)
+        return pk_refuse(&reader->source, "a kept column holds a line break, or what is not text");
+    return status == PK_OK ? PK_OK : pk_fail(reader->context, status, "not enough memory for the payload");
+}
 
+static void decode_records(pk_reader *reader, int64_t count, char *rows) {
 #pragma omp parallel for num_threads(pk_threads_for(reader->context, count))
     for (int64_t row = 0; row < count; row++)
-        for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++) {
-            if (field->slot == NO_SLOT) continue;
-            store_number(rows, reader->type, (size_t)(row * reader->dims + field->slot),
-                         decode(field, bytes_of(reader, field, row, count)));
-        }
+        for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
+            if (field->slot != NO_SLOT)
+                store_number(rows, reader->type, (size_t)(row * reader->dims + field->slot),
+                             pk_decode(field, bytes_of(reader, field, row, count)));
+}
+
+static int64_t records_read(const pk_reader *reader) { return reader->rows_read + reader->skipped.total; }
+
+static pk_status check_leads(const pk_reader *reader, int64_t count) {
+    for (int64_t row = 0; row < count && reader->binary.lead; row++) {
+        uint32_t lead = (uint32_t)pk_integer_at(
+            (const unsigned char *)reader->source.begin + (size_t)row * reader->binary.record_bytes, 4, false);
+        if (lead != reader->binary.lead)
+            return pk_refuse(&reader->source, "row %" PRId64 " has %u dimensions, where the first has %u",
+                             records_read(reader) + row, lead, reader->binary.lead);
+    }
+    return PK_OK;
 }
 
 /* Closes up the rows of a block that are to stay, and counts them. */
@@ -91,15 +126,16 @@ static pk_status check_values(pk_reader *reader, const char *rows, int64_t count
     if (first_bad == INT64_MAX) return PK_OK;
     char text[PK_NUMBER_LENGTH];
     *pk_print_number(text, reader->type, point_address(&all, first_bad)) = '\0';
-    return pk_refuse(&reader->source, "row %" PRId64 ": %s %s", reader->rows_read + first_bad / reader->dims, text,
-                     pk_coordinate_fault(coordinate_of(&all, first_bad, 0), reader->type));
+    double value = coordinate_of(&all, first_bad, 0);
+    return pk_fail(reader->context, PK_BAD_INPUT, "%s: %s %s%s",
+                   pk_reader_place(reader, reader->rows_read + first_bad / reader->dims), text,
+                   pk_coordinate_fault(value, reader->type), isfinite(value) ? "" : SKIP_REMEDY);
 }
 
 static pk_status refuse_cut(const pk_reader *reader, int64_t bytes_left) {
     return pk_refuse(&reader->source,
                      "the file is cut short: its header promises %" PRId64 " rows, but it holds %" PRId64,
-                     reader->promised,
-                     reader->rows_read + reader->skipped.total + bytes_left / (int64_t)reader->binary.record_bytes);
+                     reader->promised, records_read(reader) + bytes_left / (int64_t)reader->binary.record_bytes);
 }
 
 static pk_status read_block(pk_reader *reader, int64_t count) {
@@ -114,8 +150,9 @@ static pk_status read_block(pk_reader *reader, int64_t count) {
         PK_TRY(pk_source_read(&reader->source, rows, bytes, &got));
         if (got < bytes) return refuse_cut(reader, (int64_t)got);
     } else {
+        PK_TRY(check_leads(reader, count));
         decode_records(reader, count, rows);
-        PK_TRY(keep_payload(reader, count));
+        if (reader->payload.view.columns) PK_TRY(keep_payload(reader, count));
         reader->source.begin += bytes;
     }
     if (reader->skipped.allowed) PK_TRY(drop_invalid(reader, rows, &count));
@@ -124,9 +161,26 @@ static pk_status read_block(pk_reader *reader, int64_t count) {
     return PK_OK;
 }
 
+static pk_status read_uncounted(pk_reader *reader, int64_t wanted) {
+    size_t record_bytes = reader->binary.record_bytes;
+    while (record_bytes && (wanted < 0 || reader->batch_rows + pk_skipped_in_batch(reader) < wanted)) {
+        PK_TRY(pk_source_fill(&reader->source,
+                              wanted < 0 ? BLOCK_BYTES
+                                         : PK_MIN(BLOCK_BYTES, (size_t)PK_MIN(wanted, BLOCK_BYTES) * record_bytes)));
+        size_t bytes = pk_buffered(&reader->source);
+        if (reader->source.exhausted && bytes % record_bytes)
+            return pk_refuse(&reader->source,
+                             "the file ends %zu bytes into a row of %zu: it is cut short, or not of this format",
+                             bytes % record_bytes, record_bytes);
+        if (bytes == 0) break;
+        PK_TRY(read_block(reader, (int64_t)(bytes / record_bytes)));
+    }
+    return PK_OK;
+}
+
 pk_status pk_read_records(pk_reader *reader, int64_t wanted) {
-    int64_t left = reader->promised - reader->rows_read - reader->skipped.total,
-            present = pk_source_remaining(&reader->source);
+    if (reader->promised < 0) return read_uncounted(reader, wanted);
+    int64_t left = reader->promised - records_read(reader), present = pk_source_remaining(&reader->source);
     int64_t record_bytes = (int64_t)reader->binary.record_bytes,
             per_block = reader->binary.by_columns ? left : BLOCK_BYTES / PK_MAX(record_bytes, 1) + 1;
     if (left == 0) return PK_OK;

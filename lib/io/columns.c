@@ -38,7 +38,7 @@ static pk_status reserve_field(pk_reader *reader, int field) {
     return PK_OK;
 }
 
-/* A column without a name is named by its number. */
+/* A column without a name is named by its number, or as the coordinate that it is. */
 static pk_status keep_field(pk_reader *reader, int field) {
     pk_field *kept = &reader->fields[field];
     if (kept->kept != NO_SLOT) return pk_fail(reader->context, PK_BAD_ARGUMENT, "column %d is kept twice", field + 1);
@@ -46,8 +46,9 @@ static pk_status keep_field(pk_reader *reader, int field) {
         return pk_refuse(&reader->source, "column %d holds neither numbers nor text", field + 1);
     kept->kept = reader->payload.view.columns++;
     char name[PK_NUMBER_LENGTH];
-    int length = snprintf(name, sizeof name, "column%d", field + 1);
-    return kept->name ? PK_OK : pk_name_field(reader, field, name, name + length);
+    snprintf(name, sizeof name, "column%d", field + 1);
+    if (kept->slot >= 0) pk_name_axis(kept->slot, reader->dims, name);
+    return kept->name ? PK_OK : pk_name_field(reader, field, name, name + strlen(name));
 }
 
 /* Lists the coordinates, or else all fields, by name or number. */
@@ -87,7 +88,7 @@ static pk_status take_item(pk_reader *reader, field_taker *take, const char *beg
         const char *name = reader->fields[field].name;
         do PK_TRY(take(reader, field++));
         while (reader->binary.record_bytes && field < reader->field_count &&
-               strcmp(reader->fields[field].name, name) == 0);
+               strcmp(reader->fields[field].name ? reader->fields[field].name : "", name) == 0);
         return PK_OK;
     }
     char all[256];
@@ -113,6 +114,7 @@ static bool is_index(const pk_reader *reader, int field) {
 }
 
 static pk_status take_by_default(pk_reader *reader, const pk_read_options *options) {
+
     if (has_name(reader, "x") && has_name(reader, "y")) {
         const char *names[] = {"x", "y", "z", "vx", "vy", "vz"};
         bool moving =
@@ -122,8 +124,7 @@ static pk_status take_by_default(pk_reader *reader, const pk_read_options *optio
             if (solid || i % 3 < 2) PK_TRY(take_list(reader, take_field, names[i]));
         return PK_OK;
     }
-    bool first_three =
-        (reader->format == &pk_xyz_format || pk_has_extension(reader->source.name, "xyz pts ")) && !options->velocities;
+    bool first_three = reader->format == &pk_xyz_format && !options->velocities;
     for (int i = 0; i < reader->field_count && !(first_three && reader->dims == 3); i++)
         if (reader->fields[i].numeric && reader->fields[i].kept == NO_SLOT && reader->fields[i].slot != RESERVED &&
             !is_index(reader, i))
@@ -139,7 +140,8 @@ static void note_choice(pk_reader *reader, const pk_read_options *options) {
     if (used == reader->field_count && (!table || reader->dims <= (options->velocities ? 6 : 3))) return;
     char taken[256];
     list_fields(reader, true, taken, sizeof taken);
-    pk_add_note(reader, "the coordinates are columns %s of %d; -c chooses others", taken, reader->field_count);
+    pk_add_note(reader, "the coordinates are columns %s of %d; -c chooses others%s", taken, reader->field_count,
+                reader->format->open == pk_open_text && !options->velocities ? ", and --from xyz the first three" : "");
 }
 
 static pk_status take_reserved(pk_reader *reader) {
@@ -165,6 +167,7 @@ pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     if (options->last) PK_TRY(take_reserved(reader));
     reader->float32 = true;
     for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
-        if (field->slot != NO_SLOT && !(field->kind == 'f' && field->bytes <= 4)) reader->float32 = false;
+        if (field->slot != NO_SLOT && !(field->kind == 'f' && field->bytes <= 4 && field->bytes && !field->scale))
+            reader->float32 = false;
     return PK_OK;
 }

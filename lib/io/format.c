@@ -5,7 +5,9 @@
 
 static const pk_format *const FORMATS[] = {
     &pk_text_format,        &pk_csv_format,          &pk_npy_format, &pk_tree_text_format, &pk_kdt_format,
-    &pk_text_frames_format, &pk_extended_xyz_format, &pk_xyz_format, &pk_ply_format,       &pk_vtk_format};
+    &pk_text_frames_format, &pk_extended_xyz_format, &pk_xyz_format, &pk_ply_format,       &pk_vtk_format,
+    &pk_las_format,         &pk_pcd_format,          &pk_obj_format, &pk_kitti_format,     &pk_fvecs_format,
+    &pk_f32_format,         &pk_f64_format};
 
 bool pk_has_extension(const char *path, const char *extensions) {
     const char *dot = strrchr(path, '.');
@@ -24,7 +26,7 @@ pk_status pk_format_named(pk_context *context, const char *name, bool writing, c
             (writing ? !(*format)->write_records && !(*format)->write_tree && !(*format)->write_frame
                      : !(*format)->open))
             continue;
-        if (strcasecmp(name, (*format)->name) == 0) return PK_OK;
+        if (strncasecmp(name, (*format)->name, strcspn((*format)->name, ":") + 1) == 0) return PK_OK;
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s", *known ? ", " : "", (*format)->name);
     }
     return pk_fail(context, PK_BAD_ARGUMENT, "cannot %s the format '%s'; the formats are %s",

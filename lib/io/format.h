@@ -8,7 +8,8 @@ typedef struct {
     const char *label;      /* what to call it then */
     const char *extensions; /* each followed by a space */
     const char *signature;  /* what every such file begins with, or NULL */
-    /* Unless NULL, whether a file that begins so is one. */
+    bool headerless;        /* its first bytes are numbers, which may look like anything */
+                            /* Unless NULL, whether a file that begins so is one. */
     bool (*recognise)(const char *bytes, size_t count);
     /* Reads the header and describes the fields. NULL if the format cannot be read. */
     pk_status (*open)(pk_reader *reader);
@@ -24,9 +25,11 @@ typedef struct {
 } pk_format;
 
 extern const pk_format pk_text_format, pk_csv_format, pk_npy_format, pk_tree_text_format, pk_kdt_format,
-    pk_text_frames_format, pk_extended_xyz_format, pk_xyz_format, pk_ply_format, pk_vtk_format;
+    pk_text_frames_format, pk_extended_xyz_format, pk_xyz_format, pk_ply_format, pk_vtk_format, pk_las_format,
+    pk_pcd_format, pk_obj_format, pk_kitti_format, pk_fvecs_format, pk_f32_format, pk_f64_format;
 
 bool pk_has_extension(const char *path, const char *extensions);
+/* A name such as "f32:D" stands for any with a number there. */
 pk_status pk_format_named(pk_context *context, const char *name, bool writing, const pk_format **format);
 /* These two give NULL if there is none. */
 const pk_format *pk_format_by_signature(const char *bytes, size_t count);

@@ -12,14 +12,15 @@ enum { VERSION = 1 };
 
 typedef struct {
     char signature[8];
-    uint32_t version, layout, split, leaf, dims, type, payload_columns, has_depths;
+    uint32_t version, layout, split, leaf, dims, type, payload_columns;
+    uint32_t has_depths : 1, skipped : 31;
     uint64_t count, payload_bytes;
     uint64_t checksum; /* of the whole file, with zero here */
 } kdt_header;
 
 /* Where each section begins, a multiple of 8. */
 typedef struct {
-    size_t box, points, rows, axes, depths, payload, end;
+    size_t box, points, rows, axes, depths, skipped, payload, end;
 } kdt_sections;
 
 static size_t after(size_t begin, uint64_t bytes) { return begin + (bytes + 7) / 8 * 8; }
@@ -30,7 +31,8 @@ static kdt_sections sections_of(const kdt_header *header) {
     at.rows = after(at.points, header->count * header->dims * pk_type_size((pk_type)header->type));
     at.axes = after(at.rows, header->count * sizeof(int32_t));
     at.depths = after(at.axes, header->split == PK_WIDEST ? header->count * sizeof(int32_t) : 0);
-    at.payload = after(at.depths, header->has_depths ? header->count * sizeof(uint16_t) : 0);
+    at.skipped = after(at.depths, header->has_depths ? header->count * sizeof(uint16_t) : 0);
+    at.payload = after(at.skipped, header->skipped * sizeof(int64_t));
     at.end = after(at.payload, header->payload_bytes);
     return at;
 }
@@ -57,7 +59,7 @@ static const char *payload_string(const pk_payload *payload, size_t i) {
 static pk_status write_kdt(pk_writer *writer, const pk_tree_image *image) {
     const pk_points *points = &image->points;
     size_t count = (size_t)points->count, dims = (size_t)points->dims,
-           strings = (count + 1) * (size_t)image->payload.columns;
+           strings = (count + (size_t)image->skipped.count + 1) * (size_t)image->payload.columns;
     kdt_header header = {.version = VERSION,
                          .layout = image->layout,
                          .split = image->split,
@@ -66,6 +68,7 @@ static pk_status write_kdt(pk_writer *writer, const pk_tree_image *image) {
                          .type = points->type,
                          .payload_columns = (uint32_t)image->payload.columns,
                          .has_depths = image->depths != NULL,
+                         .skipped = (uint32_t)image->skipped.count & INT32_MAX,
                          .count = count};
     memcpy(header.signature, SIGNATURE, sizeof header.signature);
     for (size_t i = 0; i < strings; i++) header.payload_bytes += strlen(payload_string(&image->payload, i)) + 1;
@@ -78,6 +81,7 @@ static pk_status write_kdt(pk_writer *writer, const pk_tree_image *image) {
     memcpy(file + at.rows, image->rows, count * sizeof(int32_t));
     if (image->split == PK_WIDEST) memcpy(file + at.axes, image->axes, count * sizeof(int32_t));
     if (image->depths) memcpy(file + at.depths, image->depths, count * sizeof(uint16_t));
+    if (header.skipped) memcpy(file + at.skipped, image->skipped.rows, header.skipped * sizeof(int64_t));
     char *cell = file + at.payload;
     for (size_t i = 0; i < strings; i++) cell = stpcpy(cell, payload_string(&image->payload, i)) + 1;
     memcpy(file, &header, sizeof header);
@@ -107,7 +111,7 @@ static pk_status read_header(pk_source *source, kdt_header *header) {
                  header->dims >= (header->count > 0) && header->leaf <= PK_MAX_LEAF &&
                  header->leaf >= (header->layout == PK_SPATIAL) && header->payload_columns <= MOST_FIELDS &&
                  header->payload_bytes < SIZE_MAX / 4 &&
-                 header->payload_bytes >= (header->count + 1) * header->payload_columns;
+                 header->payload_bytes >= (header->count + header->skipped + 1) * header->payload_columns;
     return sound ? PK_OK : refuse_damaged(source, "its header makes no sense");
 }
 
@@ -125,7 +129,7 @@ static pk_status read_file(pk_source *source, const kdt_header *header, size_t b
 }
 
 static pk_status index_payload(pk_reader *reader, const kdt_header *header, const char *text) {
-    size_t columns = header->payload_columns, strings = (header->count + 1) * columns;
+    size_t columns = header->payload_columns, strings = (header->count + header->skipped + 1) * columns;
     const char **names = reader->tree.arrays[0] = pk_host_array(reader->context, strings, sizeof *names),
                *end = text + header->payload_bytes;
     if (!names) return PK_NO_MEMORY;
@@ -155,6 +159,8 @@ static pk_status open_kdt(pk_reader *reader) {
         .low = (const double *)(file + at.box),
         .high = (const double *)(file + at.box) + header.dims,
         .depths = header.has_depths ? (const uint16_t *)(file + at.depths) : NULL};
+    for (size_t i = 0; i < header.skipped; i++)
+        PK_TRY(pk_skip_tree_row(reader, ((const int64_t *)(file + at.skipped))[i], (int64_t)header.count));
     PK_TRY(index_payload(reader, &header, file + at.payload));
     return pk_accept_tree(reader);
 }

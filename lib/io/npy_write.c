@@ -13,7 +13,7 @@ static const char *type_name(pk_type type) {
 
 static bool is_plain(const pk_records *records) {
     for (int i = 1; i < records->column_count; i++)
-        if (strcmp(type_name(records->columns[i].type), type_name(records->columns[0].type)) != 0) return false;
+        if (records->columns[i].type != records->columns[0].type) return false;
     return true;
 }
 
@@ -43,14 +43,25 @@ static void print_dict(FILE *text, pk_writer *writer, const pk_records *records)
     fputs(")}", text);
 }
 
-/* Version 1 is Latin-1, with a 16-bit length. Names that are not ASCII, or very many, need version 3. */
+/* Whether the name has a lead byte and its continuation, as text in another encoding hardly ever does. */
+static bool is_beyond_latin1(const char *name) {
+    for (; *name; name++)
+        if ((*name & 0xc0) == 0xc0) return (name[1] & 0xc0) == 0x80;
+    return false;
+}
+
+/* Version 1 is Latin-1 with a 16-bit length, 2 has a longer length, and 3 is UTF-8 too. */
+static int version_for(const pk_records *records) {
+    size_t bytes = 0;
+    for (int i = is_plain(records) ? records->column_count : 0; i < records->column_count; i++) {
+        if (is_beyond_latin1(records->columns[i].name)) return 3;
+        bytes += strlen(records->columns[i].name) + ALIGNMENT;
+    }
+    return bytes > INT16_MAX ? 2 : 1;
+}
+
 static void print_header(FILE *text, pk_writer *writer, const pk_records *records) {
-    size_t name_bytes = 0;
-    bool ascii = true;
-    for (int i = 0; i < records->column_count && !is_plain(records) && ascii && name_bytes <= INT16_MAX; i++)
-        for (const char *c = (name_bytes += 24, records->columns[i].name); *c; c++)
-            name_bytes++, ascii &= (unsigned char)*c < 128;
-    int version = ascii && name_bytes <= INT16_MAX ? 1 : 3, start = version == 1 ? PREAMBLE : PREAMBLE + 2;
+    int version = version_for(records), start = version == 1 ? PREAMBLE : PREAMBLE + 2;
     fprintf(text, NPY_SIGNATURE "%c%c%*s", version, 0, start - 8, "");
     print_dict(text, writer, records);
     fprintf(text, "%*s\n", (int)(ALIGNMENT - 1 - ftell(text) % ALIGNMENT), "");

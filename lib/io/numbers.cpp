@@ -8,11 +8,11 @@ namespace {
 
 constexpr int LONGEST_REWRITTEN = 512;
 
-template <class Real> bool parse_plain(const char *begin, const char *end, double *value) {
+template <class Real> const char *take(const char *begin, const char *end, double *value) {
     Real parsed = 0;
     std::from_chars_result result = std::from_chars(begin, end, parsed);
     *value = parsed;
-    return result.ec == std::errc() && result.ptr == end;
+    return result.ec == std::errc() ? result.ptr : nullptr;
 }
 
 /* from_chars does not say at which end of the range a number fell off, but its exponent's sign does. */
@@ -26,7 +26,7 @@ bool parse_out_of_range(const char *begin, const char *end, double *value) {
 }
 
 bool parse_as(pk_type type, const char *begin, const char *end, double *value) {
-    return type == PK_FLOAT ? parse_plain<float>(begin, end, value) : parse_plain<double>(begin, end, value);
+    return begin < end && pk_take_real(begin, end, type, value) == end;
 }
 
 const char *past_plus(const char *begin, const char *end) {
@@ -40,6 +40,10 @@ template <class Number> char *print(char *text, const void *value) {
 }
 
 } // namespace
+
+const char *pk_take_real(const char *begin, const char *end, pk_type type, double *value) {
+    return type == PK_FLOAT ? take<float>(begin, end, value) : take<double>(begin, end, value);
+}
 
 bool pk_parse_real(const char *begin, const char *end, bool decimal_comma, pk_type type, double *value) {
     if (parse_as(type, begin, end, value)) return true;

@@ -21,34 +21,27 @@ static bool append_utf8(pk_bytes *cells, uint32_t code) {
 }
 
 /* A 64-bit integer has more digits than its double. */
-static void print_number(const pk_field *field, const unsigned char *bytes, double number,
-                         char text[PK_NUMBER_LENGTH]) {
+static char *print_number(const pk_field *field, const unsigned char *bytes, char text[PK_NUMBER_LENGTH]) {
+    double number = pk_decode(field, bytes);
     uint64_t bits = pk_integer_at(bytes, field->bytes, field->big_endian);
-    float narrow = field->bytes <= 4 ? (float)number : 0;
-    if (field->kind == 'u')
-        snprintf(text, PK_NUMBER_LENGTH, "%" PRIu64, bits);
-    else if (field->kind == 'i')
-        snprintf(text, PK_NUMBER_LENGTH, "%" PRId64, field->bytes == 8 ? (int64_t)bits : (int64_t)number);
-    else
-        *(field->bytes == 8 ? pk_print_number(text, PK_DOUBLE, &number) : pk_print_number(text, PK_FLOAT, &narrow)) =
-            '\0';
+    if (field->scale || (field->kind == 'f' && field->bytes == 8)) return pk_print_number(text, PK_DOUBLE, &number);
+    if (field->kind == 'f') return pk_print_number(text, PK_FLOAT, &(float){(float)number});
+    if (field->bytes < 8) return pk_print_number(text, PK_INT64, &(int64_t){(int64_t)number});
+    return field->kind == 'i' ? pk_print_number(text, PK_INT64, &bits)
+                              : text + snprintf(text, PK_NUMBER_LENGTH, "%" PRIu64, bits);
 }
 
-pk_status pk_keep_binary(pk_reader *reader, const pk_field *field, const unsigned char *bytes, double number) {
-    pk_bytes *cells = &reader->payload.text;
-    char text[PK_NUMBER_LENGTH] = "";
+pk_status pk_keep_binary(pk_bytes *cells, const pk_field *field, const unsigned char *bytes) {
+    char text[PK_NUMBER_LENGTH], *end = field->numeric ? print_number(field, bytes, text) : text;
     bool room = true;
-    if (field->numeric) print_number(field, bytes, number, text);
     for (int i = 0, width = field->kind == 'U' ? 4 : 1; !field->numeric && room && i < field->bytes; i += width) {
         uint32_t code = (uint32_t)pk_integer_at(bytes + i, width, field->big_endian);
         if (code == 0) break;
-        if (code == '\n' || code > 0x10ffff)
-            return pk_refuse(&reader->source, "the column '%s' holds a line break, or what is not text", field->name);
+        if (code == '\n' || code > 0x10ffff) return PK_BAD_INPUT;
         room = width == 1 ? pk_append(cells, bytes + i, 1) : append_utf8(cells, code);
     }
-    return room && pk_append(cells, text, strlen(text) + 1)
-               ? PK_OK
-               : pk_fail(reader->context, PK_NO_MEMORY, "not enough memory for the payload");
+    *end++ = '\0';
+    return room && pk_append(cells, text, (size_t)(end - text)) ? PK_OK : PK_NO_MEMORY;
 }
 
 pk_status pk_index_payload(pk_reader *reader, const int32_t *rows) {
@@ -65,9 +58,12 @@ pk_status pk_index_payload(pk_reader *reader, const int32_t *rows) {
     for (const pk_field *field = reader->fields; field < end; field++)
         if (field->kept != NO_SLOT) names[field->kept] = field->name;
     const char *cell = reader->payload.text.data;
-    for (int64_t i = 0; i < count; i++)
+    for (size_t i = 0; rows && i < (size_t)count * width; i++) cells[i] = ""; /* a tree's text has no skipped rows */
+    for (int64_t i = 0; i < (rows ? reader->batch_rows : count); i++)
         for (const pk_field *field = reader->fields; field < end; field++)
             if (field->kept != NO_SLOT)
-                cells[(size_t)(rows ? rows[i] : i) * width + (size_t)field->kept] = cell, cell += strlen(cell) + 1;
+                cells[(size_t)(rows ? pk_row_with_gaps(pk_reader_skipped(reader), rows[i]) : i) * width +
+                      (size_t)field->kept] = cell,
+                      cell += strlen(cell) + 1;
     return PK_OK;
 }

@@ -36,6 +36,7 @@ static void print_property(FILE *text, const pk_records *records, int column, in
     bool distinct = *name;
     for (int i = column + 1; i < records->column_count; i++) distinct &= strcmp(name, records->columns[i].name) != 0;
     fprintf(text, "property %s ", type_name(records->columns[column].type));
+    if (*name >= 'X' && *name <= 'Z' && !name[1]) fputc(*name++ - 'X' + 'x', text); /* as viewers expect */
     for (; *name; name++) fputc(*name > ' ' && *name <= '~' ? *name : '_', text);
     if (!distinct) fprintf(text, "_%d", column + 1);
     fprintf(text, "%.0d\n", records->repeat > 1 ? group : 0);

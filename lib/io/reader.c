@@ -4,28 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-bool pk_make_room(void *array_pointer, size_t *capacity, size_t count, size_t size) {
-    if (count <= *capacity) return true;
-    size_t wanted = PK_MAX(count, 2 * *capacity);
-    void *array = NULL;
-    memcpy(&array, array_pointer, sizeof array);
-    array = reallocarray(array, wanted, size);
-    if (!array) return false;
-    memcpy(array_pointer, &array, sizeof array);
-    *capacity = wanted;
-    return true;
-}
-
-bool pk_append(pk_bytes *bytes, const void *data, size_t length) {
-    if (!pk_make_room(&bytes->data, &bytes->capacity, bytes->length + length, 1)) return false;
-    if (length) memcpy(bytes->data + bytes->length, data, length);
-    bytes->length += length;
-    return true;
-}
-
 pk_status pk_reserve_rows(pk_reader *reader, int64_t rows) {
     rows += reader->batch_rows;
-    if (rows > PK_MAX_POINTS)
+    if (rows + pk_skipped_in_batch(reader) > PK_MAX_POINTS)
         return pk_refuse(&reader->source, "more than %d points, which is the limit", PK_MAX_POINTS);
     if (pk_make_room(&reader->batch, &reader->batch_capacity, (size_t)rows * pk_row_bytes(reader), 1)) return PK_OK;
     return pk_fail(reader->context, PK_NO_MEMORY, "%s: not enough memory for %" PRId64 " points", reader->source.name,
@@ -51,6 +32,17 @@ pk_status pk_make_fields(pk_reader *reader, int64_t count) {
     return PK_OK;
 }
 
+pk_status pk_add_field(pk_reader *reader, pk_span name, pk_field field) {
+    if (reader->field_count == MOST_FIELDS)
+        return pk_refuse(&reader->source, "over %d columns, which is the limit", MOST_FIELDS);
+    if (!pk_make_room(&reader->fields, &reader->field_capacity, (size_t)reader->field_count + 1, sizeof field))
+        return pk_fail(reader->context, PK_NO_MEMORY, "not enough memory");
+    field.slot = field.kept = NO_SLOT, field.numeric = true;
+    field.offset = reader->binary.record_bytes, reader->binary.record_bytes += (size_t)field.bytes;
+    reader->fields[reader->field_count++] = field;
+    return name.begin ? pk_name_field(reader, reader->field_count - 1, name.begin, name.end) : PK_OK;
+}
+
 pk_status pk_name_field(pk_reader *reader, int field, const char *begin, const char *end) {
     pk_bytes name = {0};
     if (pk_keep_text(&name, (pk_span){begin, end}, true))
@@ -72,38 +64,18 @@ void pk_add_note(pk_reader *reader, const char *format, ...) {
     snprintf(reader->note + used, sizeof reader->note - used, "%s%.400s", used ? "; " : "", text);
 }
 
-static pk_status refuse_compressed(const pk_source *source) {
-    static const struct {
-        const char *signature, *name, *command;
-    } kinds[] = {{"\x1f\x8b", "gzip", "zcat"},
-                 {"\x28\xb5\x2f\xfd", "zstd", "zstdcat"},
-                 {"BZh91AY", "bzip2", "bzcat"},
-                 {"\xfd"
-                  "7zXZ",
-                  "xz", "xzcat"},
-                 {"PK\x03\x04", "zip", "unzip -p"}};
-    for (size_t i = 0; i < PK_LENGTH(kinds); i++)
-        if (pk_buffered(source) >= strlen(kinds[i].signature) &&
-            !memcmp(source->begin, kinds[i].signature, strlen(kinds[i].signature)))
-            return pk_refuse(source, "compressed with %s; pipe it through %s", kinds[i].name, kinds[i].command);
-    return PK_OK;
-}
-
 static pk_status open_reader(pk_reader *reader, const char *path, const pk_read_options *given) {
     pk_read_options options = PK_READ_OPTIONS_INIT;
     PK_TRY(pk_adopt(reader->context, &options, given));
     if (options.format) PK_TRY(pk_format_named(reader->context, options.format, false, &reader->format));
     PK_TRY(pk_source_open(reader->context, path, &reader->source));
-    PK_TRY(refuse_compressed(&reader->source));
-    if (!reader->format) reader->format = pk_format_by_signature(reader->source.begin, pk_buffered(&reader->source));
-    if (!reader->format && pk_has_extension(path, "kdt npy ")) reader->format = pk_format_by_extension(path);
-    if (!reader->format) reader->format = &pk_text_format;
-    reader->frames.wanted = options.frame;
+    PK_TRY(pk_detect_format(reader, path));
+    reader->format_name = options.format, reader->frames.wanted = options.frame;
     PK_TRY(reader->format->open(reader));
     if (!reader->frames.present && options.frame > 0) PK_TRY(pk_settle_frame(reader, 1));
     if (!reader->tree.present) PK_TRY(pk_choose_columns(reader, &options));
     pk_reader_set_precision(reader, options.precision);
-    reader->skipped.allowed = options.skip_invalid;
+    reader->skipped.allowed |= options.skip_invalid != 0;
     return PK_OK;
 }
 
@@ -128,10 +100,15 @@ void pk_reader_set_precision(pk_reader *reader, pk_precision precision) {
     reader->type = single ? PK_FLOAT : PK_DOUBLE;
 }
 
+pk_status pk_read_text_or_records(pk_reader *reader, int64_t wanted) {
+    if (reader->field_count == 0) return PK_OK;
+    return reader->binary.record_bytes ? pk_read_records(reader, wanted) : pk_read_text(reader, wanted);
+}
+
 pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points) {
     reader->context->status = PK_OK;
-    reader->batch_rows = 0, reader->skipped.rows.length = 0;
-    if (!reader->tree.present) reader->payload.text.length = 0;
+    reader->batch_rows = 0;
+    if (!reader->tree.present) reader->payload.text.length = reader->skipped.rows.length = 0;
     pk_status status = reader->format->read(reader, wanted);
     if (status == PK_OK && !reader->tree.present) status = pk_index_payload(reader, NULL);
     *points = pk_packed_points(reader->batch, status == PK_OK ? reader->batch_rows : 0, reader->dims, reader->type);
@@ -141,9 +118,50 @@ pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points) {
 const pk_tree_image *pk_reader_tree(const pk_reader *reader) {
     return reader->tree.present ? &reader->tree.image : NULL;
 }
-int64_t pk_reader_skipped(const pk_reader *reader, const int64_t **rows) {
-    *rows = (const int64_t *)reader->skipped.rows.data;
-    return pk_skipped_in_batch(reader);
+
+pk_gaps pk_reader_skipped(const pk_reader *reader) {
+    return (pk_gaps){(const int64_t *)reader->skipped.rows.data, pk_skipped_in_batch(reader)};
+}
+
+/* Gap i has rows[i] - i points before it. */
+int64_t pk_row_with_gaps(pk_gaps gaps, int64_t point) {
+    int64_t before = 0;
+    for (int64_t after = gaps.count; before < after;) {
+        int64_t middle = (before + after) / 2;
+        if (gaps.rows[middle] - middle <= point)
+            before = middle + 1;
+        else
+            after = middle;
+    }
+    return point + before;
+}
+
+int64_t pk_reader_estimate(const pk_reader *reader) {
+    if (reader->promised >= 0) return reader->promised;
+    int64_t left = pk_source_remaining(&reader->source);
+    return left < 0 ? -1
+                    : reader->rows_read +
+                          left / (int64_t)PK_MAX(reader->text.row_bytes, 2 * (size_t)reader->field_count + 1);
+}
+
+double pk_reader_progress(const pk_reader *reader) { return pk_source_progress(&reader->source); }
+const char *pk_reader_format(const pk_reader *reader) {
+    return reader->format->label ? reader->format->label : reader->format->name;
+}
+
+const char *pk_reader_column(const pk_reader *reader, int32_t column) {
+    pk_payload payload = pk_reader_payload(reader);
+    if (column < 0 || column >= (reader->tree.present ? reader->dims + payload.columns : reader->field_count))
+        return NULL;
+    if (reader->tree.present) return column < reader->dims ? "" : payload.names[column - reader->dims];
+    return reader->fields[column].name ? reader->fields[column].name : "";
+}
+
+const char *pk_reader_coordinate(const pk_reader *reader, int32_t axis) {
+    if (axis < 0 || axis >= reader->dims) return NULL;
+    for (int i = 0; i < reader->field_count && !reader->tree.present; i++)
+        if (reader->fields[i].slot == axis) return pk_reader_column(reader, i);
+    return "";
 }
 
 const char *pk_reader_setting(const pk_reader *reader, const char *key) {
@@ -158,14 +176,20 @@ pk_payload pk_reader_payload(const pk_reader *reader) {
     return reader->tree.present ? reader->tree.image.payload : reader->payload.view;
 }
 const char *pk_reader_name(const pk_reader *reader) { return reader->source.name; }
-const char *pk_reader_note(const pk_reader *reader) { return *reader->note ? reader->note : NULL; }
+
+const char *pk_reader_note(pk_reader *reader) {
+    int64_t skipped = reader->tree.present ? 0 : reader->skipped.total;
+    if (!skipped) return *reader->note ? reader->note : NULL;
+    snprintf(reader->place, sizeof reader->place, "%s%sskipped %" PRId64 " row%s without a valid point", reader->note,
+             *reader->note ? "; " : "", skipped, skipped == 1 ? "" : "s");
+    return reader->place;
+}
 
 /* Counts the skipped rows back in. */
 static int64_t row_in_file(const pk_reader *reader, int64_t row) {
-    const int64_t *skipped = NULL;
-    int64_t count = pk_reader_skipped(reader, &skipped), first = reader->rows_read - reader->batch_rows;
-    for (int64_t i = 0; i < count && skipped[i] <= row - first; i++) row++;
-    return row + reader->skipped.total - count;
+    int64_t first = reader->rows_read - reader->batch_rows;
+    return first + pk_row_with_gaps(pk_reader_skipped(reader), row - first) + reader->skipped.total -
+           pk_skipped_in_batch(reader);
 }
 
 const char *pk_reader_place(pk_reader *reader, int64_t row) {

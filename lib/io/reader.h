@@ -5,11 +5,17 @@
 #include <inttypes.h>
 
 #include "core/points.h"
+#include "io/bytes.h"
 #include "io/format.h"
 #include "io/lines.h"
 #include "io/source.h"
 
 enum { NO_SLOT = -1, MOST_FIELDS = 1 << 16 };
+
+/* In a file stored by columns, the parts of an array field lie together. */
+typedef struct {
+    int part, parts; /* no parts means a column of its own */
+} pk_field_run;
 
 typedef struct {
     char *name; /* NULL if the file names no columns */
@@ -21,6 +27,9 @@ typedef struct {
     int bytes;
     bool big_endian;
     size_t offset;
+    pk_field_run run;
+    int first_bit, bits; /* of an integer that shares its bytes; 0 bits are all of them */
+    double scale, shift; /* unless the first is 0, the value is the stored one times it, plus the second */
 } pk_field;
 
 /* From `row` on, rows stand on consecutive lines from `line`. */
@@ -28,17 +37,14 @@ typedef struct {
     int64_t row, line;
 } pk_line_mark;
 
-typedef struct {
-    char *data;
-    size_t length, capacity;
-} pk_bytes;
-
 struct pk_reader {
     pk_context *context;
     pk_source source;
     const pk_format *format;
     pk_field *fields;
     int field_count;
+    size_t field_capacity;
+    const char *format_name; /* as it was asked for, while the file is opened */
 
     bool float32;      /* how the coordinates are stored */
     int64_t promised;  /* rows, by a header; or -1 */
@@ -60,6 +66,10 @@ struct pk_reader {
         pk_dialect dialect;
         int64_t lines_read, count_line;
         bool needs_last_line_end;
+        bool more_follows; /* the promised rows, and it is not points */
+        const char
+            *keyword;     /* unless NULL, only the lines that begin with this word are rows, and may differ in length */
+        size_t row_bytes; /* of the first */
         pk_bytes settings; /* each ended by a NUL */
         pk_line_mark *marks;
         size_t mark_count, mark_capacity;
@@ -71,13 +81,14 @@ struct pk_reader {
     struct {
         size_t record_bytes;
         bool by_columns;
+        uint32_t lead; /* unless 0, what the first four bytes of every record hold */
     } binary;
     struct {
         pk_payload view;
         pk_bytes text; /* the batch's cells, in the file's order, each ended by a NUL */
     } payload;
     struct {
-        bool present;
+        bool present, given; /* the second, as points */
         pk_tree_image image;
         void *arrays[3]; /* that the image points to */
     } tree;
@@ -94,50 +105,62 @@ static inline uint64_t pk_integer_at(const unsigned char *bytes, int count, bool
     return bits;
 }
 
+static inline pk_span pk_span_of(const char *text) { return (pk_span){text, text + strlen(text)}; }
+
 static inline size_t pk_row_bytes(const pk_reader *reader) {
     return (size_t)(reader->dims + reader->tags) * pk_type_size(reader->type);
 }
 
-/* Makes an array hold `count` items, growing it by doubling. */
-bool pk_make_room(void *array_pointer, size_t *capacity, size_t count, size_t size);
-bool pk_append(pk_bytes *bytes, const void *data, size_t length);
 /* Room in the batch for `rows` more, within the limit on points. */
 pk_status pk_reserve_rows(pk_reader *reader, int64_t rows);
 /* Notes that a row is left out; `row` counts the points that the batch has before it. */
 pk_status pk_skip_row(pk_reader *reader, int64_t row);
 pk_status pk_make_fields(pk_reader *reader, int64_t count);
+/* Or one at a time, as the next in a binary record if it has bytes. A NULL name is none. */
+pk_status pk_add_field(pk_reader *reader, pk_span name, pk_field field);
 pk_status pk_name_field(pk_reader *reader, int field, const char *begin, const char *end);
 __attribute__((format(printf, 2, 3))) void pk_add_note(pk_reader *reader, const char *format, ...);
+
+/* detect.c: finds the format, unless it was named, and refuses what is packed. */
+pk_status pk_detect_format(pk_reader *reader, const char *path);
 
 /* columns.c: gives the coordinates their slots. */
 pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options);
 
 /* payload.c: appends a field as a cell, undoing its quoting or decoding it; and points the payload at the batch's. */
 bool pk_keep_text(pk_bytes *cells, pk_span field, bool quoted);
-pk_status pk_keep_binary(pk_reader *reader, const pk_field *field, const unsigned char *bytes, double number);
+pk_status pk_keep_binary(pk_bytes *cells, const pk_field *field, const unsigned char *bytes);
 pk_status pk_index_payload(pk_reader *reader, const int32_t *rows);
 
 /* tree.c: what the two tree formats share. The first checks the rows of reader->tree.image; the second is a `read`. */
 pk_status pk_accept_tree(pk_reader *reader);
 pk_status pk_read_tree_points(pk_reader *reader, int64_t wanted);
+/* Adds a skipped row to those of a tree of `count` points. */
+pk_status pk_skip_tree_row(pk_reader *reader, int64_t row, int64_t count);
 
 /* frames.c: checks the wanted frame against a file that has so many, and makes it a number if it was "the last". */
 pk_status pk_settle_frame(pk_reader *reader, int64_t frames);
 
-/* binary.c: a format's `read` for `promised` records of fixed size. */
+/* binary.c: a format's `read` for records of fixed size: as many as were promised, or else all. */
+double pk_decode(const pk_field *field, const unsigned char *bytes);
 pk_status pk_read_records(pk_reader *reader, int64_t wanted);
 
 /* text_head.c and text_rows.c: a format's `open` and `read` for rows of text. */
 pk_status pk_open_text(pk_reader *reader);
 pk_status pk_read_text(pk_reader *reader, int64_t wanted);
 
+/* For a format that has both: records if its fields have bytes. */
+pk_status pk_read_text_or_records(pk_reader *reader, int64_t wanted);
+
 /* Buffers the line that begins `offset` bytes into the source's buffer, and moves the offset past it. At the end of
  * the file, line->begin is NULL. `number` is for the message if it is too long. */
 pk_status pk_peek_line(pk_reader *reader, size_t *offset, int64_t number, pk_span *line);
 /* Takes the next line off the source, and counts it. */
 pk_status pk_next_line(pk_reader *reader, pk_span *line);
-/* Drops a UTF-8 mark, refuses what is not text, and sets the dialect's line end. */
+/* Refuses what is not text, and sets the dialect's line end. */
 pk_status pk_start_text(pk_reader *reader);
+
+#define SKIP_REMEDY "; --skip-invalid goes past such rows"
 
 /* Fails with "name:line: cause" as bad input. */
 #define pk_refuse_line(reader, line, format, ...)                                                                      \

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LEAST_BUFFER = 1 << 16 };
+enum { LEAST_BUFFER = 1 << 16, READ_PART = 1 << 20, LONGEST_CHARACTER = 4 };
 
 static pk_status failed(const pk_source *source) {
     return pk_fail(source->context, PK_IO_ERROR, "%s: %s", source->name, strerror(errno));
@@ -21,41 +21,114 @@ pk_status pk_source_open(pk_context *context, const char *path, pk_source *sourc
     struct stat file;
     if (source->descriptor < 0 || fstat(source->descriptor, &file) != 0) return failed(source);
     off_t position = lseek(source->descriptor, 0, SEEK_CUR);
-    if (S_ISREG(file.st_mode) && position >= 0 && file.st_size > position) source->unread = file.st_size - position;
+    if (S_ISREG(file.st_mode) && position >= 0 && file.st_size > position)
+        source->size = source->unread = file.st_size - position;
     return pk_source_fill(source, LEAST_BUFFER);
 }
 
 void pk_source_close(pk_source *source) {
+    if (source->encoded) iconv_close(source->decoder), free(source->encoded->buffer), free(source->encoded);
     if (source->name && source->descriptor >= 0) close(source->descriptor);
     free(source->name);
     free(source->buffer);
 }
 
-static pk_status read_fully(pk_source *source, char *to, size_t bytes, size_t *got) {
-    for (*got = 0; *got < bytes && !source->exhausted;) {
+static void count_as_read(pk_source *source, int64_t bytes) {
+    if (source->unread >= 0) __atomic_store_n(&source->unread, PK_MAX(source->unread - bytes, 0), __ATOMIC_RELAXED);
+}
+
+double pk_source_progress(const pk_source *source) {
+    const int64_t *unread = source->encoded ? &source->encoded->unread : &source->unread;
+    return source->size ? 1 - (double)__atomic_load_n(unread, __ATOMIC_RELAXED) / (double)source->size : -1;
+}
+
+/* One thread copies from the page cache at a tenth of the speed of all. Returns how much was read, which is nothing if
+ * any part fell short: the plain way then finds out why. */
+static size_t read_in_parts(pk_source *source, char *to, size_t bytes) {
+    int64_t parts = PK_MIN((int64_t)(bytes / READ_PART), source->unread / READ_PART);
+    off_t start = parts > 1 ? lseek(source->descriptor, 0, SEEK_CUR) : -1;
+    if (start < 0) return 0;
+    bool whole = true;
+#pragma omp parallel for num_threads((int)PK_MIN(parts, source->context->threads)) reduction(& : whole)
+    for (int64_t part = 0; part < parts; part++)
+        whole &= pread(source->descriptor, to + part * READ_PART, READ_PART, start + part * READ_PART) == READ_PART;
+    if (!whole || lseek(source->descriptor, parts * READ_PART, SEEK_CUR) < 0) return 0;
+    count_as_read(source, parts * READ_PART);
+    return (size_t)parts * READ_PART;
+}
+
+static pk_status read_plain(pk_source *source, char *to, size_t bytes, size_t *got) {
+    for (*got = source->exhausted ? 0 : read_in_parts(source, to, bytes); *got < bytes && !source->exhausted;) {
         ssize_t count = read(source->descriptor, to + *got, bytes - *got);
         if (count < 0 && errno == EINTR) continue;
         if (count < 0) return failed(source);
         source->exhausted = count == 0;
         *got += (size_t)count;
-        if (source->unread >= 0) source->unread = PK_MAX(source->unread - count, 0);
+        count_as_read(source, count);
     }
     return PK_OK;
 }
 
-pk_status pk_source_fill(pk_source *source, size_t bytes) {
-    size_t held = pk_buffered(source), got = 0;
-    if (held >= bytes || source->exhausted) return PK_OK;
-    if (held) memmove(source->buffer, source->begin, held);
+/* Moves what is held to the front of a buffer of at least this size. */
+static pk_status make_room(pk_source *source, size_t bytes) {
+    size_t held = pk_buffered(source);
+    if (held && source->begin != source->buffer) memmove(source->buffer, source->begin, held);
+    char *larger = bytes > source->capacity ? realloc(source->buffer, bytes) : source->buffer;
+    if (larger && bytes > source->capacity)
+        source->buffer = larger, source->capacity = bytes, pk_prefer_huge_pages(larger, bytes);
     source->begin = source->buffer, source->end = source->buffer ? source->buffer + held : NULL;
-    if (bytes > source->capacity) {
-        char *larger = realloc(source->buffer, bytes);
-        if (!larger) return pk_fail(source->context, PK_NO_MEMORY, "%s: not enough memory to read it", source->name);
-        source->buffer = larger, source->capacity = bytes;
-    }
-    pk_status status = read_fully(source, source->buffer + held, bytes - held, &got);
-    source->begin = source->buffer, source->end = source->buffer + held + got;
+    return larger ? PK_OK : pk_fail(source->context, PK_NO_MEMORY, "%s: not enough memory to read it", source->name);
+}
+
+static pk_status fill_plain(pk_source *source, size_t bytes) {
+    size_t held = pk_buffered(source), got = 0;
+    PK_TRY(make_room(source, PK_MAX(bytes, held)));
+    pk_status status = read_plain(source, source->buffer + held, bytes - PK_MIN(bytes, held), &got);
+    source->end += got;
     return status;
+}
+
+static pk_status fill_decoded(pk_source *source, size_t bytes) {
+    pk_source *encoded = source->encoded;
+    PK_TRY(make_room(source, bytes + LONGEST_CHARACTER));
+    while (pk_buffered(source) < bytes && !source->exhausted) {
+        PK_TRY(fill_plain(encoded, LEAST_BUFFER));
+        size_t left = pk_buffered(encoded), room = bytes + LONGEST_CHARACTER - pk_buffered(source);
+        bool stopped =
+            iconv(source->decoder, (char **)&encoded->begin, &left, (char **)&source->end, &room) == (size_t)-1;
+        if (stopped && (errno == EILSEQ || (errno == EINVAL && encoded->exhausted)))
+            return pk_refuse(source, "the text begins as UTF-16 or UTF-32, but is damaged or cut short");
+        source->exhausted = encoded->exhausted && left == 0;
+    }
+    return PK_OK;
+}
+
+pk_status pk_source_decode(pk_source *source) {
+    bool wide = pk_buffered(source) >= 4 &&
+                (!memcmp(source->begin, "\xff\xfe\0", 4) || !memcmp(source->begin, "\0\0\xfe\xff", 4));
+    if (!wide && (pk_buffered(source) < 2 ||
+                  (memcmp(source->begin, "\xff\xfe", 2) != 0 && memcmp(source->begin, "\xfe\xff", 2) != 0)))
+        return PK_OK;
+    pk_source *encoded = pk_host_array(source->context, 1, sizeof *encoded);
+    if (!encoded) return PK_NO_MEMORY;
+    *encoded = *source;
+    source->decoder = iconv_open("UTF-8", wide ? "UTF-32" : "UTF-16");
+    if ((intptr_t)source->decoder == -1)
+        return free(encoded), pk_refuse(source, "this system cannot decode UTF-16; save the file as UTF-8");
+    source->encoded = encoded, source->begin = source->end = source->buffer = NULL;
+    source->capacity = 0, source->exhausted = false, source->unread = -1;
+    return fill_decoded(source, LEAST_BUFFER);
+}
+
+void pk_source_replace(pk_source *source, char *bytes, size_t count) {
+    free(source->buffer);
+    source->begin = source->buffer = bytes, source->end = bytes + count, source->capacity = count,
+    source->exhausted = true;
+}
+
+pk_status pk_source_fill(pk_source *source, size_t bytes) {
+    if (pk_buffered(source) >= bytes || source->exhausted) return PK_OK;
+    return source->encoded ? fill_decoded(source, bytes) : fill_plain(source, bytes);
 }
 
 pk_status pk_source_fill_gradually(pk_source *source, size_t bytes) {
@@ -65,20 +138,22 @@ pk_status pk_source_fill_gradually(pk_source *source, size_t bytes) {
 }
 
 pk_status pk_source_read(pk_source *source, void *to, size_t bytes, size_t *got) {
+    if (source->encoded) PK_TRY(pk_source_fill(source, bytes));
     size_t held = PK_MIN(bytes, pk_buffered(source));
     memcpy(to, source->begin, held);
     source->begin += held;
-    pk_status status = read_fully(source, (char *)to + held, bytes - held, got);
+    pk_status status = read_plain(source, (char *)to + held, bytes - held, got);
     *got += held;
     return status;
 }
 
 pk_status pk_source_skip(pk_source *source, int64_t bytes) {
     for (;;) {
-        int64_t held = PK_MIN(bytes, (int64_t)pk_buffered(source)), leap = PK_MIN(bytes - held, source->unread);
+        int64_t held = PK_MIN(bytes, (int64_t)pk_buffered(source)),
+                leap = source->exhausted ? 0 : PK_MIN(bytes - held, source->unread);
         source->begin += held, bytes -= held;
         if (leap > 0 && lseek(source->descriptor, leap, SEEK_CUR) < 0) return failed(source);
-        if (leap > 0) bytes -= leap, source->unread -= leap;
+        if (leap > 0) bytes -= leap, count_as_read(source, leap);
         if (bytes == 0) return PK_OK;
         if (source->exhausted) return pk_refuse(source, "the file is cut short: it ends before its points begin");
         PK_TRY(pk_source_fill(source, LEAST_BUFFER));

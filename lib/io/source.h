@@ -1,9 +1,11 @@
 /* Buffered input from a file or a pipe. */
 #pragma once
 
+#include <iconv.h>
+
 #include "core/context.h"
 
-typedef struct {
+typedef struct pk_source {
     pk_context *context;
     char *name; /* for messages */
     int descriptor;
@@ -12,10 +14,18 @@ typedef struct {
     const char *begin, *end; /* read but not yet used: a user moves `begin` on */
     bool exhausted;          /* nothing follows `end` */
     int64_t unread;          /* bytes after `end` in a regular file; otherwise -1 */
+    int64_t size;
+    struct pk_source *encoded; /* unless NULL, the bytes come from there, through the decoder */
+    iconv_t decoder;
 } pk_source;
 
 pk_status pk_source_open(pk_context *context, const char *path, pk_source *source);
 void pk_source_close(pk_source *source);
+/* From here on, gives UTF-8 if the file has the mark of UTF-16 or UTF-32. */
+pk_status pk_source_decode(pk_source *source);
+/* Makes these bytes, which are from malloc(), all that remains. */
+void pk_source_replace(pk_source *source, char *bytes, size_t count);
+double pk_source_progress(const pk_source *source);
 
 static inline size_t pk_buffered(const pk_source *source) { return (size_t)(source->end - source->begin); }
 

@@ -48,9 +48,10 @@ pk_status pk_next_line(pk_reader *reader, pk_span *line) {
 
 pk_status pk_start_text(pk_reader *reader) {
     pk_source *source = &reader->source;
-    if (pk_buffered(source) >= 3 && memcmp(source->begin, "\xef\xbb\xbf", 3) == 0) source->begin += 3;
+
     if (memchr(source->begin, '\0', pk_buffered(source)))
-        return pk_refuse(source, "this is neither text nor a known binary format");
+        return pk_refuse(source, "this is neither text nor a known binary format; for bare numbers, say --from kitti, "
+                                 "fvecs, f32:D or f64:D, and UTF-16 needs its mark");
     bool lone_returns =
         !memchr(source->begin, '\n', pk_buffered(source)) && memchr(source->begin, '\r', pk_buffered(source));
     reader->text.dialect = (pk_dialect){' ', lone_returns ? '\r' : '\n'};
@@ -292,7 +293,7 @@ pk_status pk_open_text(pk_reader *reader) {
     if (!named) PK_TRY(name_fields(reader, head.comment, &head.first, &named));
     if (!named) PK_TRY(pk_make_fields(reader, head.first.fields));
     PK_TRY(find_numeric_fields(reader, &head.first));
-    reader->text.dialect = head.first.dialect;
+    reader->text.dialect = head.first.dialect, reader->text.row_bytes = head.first.length + 1;
     reader->text.lines_read = head.first.number - 1;
     reader->source.begin += head.first.offset;
     return PK_OK;

@@ -24,9 +24,12 @@ typedef struct {
     (snprintf((part)->fault, sizeof(part)->fault, __VA_ARGS__), (part)->status = PK_BAD_INPUT, false)
 
 static bool refuse_field(text_part *part, int column, pk_span field, const char *cause) {
-    if (field.begin == field.end) return FAULT(part, "column %d is empty", column + 1);
-    return FAULT(part, "'%.*s' in column %d %s", (int)PK_MIN(pk_span_length(field), MOST_QUOTED), field.begin,
-                 column + 1, cause);
+    double value = 0;
+    if (field.begin == field.end) return FAULT(part, "column %d is empty" SKIP_REMEDY, column + 1);
+    bool invalid = pk_is_missing_mark(field) ||
+                   (pk_parse_real(field.begin, field.end, true, PK_DOUBLE, &value) && !isfinite(value));
+    return FAULT(part, "'%.*s' in column %d %s%s", (int)PK_MIN(pk_span_length(field), MOST_QUOTED), field.begin,
+                 column + 1, cause, invalid ? SKIP_REMEDY : "");
 }
 
 static bool parse_field(const pk_reader *reader, text_part *part, int column, pk_span field, double limit, char *row) {
@@ -59,11 +62,49 @@ static bool keep_field(text_part *part, int column, pk_span field, bool quoted) 
     return part->status == PK_OK;
 }
 
+/* Nearly every row is plain numbers with a separator after each, and is read here in one pass. At anything else this
+ * gives up, and the careful way below decides. */
+PK_INLINE bool parse_plain_row(const pk_reader *reader, pk_span line, double limit, char *row) {
+    char separator = reader->text.dialect.separator;
+    const char *at = line.begin, *end = line.end - (line.end[-1] == '\r');
+    for (int column = 0, last = reader->field_count - 1; column <= last; column++) {
+        int slot = reader->fields[column].slot;
+        double value = 0;
+        while (at < end && (*at == ' ' || (*at == '\t' && separator == ' '))) at++;
+        if (slot == NO_SLOT) {
+            if (at == end || *at == '"' || *at == '#' || *at == '\r') return false;
+            while (at < end && *at != separator && (separator != ' ' || !pk_is_blank(*at))) at++;
+        } else {
+            at = pk_take_real(at, end, reader->type, &value);
+            if (!at || !(fabs(value) <= limit)) return false;
+            store_number(row, reader->type, (size_t)slot, value);
+        }
+        if (at == end) return column == last;
+        if (*at != separator && (separator != ' ' || *at != '\t')) return false;
+        at++;
+    }
+    return at == end;
+}
+
+static bool has_needed_fields(const pk_reader *reader, int columns) {
+    while (columns < reader->field_count && reader->fields[columns].slot == NO_SLOT &&
+           reader->fields[columns].kept == NO_SLOT)
+        columns++;
+    return columns >= reader->field_count;
+}
+
 static bool parse_row(const pk_reader *reader, text_part *part, pk_span line, double limit, char *row) {
+    if (!reader->payload.view.columns && !reader->tags && line.begin < line.end &&
+        parse_plain_row(reader, line, limit, row))
+        return true;
     int columns = 0, filled = 0;
-    const char *start = line.begin;
+    const char *start = line.begin, *end = line.end;
     for (pk_span field; pk_take_field(reader->text.dialect, &line, &field); columns++) {
         if (field.begin < field.end) filled = columns + 1;
+        if (field.begin < field.end && *field.begin == '"' && (field.begin == start || field.begin[-1] != '"') &&
+            pk_past_quotes(field.begin, end) == field.begin)
+            return FAULT(part, "column %d opens a quote that its line does not close; a cell cannot hold a line break",
+                         columns + 1);
         if (columns < reader->field_count && reader->fields[columns].kept != NO_SLOT &&
             !keep_field(part, columns, field, field.begin > start && field.begin[-1] == '"'))
             return false;
@@ -71,7 +112,9 @@ static bool parse_row(const pk_reader *reader, text_part *part, pk_span line, do
             !parse_field(reader, part, columns, field, limit, row))
             return false;
     }
-    if (columns >= reader->field_count && filled <= reader->field_count) return true;
+    if (reader->text.keyword ? has_needed_fields(reader, columns)
+                             : columns >= reader->field_count && filled <= reader->field_count)
+        return true;
     columns = columns < reader->field_count ? columns : filled;
     return FAULT(part, "%d column%s, where the first row has %d", columns, columns == 1 ? "" : "s",
                  reader->field_count);
@@ -85,6 +128,15 @@ static bool make_room_for_row(text_part *part, size_t row_bytes, bool marked) {
     return false;
 }
 
+/* Takes the keyword off the line, if the format has one. A line of separators alone is a spreadsheet's empty row. */
+PK_INLINE bool is_row(const pk_reader *reader, pk_span *line) {
+    if (!reader->text.keyword) return !pk_is_empty_row(*line) && !pk_comment_mark(pk_trimmed(*line));
+    pk_span word, whole = *line;
+    if (!pk_take_field(reader->text.dialect, line, &word) || !pk_span_is(word, reader->text.keyword)) return false;
+    *line = (pk_span){word.end, whole.end};
+    return true;
+}
+
 static void parse_part(const pk_reader *reader, text_part *shared) {
     text_part part = *shared; /* threads must not write beside each other */
     size_t row_bytes = pk_row_bytes(reader);
@@ -95,7 +147,7 @@ static void parse_part(const pk_reader *reader, text_part *shared) {
         part.lines++;
         if (pk_span_length(line) > LONGEST_LINE) {
             (void)FAULT(&part, "the line is over 16 MiB long, which is the limit");
-        } else if (pk_is_empty_row(line) || pk_comment_mark(pk_trimmed(line))) {
+        } else if (!is_row(reader, &line)) {
             after_gap = true;
         } else if (make_room_for_row(&part, row_bytes, after_gap) &&
                    parse_row(reader, &part, line, limit, part.rows + (size_t)part.row_count * row_bytes)) {
@@ -120,6 +172,17 @@ static pk_status next_block(pk_reader *reader, size_t bytes, pk_span *block) {
         return reader->text.needs_last_line_end ? pk_refuse(source, "the file is cut short in its last line") : PK_OK;
     block->end = (const char *)memrchr(block->begin, reader->text.dialect.line_end, pk_span_length(*block)) + 1;
     return PK_OK;
+}
+
+/* Ends the block, and the source, after the promised rows. */
+static void stop_at_count(pk_reader *reader, pk_span *block) {
+    int64_t left = reader->promised - reader->rows_read - reader->skipped.total;
+    pk_span rest = *block;
+    while (left > 0 && rest.begin < rest.end) {
+        pk_span line = pk_take_line(reader->text.dialect, &rest);
+        left -= is_row(reader, &line);
+    }
+    if (left == 0) reader->source.end = block->end = rest.begin, reader->source.exhausted = true;
 }
 
 static int share_out(const pk_reader *reader, pk_span block, text_part *parts) {
@@ -174,6 +237,7 @@ static pk_status parse_blocks(pk_reader *reader, int64_t wanted, text_part *part
     while (wanted < 0 || reader->batch_rows + pk_skipped_in_batch(reader) < wanted) {
         pk_span block;
         PK_TRY(next_block(reader, (size_t)reader->context->threads * PART_BYTES, &block));
+        if (reader->text.more_follows) stop_at_count(reader, &block);
         if (block.begin < block.end) PK_TRY(parse_block(reader, block, parts));
         if (!reader->source.exhausted || pk_buffered(&reader->source)) continue;
         int64_t rows = reader->rows_read + reader->skipped.total;

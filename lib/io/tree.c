@@ -1,6 +1,14 @@
 /* What the readers of the two tree formats share. */
 #include "io/reader.h"
 
+pk_status pk_skip_tree_row(pk_reader *reader, int64_t row, int64_t count) {
+    pk_gaps gaps = pk_reader_skipped(reader);
+    if (row < (gaps.count ? gaps.rows[gaps.count - 1] + 1 : 0) || row > count + gaps.count ||
+        count + gaps.count >= PK_MAX_POINTS)
+        return pk_refuse(&reader->source, "the tree's skipped rows are out of order or out of range");
+    return pk_skip_row(reader, row - gaps.count);
+}
+
 pk_status pk_accept_tree(pk_reader *reader) {
     const pk_tree_image *image = &reader->tree.image;
     int64_t bad = 0;
@@ -8,7 +16,7 @@ pk_status pk_accept_tree(pk_reader *reader) {
     if (bad >= 0)
         return pk_fail(reader->context, PK_BAD_INPUT, "%s: row %d of the tree is repeated or out of range",
                        pk_reader_place(reader, bad), image->rows[bad]);
-    reader->tree.present = true;
+    reader->tree.present = true, reader->tree.image.skipped = pk_reader_skipped(reader);
     reader->dims = image->points.dims, reader->promised = image->points.count,
     reader->float32 = image->points.type == PK_FLOAT;
     return PK_OK;
@@ -17,7 +25,9 @@ pk_status pk_accept_tree(pk_reader *reader) {
 pk_status pk_read_tree_points(pk_reader *reader, int64_t wanted) {
     const pk_tree_image *image = &reader->tree.image;
     (void)wanted;
-    if (reader->rows_read == image->points.count) return PK_OK;
+    if (reader->tree.given) reader->skipped.rows.length = 0;
+    if (reader->tree.given) return PK_OK;
+    reader->tree.given = true;
     PK_TRY(pk_reserve_rows(reader, image->points.count));
     pk_scatter_points(reader->context, &image->points, image->rows, reader->type, reader->batch);
     reader->batch_rows = reader->rows_read = image->points.count;

@@ -8,7 +8,8 @@
 
 #define SIGNATURE "# pointkit-tree "
 #define PAYLOAD_KEY "# payload "
-enum { VERSION = 1 };
+#define SKIPPED_KEY "# skipped "
+enum { VERSION = 1, SKIPPED_PER_LINE = 16 };
 
 static const char *const LAYOUTS[] = {[PK_BALANCED] = "balanced", [PK_SPATIAL] = "spatial"};
 static const char *const SPLITS[] = {[PK_CYCLE] = "cycle", [PK_WIDEST] = "widest"};
@@ -28,6 +29,17 @@ static pk_status write_corner(pk_writer *writer, const char *key, const double *
     return pk_sink_write(&writer->sink, "\n", 1);
 }
 
+static pk_status write_skipped(pk_writer *writer, pk_gaps gaps) {
+    for (int64_t first = 0; first < gaps.count; first += SKIPPED_PER_LINE) {
+        char line[(SKIPPED_PER_LINE + 1) * PK_NUMBER_LENGTH], *end = stpcpy(line, SKIPPED_KEY);
+        for (int64_t i = first; i < PK_MIN(first + SKIPPED_PER_LINE, gaps.count); i++)
+            end = pk_print_number(end, PK_INT64, &gaps.rows[i]), *end++ = ' ';
+        end[-1] = '\n';
+        PK_TRY(pk_sink_write(&writer->sink, line, (size_t)(end - line)));
+    }
+    return PK_OK;
+}
+
 static pk_status write_header(pk_writer *writer, const pk_tree_image *image) {
     char rule[64], text[256];
     if (image->layout == PK_BALANCED)
@@ -40,6 +52,7 @@ static pk_status write_header(pk_writer *writer, const pk_tree_image *image) {
     PK_TRY(pk_sink_write(&writer->sink, text, strlen(text)));
     PK_TRY(write_corner(writer, "# low", image->low, &image->points));
     PK_TRY(write_corner(writer, "# high", image->high, &image->points));
+    PK_TRY(write_skipped(writer, image->skipped));
     for (int i = 0; i < image->payload.columns; i++) {
         const char *before = i ? " " : PAYLOAD_KEY;
         PK_TRY(pk_sink_write(&writer->sink, before, strlen(before)));
@@ -49,16 +62,17 @@ static pk_status write_header(pk_writer *writer, const pk_tree_image *image) {
 }
 
 /* `columns` and `cells` have room for the payload, which goes into tree order. */
-static pk_status write_nodes(pk_writer *writer, const pk_tree_image *image, pk_column *columns, const char **cells) {
+static pk_status write_nodes(pk_writer *writer, const pk_tree_image *image, const int32_t *rows, pk_column *columns,
+                             const char **cells) {
     size_t width = (size_t)image->payload.columns;
     pk_records records = {sizeof records, image->points.count, columns, image->points.dims, 0, NULL};
-    columns[records.column_count++] = (pk_column){"row", PK_INT32, image->rows, sizeof(int32_t)};
+    columns[records.column_count++] = (pk_column){"row", PK_INT32, rows, sizeof(int32_t)};
     if (image->axes) columns[records.column_count++] = (pk_column){"split", PK_INT32, image->axes, sizeof(int32_t)};
     for (size_t i = 0; i < width; i++)
         columns[records.column_count++] =
             (pk_column){image->payload.names[i], PK_TEXT, cells + i, width * sizeof *cells};
     for (size_t node = 0; width && node < (size_t)records.count; node++)
-        memcpy(cells + node * width, image->payload.cells + (size_t)image->rows[node] * width, width * sizeof *cells);
+        memcpy(cells + node * width, image->payload.cells + (size_t)rows[node] * width, width * sizeof *cells);
     return pk_write_text_records(writer, &records);
 }
 
@@ -67,8 +81,14 @@ pk_status pk_write_tree_text(pk_writer *writer, const pk_tree_image *image) {
     pk_column *columns = pk_point_columns(writer->context, &image->points, 2 + image->payload.columns);
     const char **cells =
         pk_host_array(writer->context, (size_t)image->points.count * (size_t)image->payload.columns, sizeof *cells);
-    pk_status status = columns && cells ? write_nodes(writer, image, columns, cells) : PK_NO_MEMORY;
-    free(columns), free(cells);
+    int64_t renumbered = image->skipped.count ? image->points.count : 0;
+    int32_t *rows = pk_host_array(writer->context, (size_t)renumbered, sizeof *rows);
+    for (int64_t i = 0; rows && i < renumbered; i++)
+        rows[i] = (int32_t)pk_row_with_gaps(image->skipped, image->rows[i]);
+    pk_status status = columns && cells && rows
+                           ? write_nodes(writer, image, renumbered ? rows : image->rows, columns, cells)
+                           : PK_NO_MEMORY;
+    free(columns), free(cells), free(rows);
     return status;
 }
 
@@ -144,6 +164,29 @@ static pk_status take_header(pk_reader *reader, pk_tree_image *image) {
     return take_corner(reader, "high", box + dims);
 }
 
+static pk_status take_skipped(pk_reader *reader, pk_bytes *rows) {
+    for (pk_span line, field;;) {
+        size_t length = 0;
+        PK_TRY(pk_peek_line(reader, &length, reader->text.lines_read + 1, &line));
+        if (pk_span_length(line) < strlen(SKIPPED_KEY) || memcmp(line.begin, SKIPPED_KEY, strlen(SKIPPED_KEY)) != 0)
+            return PK_OK;
+        PK_TRY(take_header_line(reader, "skipped", &line));
+        for (int64_t row = 0; pk_take_field(reader->text.dialect, &line, &field);) {
+            if (!pk_parse_integer(field.begin, field.end, &row))
+                return pk_refuse_line(reader, reader->text.lines_read, "a skipped row must be a whole number");
+            if (!pk_append(rows, &row, sizeof row)) return pk_fail(reader->context, PK_NO_MEMORY, "not enough memory");
+        }
+    }
+}
+
+/* The text has each point's row in the file, and an image its place among the points. A skipped row has none. */
+static int32_t close_gaps(pk_gaps gaps, int32_t row) {
+    int64_t before = 0;
+    for (int64_t step = (int64_t)1 << bit_length((uint32_t)gaps.count); step; step /= 2)
+        if (before + step <= gaps.count && gaps.rows[before + step - 1] <= row) before += step;
+    return before && gaps.rows[before - 1] == row ? -1 : (int32_t)(row - before);
+}
+
 /* The image keeps the batch that was read. Its tags go into arrays of their own. */
 static pk_status keep_batch(pk_reader *reader, pk_tree_image *image) {
     size_t count = (size_t)reader->batch_rows, size = pk_type_size(reader->type), stride = pk_row_bytes(reader);
@@ -152,6 +195,8 @@ static pk_status keep_batch(pk_reader *reader, pk_tree_image *image) {
     for (int tag = 0; tag < reader->tags && count; tag++)
         pk_device_cpu.copy_rows(reader->context, tags + (size_t)tag * count,
                                 reader->batch + (size_t)(reader->dims + tag) * size, stride, sizeof *tags, count);
+    for (size_t i = 0; pk_skipped_in_batch(reader) && i < count; i++)
+        tags[i] = close_gaps(pk_reader_skipped(reader), tags[i]);
     image->points =
         (pk_points){reader->tree.arrays[2] = reader->batch, reader->batch_rows, reader->dims, reader->type, stride};
     image->rows = tags, image->axes = reader->tags > 1 ? tags + count : NULL;
@@ -180,15 +225,25 @@ static pk_status describe_fields(pk_reader *reader) {
     return PK_OK;
 }
 
-static pk_status open_tree(pk_reader *reader) {
-    pk_tree_image *image = &reader->tree.image;
-    PK_TRY(pk_start_text(reader));
-    PK_TRY(take_header(reader, image));
-    reader->tags = image->split == PK_WIDEST ? 2 : 1;
-    reader->text.needs_last_line_end = true;
+/* The skipped rows are set aside until the points have been read, which they are not among. */
+static pk_status read_nodes(pk_reader *reader, pk_bytes *skipped) {
+    PK_TRY(take_skipped(reader, skipped));
     PK_TRY(describe_fields(reader));
     PK_TRY(pk_read_text(reader, -1));
-    return keep_batch(reader, image);
+    for (size_t i = 0; i < skipped->length / sizeof(int64_t); i++)
+        PK_TRY(pk_skip_tree_row(reader, ((const int64_t *)skipped->data)[i], reader->promised));
+    return keep_batch(reader, &reader->tree.image);
+}
+
+static pk_status open_tree(pk_reader *reader) {
+    pk_bytes skipped = {0};
+    PK_TRY(pk_start_text(reader));
+    PK_TRY(take_header(reader, &reader->tree.image));
+    reader->tags = reader->tree.image.split == PK_WIDEST ? 2 : 1;
+    reader->text.needs_last_line_end = true;
+    pk_status status = read_nodes(reader, &skipped);
+    free(skipped.data);
+    return status;
 }
 
 const pk_format pk_tree_text_format = {

@@ -55,4 +55,8 @@ static pk_status write_frame(pk_writer *writer, const pk_frame *frame) {
     return write_section(writer, head, &records, pack_vectors);
 }
 
-const pk_format pk_vtk_format = {.name = "vtk", .extensions = "vtk ", .write_frame = write_frame, .single_frame = true};
+const pk_format pk_vtk_format = {.name = "vtk",
+                                 .extensions = "vtk ",
+                                 .signature = "# vtk DataFile",
+                                 .write_frame = write_frame,
+                                 .single_frame = true};

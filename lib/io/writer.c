@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PART_BYTES = 1 << 21, NAME_BYTES = 16 };
+#include "io/lines.h"
+#include "io/numbers.h"
+
+enum { PART_BYTES = 1 << 21 };
 
 pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode, size_t unit_bytes) {
     int64_t units = pk_group_count(records) + (records->starts ? records->count : 0),
@@ -35,15 +38,19 @@ pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode
     return status;
 }
 
+void pk_name_axis(int32_t axis, int32_t dims, char text[PK_NUMBER_LENGTH]) {
+    if (dims <= 3)
+        snprintf(text, PK_NUMBER_LENGTH, "%c", 'x' + axis);
+    else
+        snprintf(text, PK_NUMBER_LENGTH, "x%d", axis + 1);
+}
+
 pk_column *pk_point_columns(pk_context *context, const pk_points *points, int extra) {
     size_t count = (size_t)points->dims + (size_t)extra;
-    pk_column *columns = pk_host_array(context, count, sizeof *columns + NAME_BYTES);
+    pk_column *columns = pk_host_array(context, count, sizeof *columns + PK_NUMBER_LENGTH);
     for (int axis = 0; columns && axis < points->dims; axis++) {
-        char *name = (char *)(columns + count) + (size_t)axis * NAME_BYTES;
-        if (points->dims <= 3)
-            *name = "xyz"[axis];
-        else
-            snprintf(name, NAME_BYTES, "x%d", axis + 1);
+        char *name = (char *)(columns + count) + (size_t)axis * PK_NUMBER_LENGTH;
+        pk_name_axis(axis, points->dims, name);
         const char *first =
             points->data ? (const char *)points->data + (size_t)axis * pk_type_size(points->type) : NULL;
         columns[axis] = (pk_column){name, points->type, first, points->stride};
@@ -64,8 +71,13 @@ pk_records pk_frame_records(const pk_frame *frame, bool in_space, pk_column colu
 }
 
 bool pk_number_in_cell(const char *cell, double *number) {
+    pk_span text = {cell, cell + strlen(cell)};
+    int64_t integer = 0;
     *number = NAN;
-    return !*cell || pk_parse_number(cell, number);
+    if (!*cell || pk_is_missing_mark(text)) return true;
+    if (!pk_parse_number(cell, number)) return false;
+    if (fabs(*number) < 0x1p53 || strpbrk(cell, ".eEdDnN")) return true;
+    return pk_parse_integer(text.begin, text.end, &integer) && fabs(*number) < 0x1p63 && (int64_t)*number == integer;
 }
 
 pk_status pk_check_numeric(pk_writer *writer, const pk_records *records, const pk_column *column) {
@@ -76,15 +88,17 @@ pk_status pk_check_numeric(pk_writer *writer, const pk_records *records, const p
         if (group < first_word && !pk_number_in_cell(pk_cell_at(column, group), &number)) first_word = group;
     }
     if (first_word == groups) return PK_OK;
-    return pk_fail(writer->context, PK_BAD_INPUT,
-                   "%s: the column '%s' holds '%.40s', which is not a number; write it as txt or csv",
-                   writer->sink.name, column->name, pk_cell_at(column, first_word));
+    return pk_fail(
+        writer->context, PK_BAD_INPUT,
+        "%s: the column '%s' holds '%.40s', which is not a number that a double holds; write it as txt or csv",
+        writer->sink.name, column->name, pk_cell_at(column, first_word));
 }
 
 static pk_status open_writer(pk_writer *writer, const char *path, const char *format) {
     if (format) PK_TRY(pk_format_named(writer->context, format, true, &writer->format));
     if (!format) writer->format = pk_format_by_extension(path);
     if (!writer->format) writer->format = &pk_text_format;
+    if (!format) PK_TRY(pk_format_named(writer->context, writer->format->name, true, &writer->format));
     return pk_sink_open(writer->context, path, &writer->sink);
 }
 

@@ -47,7 +47,7 @@ pk_column *pk_point_columns(pk_context *context, const pk_points *points, int ex
 
 /* A frame's positions and then its velocities; under `in_space`, a plane's get a z of 0. */
 pk_records pk_frame_records(const pk_frame *frame, bool in_space, pk_column columns[6]);
-/* A cell as a number, with NaN for an empty one. Fails for a column that has any other. */
+/* A cell as a number, with NaN for a missing one. A word is none, nor is an integer that a double would change. */
 bool pk_number_in_cell(const char *cell, double *number);
 pk_status pk_check_numeric(pk_writer *writer, const pk_records *records, const pk_column *column);
 

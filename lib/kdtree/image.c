@@ -51,7 +51,8 @@ static pk_status export_tree(pk_tree *tree, pk_tree_image *given) {
                             tree->low,
                             tree->high,
                             tree->exported.depths,
-                            image.payload};
+                            image.payload,
+                            image.skipped};
     image.points.data = tree->exported.points;
     pk_hand_back(given, &image);
     return PK_OK;

@@ -8,13 +8,13 @@
 #include <string.h>
 #include <time.h>
 
-enum { RUNS = 5, WARM_UP_MS = 200, DISTINCT = 1000 };
+enum { WARM_UP_MS = 200, DISTINCT = 1000 };
 
 pk_context *context;
 static regex_t pattern;
 static int rows_run, rows_wrong;
 
-static _Noreturn void fail(const char *cause) {
+void fail(const char *cause) {
     fprintf(stderr, "bench: %s\n", cause);
     exit(1);
 }
@@ -69,6 +69,11 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+double median_of(double ms[RUNS]) {
+    qsort(ms, RUNS, sizeof *ms, ascending);
+    return ms[RUNS / 2];
+}
+
 double median_ms(void (*run)(void *), void *argument) {
     double ms[RUNS], began = now_ms();
     do run(argument);
@@ -78,8 +83,7 @@ double median_ms(void (*run)(void *), void *argument) {
         run(argument);
         ms[i] = now_ms() - start;
     }
-    qsort(ms, RUNS, sizeof *ms, ascending);
-    return ms[RUNS / 2];
+    return median_of(ms);
 }
 
 void print_row(const char *name, double ms, bool right) {
@@ -123,6 +127,9 @@ static void open_device(void) {
 int main(int count, char **arguments) {
     if (regcomp(&pattern, count > 1 && *arguments[1] ? arguments[1] : ".", REG_EXTENDED | REG_NOSUB))
         fail("the pattern is not a regular expression");
+    must(pk_context_create(NULL, &context));
+    bench_commands();
+    pk_context_destroy(context);
     open_device();
     bench_trees();
     bench_kmeans();

@@ -1,0 +1,161 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gaps.h"
+#include "tool.h"
+
+enum { BATCH_VALUES = 1 << 22 };
+
+static bool info;
+
+static const option_entry OPTIONS[] = {
+    {"keep", 0, "LIST|all", parse_text, &read_options.keep, .help = "other columns to write after the coordinates"},
+    {"info", 0, NULL, parse_flag, &info, .help = "print the format, count, columns, type and bounds instead"},
+    {0}};
+
+static const command TOOL = {
+    .name = "points-convert",
+    .operands = "[POINTS]",
+    .summary = "Reads text, NPY, PLY, LAS, PCD, OBJ, KITTI, fvecs, bare floats, frames or a tree, and writes the\n"
+               "coordinates as txt, csv, npy or ply.",
+    .examples = "  points-convert --info survey.las\n"
+                "  points-convert survey.las --keep intensity,classification -o survey.csv\n"
+                "  zcat scan.bin.gz | points-convert --from kitti -o scan.ply\n",
+    .options = OPTIONS,
+    .most_operands = 1,
+    .traits = READS_POINTS};
+
+typedef char axis_name[PK_NUMBER_LENGTH];
+
+typedef struct {
+    pk_reader *input;
+    pk_writer *output;
+    int64_t count, skipped;
+    pk_column *columns; /* the coordinates, then the payload */
+    axis_name *names;
+    double *low, *high;
+} conversion;
+
+/* The coordinates keep their names, if those tell them apart; but viewers of PLY look for x, y and z. */
+static void name_coordinates(conversion *run, int dims) {
+    bool own = dims > 3 || strcmp(pk_writer_format(run->output), "ply") != 0;
+    for (int axis = 0; axis < dims; axis++) {
+        const char *name = run->columns[axis].name = pk_reader_coordinate(run->input, axis);
+        own &= *name && (axis == 0 || strcmp(name, run->columns[axis - 1].name) != 0);
+    }
+    for (int axis = 0; axis < dims && !own; axis++)
+        pk_name_axis(axis, dims, run->names[axis]), run->columns[axis].name = run->names[axis];
+}
+
+static bool write_batch(conversion *run, const pk_points *points) {
+    pk_payload payload = read_options.keep ? pk_reader_payload(run->input) : (pk_payload){0};
+    size_t width = (size_t)payload.columns * sizeof *payload.cells;
+    pk_gaps gaps = pk_reader_skipped(run->input);
+    const char **cells = allocate((size_t)(points->count + gaps.count) + 1, width);
+    if (width)
+        memcpy(cells, payload.cells, (size_t)(points->count + gaps.count) * width),
+            close_gaps(cells, points->count, width, gaps);
+    for (int axis = 0; axis < points->dims; axis++) {
+        const char *first =
+            points->count ? (const char *)points->data + (size_t)axis * pk_type_size(points->type) : NULL;
+        run->columns[axis] = (pk_column){run->columns[axis].name, points->type, first, points->stride};
+    }
+    for (int i = 0; i < payload.columns; i++)
+        run->columns[points->dims + i] = (pk_column){payload.names[i], PK_TEXT, cells + i, width};
+    pk_records records = {sizeof records, points->count, run->columns, points->dims + payload.columns, 0, NULL};
+    begin_phase("write");
+    /* Points by themselves are a table in NPY even if they have one column. */
+    bool bare = !width && strcmp(pk_writer_format(run->output), "npy") == 0;
+    bool open =
+        written(run->output, bare ? pk_write_points(run->output, points) : pk_write_records(run->output, &records));
+    free(cells);
+    return open;
+}
+
+static bool widen_bounds(conversion *run, const pk_points *points) {
+    for (int64_t i = 0; i < points->count * points->dims; i += points->dims)
+        for (int axis = 0; axis < points->dims; axis++) {
+            double value = points->type == PK_FLOAT ? ((const float *)points->data)[i + axis]
+                                                    : ((const double *)points->data)[i + axis];
+            if (value < run->low[axis]) run->low[axis] = value;
+            if (value > run->high[axis]) run->high[axis] = value;
+        }
+    return true;
+}
+
+/* A key and its values. */
+static void print_line(const conversion *run, const char *key, pk_type type, const void *values, int count) {
+    pk_column *columns = allocate((size_t)count + 1, sizeof *columns);
+    columns[0] = (pk_column){"", PK_TEXT, &key, 0};
+    for (int i = 0; i < count; i++)
+        columns[i + 1] = (pk_column){"", type, (const char *)values + (size_t)i * pk_type_size(type), 0};
+    written(run->output,
+            pk_write_records(run->output, &(pk_records){sizeof(pk_records), 1, columns, count + 1, 0, NULL}));
+    free(columns);
+}
+
+/* Columns without names are given by number. */
+static void print_names(const conversion *run, const char *key, const char *(*name_of)(const pk_reader *, int32_t),
+                        int dims) {
+    int count = 0;
+    while (name_of(run->input, count)) count++;
+    const char **names = allocate((size_t)count, sizeof *names);
+    axis_name *made_up = allocate((size_t)count, sizeof *made_up);
+    for (int i = 0; i < count; i++) {
+        snprintf(made_up[i], sizeof *made_up, "%d", i + 1);
+        if (dims) pk_name_axis(i, dims, made_up[i]);
+        names[i] = *name_of(run->input, i) ? name_of(run->input, i) : made_up[i];
+    }
+    print_line(run, key, PK_TEXT, names, count);
+    free(names), free(made_up);
+}
+
+static void print_corner(const conversion *run, const char *key, const double *corner, pk_points shape) {
+    float narrow[PK_MAX_DIMS];
+    for (int axis = 0; axis < shape.dims && shape.type == PK_FLOAT; axis++) narrow[axis] = (float)corner[axis];
+    print_line(run, key, shape.type, shape.type == PK_FLOAT ? (const void *)narrow : corner,
+               run->count ? shape.dims : 0);
+}
+
+static void print_info(const conversion *run, pk_points shape) {
+    print_line(run, "format", PK_TEXT, &(const char *){pk_reader_format(run->input)}, 1);
+    print_line(run, "count", PK_INT64, &run->count, 1);
+    if (run->skipped) print_line(run, "skipped", PK_INT64, &run->skipped, 1);
+    print_names(run, "columns", pk_reader_column, 0);
+    print_line(run, "dims", PK_INT32, &shape.dims, 1);
+    print_names(run, "coordinates", pk_reader_coordinate, shape.dims);
+    print_line(run, "type", PK_TEXT, &(const char *){shape.type == PK_FLOAT ? "float" : "double"}, 1);
+    print_corner(run, "low", run->low, shape), print_corner(run, "high", run->high, shape);
+}
+
+static void convert(conversion *run, pk_points shape) {
+    int width = shape.dims + pk_reader_payload(run->input).columns;
+    run->columns = allocate((size_t)width, sizeof *run->columns),
+    run->names = allocate((size_t)shape.dims, sizeof *run->names);
+    run->low = allocate(2 * (size_t)shape.dims, sizeof *run->low), run->high = run->low + shape.dims;
+    for (int axis = 0; axis < shape.dims; axis++) run->low[axis] = INFINITY, run->high[axis] = -INFINITY;
+    name_coordinates(run, shape.dims);
+    for (bool more = true; more;) {
+        pk_points batch = read_points(run->input, BATCH_VALUES / (width + 1));
+        run->count += batch.count, run->skipped += pk_reader_skipped(run->input).count;
+        more = (info ? widen_bounds(run, &batch) : write_batch(run, &batch)) && has_rows(run->input, &batch);
+        show_progress(pk_reader_progress(run->input));
+    }
+    if (info) print_info(run, shape);
+    free(run->columns), free(run->names), free(run->low);
+}
+
+int main(int count, char **arguments) {
+    operands given = start_tool(&TOOL, count, arguments);
+    conversion run = {.output = open_output()};
+    if (info && (read_options.keep || strcmp(pk_writer_format(run.output), "txt") != 0))
+        usage_error("--info prints lines of text, so it takes no --keep and no other format");
+    run.input = open_input(operand_or_stdin(given, 0));
+    if (pk_reader_tree(run.input) && read_options.keep && strcmp(read_options.keep, "all") != 0)
+        usage_error("%s is a tree, whose payload is kept whole: say --keep all", pk_reader_name(run.input));
+    pk_points shape = pk_reader_shape(run.input);
+    convert(&run, shape);
+    report_problem(run.count, shape.dims);
+    return finish_tool();
+}

@@ -1,0 +1,122 @@
+/* Whole commands, on files in the page cache. They run before this program opens the GPU, so each pays for its start.
+ */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+enum { TEN_MILLION = 10000000, NEIGHBOURS = 8, CLUSTERS = 64, SAMPLE = 8, LINE = 1024 };
+
+static char folder[LINE];
+
+static void shell(void *script) {
+    // NOLINTNEXTLINE(cert-env33-c): the scripts are the constants below, as a user would type them
+    if (system(script) != 0) fail(script);
+}
+
+static FILE *open_result(const char *name) {
+    char path[2 * LINE];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "rb");
+    if (!file) fail(path);
+    return file;
+}
+
+static double next_number(FILE *file) {
+    char word[PK_NUMBER_LENGTH];
+    double value = NAN;
+    return fscanf(file, "%31s", word) == 1 && pk_parse_number(word, &value) ? value : NAN;
+}
+
+static double reported(const char *key) {
+    char report[LINE] = "";
+    FILE *file = open_result("report.json");
+    const char *place = fgets(report, sizeof report, file) ? strstr(report, key) : NULL;
+    fclose(file);
+    return place ? strtod(place + strlen(key), NULL) : NAN;
+}
+
+static void bench_small(void) {
+    double ms = median_ms(shell, "kmeans 4 < data/chainlink.data > \"$WORK/labels\"");
+    FILE *file = open_result("labels");
+    int count = 0, seen = 0;
+    for (double label; (label = next_number(file)) >= 0 && label < 4; count++) seen |= 1 << (int)label;
+    fclose(file);
+    print_row("cli-small", ms, count == 1000 && seen == 15);
+}
+
+static void bench_reading(const pk_points *points) {
+    double ms[RUNS];
+    for (int run = 0; run < RUNS; run++) {
+        shell("kmeans 1 --device cpu --max-iter 0 --init first -q \"$WORK/points.csv\" -o /dev/null --report "
+              "\"$WORK/report.json\"");
+        ms[run] = reported("\"read\":");
+    }
+    print_row("cli-read-text", median_of(ms), reported("\"points\":") == (double)points->count);
+}
+
+/* The text has fewer digits than a double, so a label is right if its centre is the nearest but for those. */
+static void bench_clustering(const pk_points *points) {
+    double ms = median_ms(shell, "kmeans 64 \"$WORK/points.csv\" -o \"$WORK/labels\" --centres \"$WORK/centres\""),
+           centres[CLUSTERS][3];
+    FILE *labels = open_result("labels"), *file = open_result("centres");
+    for (int i = 0; i < 3 * CLUSTERS; i++) centres[i / 3][i % 3] = next_number(file);
+    pk_points set = {centres, CLUSTERS, 3, PK_DOUBLE, 0};
+    bool right = true;
+    for (int64_t row = 0; row < points->count && right; row++) {
+        double label = next_number(labels);
+        right = label >= 0 && label < CLUSTERS;
+        for (int c = 0; right && row % 1000 == 0 && c < CLUSTERS; c++)
+            right = squared_distance(&set, (int)label, points, row) <= squared_distance(&set, c, points, row) + 1e-4;
+    }
+    fclose(labels), fclose(file);
+    print_row("cli-kmeans", ms, right);
+}
+
+/* The last neighbour of each of the last rows must have that distance, and the right number of points nearer. */
+static void bench_neighbours(const pk_points *points) {
+    shell("points-gen uniform \"$COUNT\" --seed 1 -o \"$WORK/points.npy\"");
+    double ms = median_ms(shell, "kdtree-query --self -k 8 \"$WORK/points.npy\" -o \"$WORK/neighbours.npy\"");
+    FILE *file = open_result("neighbours.npy");
+    bool right = true;
+    for (int64_t back = 0; back < SAMPLE && right; back++) {
+        int64_t query = points->count - 1 - back, row = 0, nearer = 0, pair_bytes = sizeof row + sizeof(float);
+        float distance = 0;
+        right = fseek(file, -(back * NEIGHBOURS + 1) * pair_bytes, SEEK_END) == 0 && fread(&row, sizeof row, 1, file) &&
+                fread(&distance, sizeof distance, 1, file) && row >= 0 && row < points->count;
+        double last = right ? squared_distance(points, query, points, row) : 0;
+        for (int64_t other = 0; other < points->count; other++)
+            nearer += other != query && squared_distance(points, query, points, other) < last;
+        right &= distance == sqrtf((float)last) && nearer == NEIGHBOURS - 1;
+    }
+    fclose(file);
+    print_row("cli-knn", ms, right);
+}
+
+static void remove_folder(void) {
+    // NOLINTNEXTLINE(cert-env33-c)
+    if (system("rm -r \"$WORK\"") != 0) fprintf(stderr, "bench: %s is left behind\n", folder);
+}
+
+void bench_commands(void) {
+    char count[PK_NUMBER_LENGTH];
+    snprintf(folder, sizeof folder, "%s/pointkit-bench-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    pk_format_number((double)shrunk(TEN_MILLION), count);
+    if (!mkdtemp(folder) || setenv("WORK", folder, 1) || setenv("COUNT", count, 1) || atexit(remove_folder))
+        fail("no folder for the commands' files");
+    if (is_wanted("cli-small")) bench_small();
+    if (is_wanted("cli-read-text") || is_wanted("cli-kmeans")) {
+        point_set points = make_points((workload){PK_MIXTURE, .count = TEN_MILLION}, 1);
+        shell("points-gen mixture \"$COUNT\" --seed 1 -o \"$WORK/points.csv\"");
+        if (is_wanted("cli-read-text")) bench_reading(&points.host);
+        if (is_wanted("cli-kmeans")) bench_clustering(&points.host);
+        free_points(points);
+    }
+    if (!is_wanted("cli-knn")) return;
+    point_set points = make_points((workload){PK_UNIFORM, .count = TEN_MILLION}, 1);
+    bench_neighbours(&points.host);
+    free_points(points);
+}
