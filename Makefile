@@ -1,5 +1,6 @@
 # make         the tools, in bin/          make demo    run them on data/
 # make test    the tests                   make bench   the benchmarks; ONLY=pattern picks some
+# make fuzz    libFuzzer on each parser, for FUZZ_SECONDS; needs clang
 #
 # NVCC= builds for the CPU alone. CUDA_ARCHS="80 90" names the GPUs to build for; the last is also kept as PTX.
 # BUILD and BIN move the outputs, so that several builds can stand side by side.
@@ -46,7 +47,7 @@ REFERENCES := $(foreach type,float double,$(patsubst %.c,$(BUILD)/%-$(type),$(wi
 BENCH_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(wildcard tests/bench/*.c))
 LINK = $(CXX) -fopenmp $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-.PHONY: all demo test test-programs bench clean FORCE
+.PHONY: all demo test test-programs bench fuzz clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -58,11 +59,30 @@ demo: all
 
 test-programs: all $(UNIT_TESTS) $(SEARCH_USERS) $(REFERENCES)
 
-test: test-programs
+# Some tests have other projects' readers load our files. They are skipped if these can be neither found nor installed.
+PYTHON ?= build/python/bin/python
+build/python/installed: tests/requirements.txt
+	-python3 -m venv --system-site-packages $(@D) && $(@D)/bin/pip install -q --retries 0 --timeout 5 -r $< && touch $@
+
+test: test-programs $(if $(filter build/python/%,$(PYTHON)),build/python/installed)
+	PYTHON="$(if $(findstring /,$(PYTHON)),$(abspath $(PYTHON)),$(PYTHON))" \
 	BIN="$(abspath $(BIN))" BUILD="$(abspath $(BUILD))" prove $(PROVE_FLAGS) tests/[0-9]*.sh
 
 bench: all $(BUILD)/bench
 	@PATH="$(abspath $(BIN)):$$PATH" $(BUILD)/bench '$(ONLY)'
+
+FUZZ_SECONDS ?= 300
+FUZZED ?= text frames xyz npy ply las pcd obj fvecs floats tree kdt
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined,float-cast-overflow,fuzzer-no-link -fno-sanitize-recover=all -Wno-pass-failed
+
+fuzz: $(FUZZED:%=fuzz-%)
+
+fuzz-%: $(BUILD)/fuzz/fuzzer
+	@tests/fuzz/run.sh $< $(FUZZ_SECONDS) $*
+
+$(BUILD)/fuzz/fuzzer: FORCE
+	$(MAKE) NVCC= BUILD=$(@D) CC=clang CXX=clang++ CFLAGS='$(FUZZ_FLAGS)' $(@D)/libpointkit.a $(@D)/tests/fuzz/fuzzer.c.o
+	clang++ -fopenmp $(FUZZ_FLAGS) -fsanitize=fuzzer $(@D)/tests/fuzz/fuzzer.c.o $(@D)/libpointkit.a -o $@
 
 clean:
 	rm -rf $(BUILD) $(BIN)

@@ -59,7 +59,7 @@ static const command TOOL = {
     .name = "boids-sim",
     .operands = "[START]",
     .summary = "Simulates a flock from 'x y z' or 'x y z vx vy vz' rows, or from -n, and writes the final\n"
-               "'x y z vx vy vz' in the starting order. ",
+               "'x y z vx vy vz' in the starting order.",
     .examples = "  boids-sim -n 1000000 --steps 1000 > flock.txt\n"
                 "  boids-sim --steps 500 flock.txt -o later.npy\n"
                 "  boids-sim -n 20000 --boundary periodic --every 10 -o flock.xyz --log log.csv\n",
@@ -105,7 +105,7 @@ static void check_usage(operands given) {
 static double core_seconds(int64_t count) {
     double radius = fmax(options.cohesion.radius, fmax(options.separation.radius, options.alignment.radius));
     double share = options.method == PK_NAIVE ? 1 : fmin(1, pow(1.7 * radius / options.extent, options.dims));
-    return (double)steps * (double)count * (1e-7 + 5e-10 * (double)count * share) * (log_path ? 2 : 1);
+    return (double)steps * (double)count * (3e-7 + 7e-10 * (double)count * share) * (log_path ? 2 : 1);
 }
 
 typedef struct {

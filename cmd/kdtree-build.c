@@ -1,6 +1,6 @@
 #include "tool.h"
 
-static const double CORE_SECONDS_PER_POINT = 2e-7;
+static const double CORE_SECONDS_PER_POINT = 9e-7;
 
 static pk_tree_options options = PK_TREE_OPTIONS_INIT;
 

@@ -68,9 +68,9 @@ static pk_type agree_on_precision(pk_reader *points, pk_reader *queries) {
 }
 
 static double core_seconds(const pk_points *points, int64_t queries) {
-    double per_query = fmin((4e-7 + 6e-8 * options.k) * pow(1.8, fmax(points->dims - 3, 0)),
+    double per_query = fmin((1.1e-6 + 1.8e-7 * options.k) * pow(1.8, fmax(points->dims - 3, 0)),
                             5e-10 * (double)points->count * points->dims + 1e-7);
-    return 1e-7 * (double)points->count + per_query * (double)queries;
+    return 4e-7 * (double)points->count + per_query * (double)queries;
 }
 
 static void check_usage(operands given) {

@@ -170,7 +170,8 @@ static double core_seconds(const pk_points *points, int64_t count) {
     double seeding = options.init <= PK_INIT_PLUS_PLUS ? k * (3 + log(k)) : 0,
            sample = fmin((double)count, fmax(256 * k, 65536));
     double work = options.init == PK_INIT_BREATHING ? sample * (seeding + 600 * centres_met) : (double)count * seeding;
-    return runs * (5e-8 * (double)count + 1e-10 * points->dims * (work + (double)count * rounds * centres_met));
+    return runs * (2e-7 * (double)count +
+                   (points->dims <= 8 ? 3e-10 : 5e-11) * points->dims * (work + (double)count * rounds * centres_met));
 }
 
 /* ---- The three jobs ---- */

@@ -19,9 +19,9 @@ static const command TOOL = {
     .operands = "[POINTS]",
     .summary = "Reads text, NPY, PLY, LAS, PCD, OBJ, KITTI, fvecs, bare floats, frames or a tree, and writes the\n"
                "coordinates as txt, csv, npy or ply.",
-    .examples = "  points-convert --info survey.las\n"
+    .examples = "  zcat scan.bin.gz | points-convert --from kitti -o scan.ply\n"
                 "  points-convert survey.las --keep intensity,classification -o survey.csv\n"
-                "  zcat scan.bin.gz | points-convert --from kitti -o scan.ply\n",
+                "  points-convert --info survey.las\n",
     .options = OPTIONS,
     .most_operands = 1,
     .traits = READS_POINTS};

@@ -11,7 +11,7 @@ pk_read_options read_options = PK_READ_OPTIONS_INIT;
 
 static const command *running;
 static const char *output_path = "-", *output_format, *report_path;
-static bool skip_invalid;
+static bool skip_invalid, decimal_comma;
 
 static pk_reader *readers[MOST_INPUTS];
 static pk_writer *report_writer;
@@ -44,6 +44,8 @@ static const option_entry READING_OPTIONS[] = {
      .help = "the input's format, if its content does not tell:\nxyz, kitti, fvecs, f32:D or f64:D"},
     {"skip-invalid", 0, NULL, parse_flag, &skip_invalid,
      .help = "go past rows with NaN, infinity or an empty coordinate"},
+    {"decimal-comma", 0, NULL, parse_flag, &decimal_comma,
+     .help = "1,234 is a fraction, where the text leaves that in doubt"},
     {"frame", 0, "N", parse_int64, &read_options.frame, "which of a file of frames, from 0 (the last)", 0, 1e15},
     {0}};
 
@@ -124,7 +126,7 @@ static void close_inputs(void) {
 operands start_tool(const command *tool, int count, char **arguments) {
     running = tool, tool_name = tool->name;
     operands given = parse_arguments(tool, shared_options(), count, arguments);
-    read_options.skip_invalid = skip_invalid;
+    read_options.skip_invalid = skip_invalid, read_options.decimal_commas = decimal_comma;
     open_host();
     atexit(close_inputs), watch_over_outputs();
     if (report_path) report_writer = open_side_output(report_path, "txt");

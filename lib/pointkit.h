@@ -395,9 +395,10 @@ typedef struct {
     int32_t skip_invalid;     /* if set, a row with NaN, infinity or an empty coordinate is left out of the points */
     const char *last; /* NULL, or one more column, such as a weight, which follows the coordinates as if it were one */
     int64_t frame;    /* which of a file of frames, from 0; -1 is the last */
+    int32_t decimal_commas; /* if set, 1,234 in a text is known to be a fraction */
 } pk_read_options;
 #define PK_READ_OPTIONS_INIT                                                                                           \
-    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL, 0, 0, NULL, -1 }
+    { sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL, 0, 0, NULL, -1, 0 }
 
 /* A tree file has its own coordinates and payload, so `columns` and `keep` do not apply to one. */
 

@@ -8,10 +8,10 @@ help_is_complete() {
     grep -q "^Usage: $1 " help
     grep -q -- '--device' help
     tail -n 1 help | grep -q "^  $1 "
-    test "$(wc -l < help)" -le 64
+    test "$(wc -l < help)" -le 70
     "$1" --version | grep -Eq "^$1 \(pointkit\) [0-9]+\.[0-9]+\.[0-9]+$"
 }
-for tool in kdtree-build kdtree-query kmeans boids-sim points-gen; do
+for tool in kdtree-build kdtree-query kmeans boids-sim points-convert points-gen; do
     check "$tool has help and a version" help_is_complete $tool
     refuses "$tool refuses an unknown option" 2 "^$tool: unknown option '--frobnicate'" "$tool --frobnicate"
 done
@@ -62,6 +62,38 @@ signal_leaves_nothing() {
     equal '' "$(ls -A signalled)"
 }
 check 'a terminated run leaves nothing' signal_leaves_nothing
+
+prints 'a large output replaces an old one, and leaves nothing else' 'out|2000000' \
+    'mkdir large; echo old > large/out; points-gen uniform 2e6 -o large/out; ls -A large; wc -l < large/out'
+
+# The tool is stopped once it has written something, however quick it is.
+signal_while_writing() {
+    mkdir "$1" && echo old > "$1/out"
+    set -m
+    points-gen uniform 1e12 -o "$1/out" &
+    until find "/proc/$!/fd" -lname "*/$1/*" -exec test -s {} ';' -print 2> /dev/null | grep -q .; do sleep 0.01; done
+    kill "-$1" $!
+    wait $! || equal "$1" "$(kill -l $?)"
+    equal 'out old' "$(ls -A "$1") $(cat "$1/out")"
+}
+for signal in INT TERM; do check "SIG$signal while writing leaves the old output alone" signal_while_writing $signal; done
+
+# on_terminal SCRIPT: what it shows there.
+on_terminal() { TERM=xterm script -qec "$1" /dev/null; }
+bar_shows_on_a_terminal() {
+    on_terminal '(echo 1; sleep 1.5; echo 2) | kmeans 1 -o labels' > shown
+    grep -q 'kmeans: read *\[[-#]*\]' shown
+    equal $'\r\033[K' "$(tail -c 4 shown)"
+    equal '' "$(on_terminal 'kmeans 1 four -o labels')"
+}
+if command -v script > /dev/null; then
+    check 'slow work shows a bar on a terminal, and wipes it' bar_shows_on_a_terminal
+    prints 'a tool about to read a terminal prints its usage' 1 "script -qec points-convert /dev/null | grep -c '^Usage' || true"
+else
+    skip 'terminals' 'no script(1)'
+fi
+prints 'auto says why it goes without a GPU' 'kmeans: using the CPU: no GPU|device       cpu' \
+    "points-gen uniform 1e5 | CUDA_VISIBLE_DEVICES= kmeans 2 --init first --restarts 1000 -j 1 --device auto -v 2>&1 | grep -Eo '^(device.*|.*no GPU)'"
 
 prints 'output may replace the input' '0|0|1|1' 'cp four own; kmeans 2 own -o own; cat own'
 prints 'output goes through a link, and keeps the mode' '0|0|1|1|640' \

@@ -3,14 +3,8 @@
 # shellcheck source=tests/harness.sh
 . "$(dirname "$0")/harness.sh"
 
-# Prints the points that a tool reads from standard input, in their order.
-echo_points() {
-    kdtree-build -q "$@" | awk '!/^#/ { row = $NF; NF--; line[row] = $0 } END { for (i = 0; i in line; i++) print line[i] }'
-}
-export -f echo_points
-
 # reads NAME EXPECTED PRINTF-FORMAT [OPTIONS]
-reads() { prints "$1" "$2" "printf -- '$3' | echo_points ${4:-}"; }
+reads() { prints "$1" "$2" "printf -- '$3' | points-convert -q ${4:-}"; }
 # rejects NAME PATTERN PRINTF-FORMAT [OPTIONS]
 rejects() { refuses "$1" 1 "^kdtree-build: stdin$2" "printf -- '$3' | kdtree-build ${4:-}"; }
 
@@ -43,6 +37,24 @@ reads 'a header in a comment with a label' '1 2 3 9' '# columns: x y z\n1 2 3 9\
 reads "a chemist's XYZ" '1 2 3|3 4 5' '2\nwater\nH 1 2 3\nO 3 4 5\n'
 reads 'a title with a number in it' '1 2|3 4' 'Plot 4\n1 2\n3 4\n'
 reads 'nothing' '' ''
+reads 'a header alone' '' 'x,y\n'
+reads 'a row of units under the header' '2 1' 'y,x,i\nm,m,dB\n1,2,3\n'
+reads 'the first three, by the name of the format' '1 2 3' '1 2 3 4 5 6\n' '--from xyz'
+reads 'three decimals in every number' '1.234 5.678' '1,234\t5,678\n'
+reads 'a doubtful comma beside a sure one' '1.234 4|0.5 6' '1,234 4\n0,5 6\n'
+reads 'a doubtful comma, declared' '1.234 4' '1,234 4\n' --decimal-comma
+reads "a spreadsheet's error, skipped" '1 2' '1,2\n#DIV/0!,4\n' --skip-invalid
+for encoding in UTF-16 UTF-32; do
+    prints "$encoding" '1 2 é' "printf 'x;y;name\r\n1;2;é\r\n' | iconv -f UTF-8 -t $encoding | points-convert --keep all"
+done
+prints 'big-endian UTF-16, longer than a buffer' '' \
+    "points-gen uniform 20000 > many; { printf '\xfe\xff'; iconv -t UTF-16BE many; } | points-convert --precision single | cmp - many"
+rejects 'UTF-16 cut in a character' ': .*UTF-16.*cut short' '\xff\xfe1\x00\n'
+rejects 'thousands between tabs' ":2: '12,345' .*--decimal-comma" 'a\tb\n12,345\t2,000\n4\t5\n'
+rejects 'thousands parted by spaces' ':2: .*between its thousands' 'a\tb\n12\xc2\xa0345\t2\xc2\xa0000\n4\t5\n'
+rejects 'thousands among decimal commas' ":2: '1.234' .*may be thousands" '1,5;2\n1.234;3\n'
+rejects 'a line break in a cell' ':1: column 3 opens a quote' '1,2,"a\n3,4,b"\n'
+refuses 'thousands far down a file' 1 ":501: '1,234'" '{ points-gen uniform 500 --dims 2; echo 1,234 5; } | points-convert'
 
 rejects 'a word' ":3: 'oops' in column 2 is not a number" '1 2\n3 4\n5 oops\n'
 rejects 'a word in the first row' ":1: 'x' in column 3" '1 2 x\n3 4 5\n'
@@ -61,6 +73,7 @@ rejects 'an overflowing number' ':1: .*not a finite number' '1 1e999\n'
 rejects 'a value too large to square' ':2: .*overflow in single' '1\n1e30\n' '--precision single'
 rejects 'a count too high' ':1: the count is 3, but there are 2 rows' '3\n1 2\n3 4\n'
 rejects 'a count too low' ':1: the count is 1, but there are 2 rows' '1\n1 2\n3 4\n'
+rejects 'only empty cells' ':1: .*only empty cells' '"" '
 rejects 'only words' ':1: .*no rows of numbers' 'some\nwords\n'
 rejects 'binary rubbish' ': .*neither text' '\x01\x00\x02'
 rejects 'gzip' ': .*zcat' '\x1f\x8b\x08'
@@ -79,14 +92,14 @@ npy() { perl -e '$dict = shift() . "\n"; print "\x93NUMPY\1\0", pack("v", length
 plain() { npy "{'descr': '$1', 'fortran_order': $2, 'shape': ($3), }" "${@:4}"; }
 export -f npy plain
 
-prints 'NPY float32 is single' '0.1 2|3 4' 'plain "<f4" False "2, 2" "f<*" 0.1 2 3 4 | echo_points'
-prints 'NPY big-endian, in Fortran order' '1 3|2 4' 'plain ">f8" True "2, 2" "d>*" 1 2 3 4 | echo_points'
-prints 'NPY integers' '-7|300' 'plain "<i2" False "2," "s<*" -7 300 | echo_points'
-prints 'NPY float16' '1.5|-2' 'plain "<f2" False "2," "v*" 15872 49152 | echo_points'
+prints 'NPY float32 is single' '0.1 2|3 4' 'plain "<f4" False "2, 2" "f<*" 0.1 2 3 4 | points-convert -q'
+prints 'NPY big-endian, in Fortran order' '1 3|2 4' 'plain ">f8" True "2, 2" "d>*" 1 2 3 4 | points-convert -q'
+prints 'NPY integers' '-7|300' 'plain "<i2" False "2," "s<*" -7 300 | points-convert -q'
+prints 'NPY float16' '1.5|-2' 'plain "<f2" False "2," "v*" 15872 49152 | points-convert -q'
 prints 'NPY with fields' '2 1' \
-    "npy \"{'descr': [('y', '<f8'), ('tag', '|S3'), ('x', '<i4')], 'fortran_order': False, 'shape': (1,), }\" 'd<a3l<' 1 oak 2 | echo_points"
+    "npy \"{'descr': [('y', '<f8'), ('tag', '|S3'), ('x', '<i4')], 'fortran_order': False, 'shape': (1,), }\" 'd<a3l<' 1 oak 2 | points-convert -q"
 prints 'NPY with an array field' '1 2' \
-    "npy \"{'descr': [('pos', '<f4', (2,)), ('m', '<f4')], 'fortran_order': False, 'shape': (1,), }\" 'f<*' 1 2 3 | echo_points -c pos"
+    "npy \"{'descr': [('pos', '<f4', (2,)), ('m', '<f4')], 'fortran_order': False, 'shape': (1,), }\" 'f<*' 1 2 3 | points-convert -q -c pos"
 prints 'NPY payload keeps its digits and letters' '2 0 9007199254740993 é' \
     "npy \"{'descr': [('a', '<f8'), ('id', '<i8'), ('s', '<U2')], 'fortran_order': False, 'shape': (1,), }\" 'd<q<V2' 2 9007199254740993 233 0 |
     kdtree-build --keep id,s | tail -n 1"
@@ -101,8 +114,8 @@ formats_agree() {
     points-gen mixture 70000 --precision "$1" -o p.npy
     points-gen mixture 70000 --precision "$1" -o p.csv
     points-gen mixture 70000 --precision "$1" --to npy | cmp - p.npy
-    echo_points p.npy | cmp - p.txt
-    echo_points --precision "$1" -j 3 p.csv | cmp - p.txt
+    points-convert -q p.npy | cmp - p.txt
+    points-convert -q --precision "$1" -j 3 p.csv | cmp - p.txt
 }
 check 'text, CSV and NPY keep every digit in single precision' formats_agree single
 check 'text, CSV and NPY keep every digit in double precision' formats_agree double

@@ -33,7 +33,7 @@ refuses 'a changed header' 1 'makes no sense' 'overwrite 12 9 | kdtree-query --s
 refuses 'more than a tree' 1 'more data' 'cat t.kdt t.kdt | kdtree-query --self'
 refuses 'a later version' 1 'format version 2' 'overwrite 8 2 | kdtree-query --self'
 
-for stored in "$ROOT"/tests/stored/*; do
+for stored in "$ROOT"/tests/stored/*.*; do
     prints "the stored $(basename "$stored") opens" '4 1.4142135623730951 5 2|e "f g"' \
         "echo 9 2 | kdtree-query '$stored' -k 2; echo 9 2 | kdtree-query '$stored' -k 2 --print payload"
 done

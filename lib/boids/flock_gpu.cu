@@ -48,14 +48,21 @@ static __global__ void load_boids(pk_flock flock, pk_points boids) {
 static __global__ void __launch_bounds__(LARGEST_BLOCK) scan_small_table(pk_flock flock) {
     constexpr int QUADS = SMALL_TABLE / LARGEST_BLOCK / 4;
     using block_scan = cub::BlockScan<int32_t, LARGEST_BLOCK, cub::BLOCK_SCAN_WARP_SCANS>;
-    __shared__ block_scan::TempStorage storage;
+    __shared__ block_scan::TempStorage storage[QUADS];
     let_next_kernel_start(), wait_for_previous_kernel();
-    int4 cells[QUADS];
+    int4 quads[QUADS];
     PK_UNROLL
-    for (int i = 0; i < QUADS; i++) cells[i] = ((const int4 *)flock.cell_counts)[threadIdx.x * QUADS + i];
-    block_scan(storage).ExclusiveSum((int32_t(&)[4 * QUADS]) cells, (int32_t(&)[4 * QUADS]) cells);
+    for (int i = 0; i < QUADS; i++) quads[i] = ((const int4 *)flock.cell_counts)[i * LARGEST_BLOCK + threadIdx.x];
+    int32_t before = 0;
     PK_UNROLL
-    for (int i = 0; i < QUADS; i++) ((int4 *)flock.cell_starts)[threadIdx.x * QUADS + i] = cells[i];
+    for (int i = 0; i < QUADS; i++) {
+        auto [x, y, z, w] = quads[i];
+        int32_t start = 0, total = 0;
+        block_scan(storage[i]).ExclusiveSum(x + y + z + w, start, total);
+        start += before, before += total;
+        ((int4 *)flock.cell_starts)[i * LARGEST_BLOCK + threadIdx.x] = {start, start + x, start + x + y,
+                                                                        start + x + y + z};
+    }
 }
 
 static __global__ void show_boids(pk_flock flock) {

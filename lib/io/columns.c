@@ -84,10 +84,10 @@ static pk_status take_item(pk_reader *reader, field_taker *take, const char *beg
     }
     int field = field_named(reader, begin, (size_t)(end - begin));
     if (field >= 0) {
-        /* The parts of a binary file's array field share its name. */
+        /* The parts of an array field share its name. */
         const char *name = reader->fields[field].name;
         do PK_TRY(take(reader, field++));
-        while (reader->binary.record_bytes && field < reader->field_count &&
+        while ((reader->binary.record_bytes || reader->format == &pk_pcd_format) && field < reader->field_count &&
                strcmp(reader->fields[field].name ? reader->fields[field].name : "", name) == 0);
         return PK_OK;
     }

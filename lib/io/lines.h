@@ -57,11 +57,41 @@ PK_INLINE bool pk_is_empty_row(pk_span line) {
 
 /* What programs write for a missing number. */
 PK_INLINE bool pk_is_missing_mark(pk_span field) {
-    static const char *const marks[] = {"na", "n/a", "#n/a", "null", "none", "?", "-", "--", "."};
+    static const char *const marks[] = {"na", "n/a", "#n/a", "null",    "none",    "?",
+                                        "-",  "--",  ".",    "#div/0!", "#value!", "#num!"};
     for (size_t i = 0; i < PK_LENGTH(marks); i++)
         if (pk_span_length(field) == strlen(marks[i]) && strncasecmp(field.begin, marks[i], strlen(marks[i])) == 0)
             return true;
     return false;
+}
+
+/* The length of a mark that may part thousands: a comma, a point, an apostrophe or a space of some kind. */
+PK_INLINE size_t pk_group_mark(pk_span text) {
+    static const char *const marks[] = {
+        ",", ".", "'", " ", "\xa0", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
+    for (size_t i = 0; i < PK_LENGTH(marks); i++)
+        if (pk_span_length(text) >= strlen(marks[i]) && !memcmp(text.begin, marks[i], strlen(marks[i])))
+            return strlen(marks[i]);
+    return 0;
+}
+
+PK_INLINE int pk_pass_digits(pk_span *text) {
+    const char *first = text->begin;
+    while (text->begin < text->end && *text->begin >= '0' && *text->begin <= '9') text->begin++;
+    return (int)(text->begin - first);
+}
+
+/* Whether it could be a number with its thousands parted, such as 12,345 or 1.234,5. */
+PK_INLINE bool pk_may_have_thousands(pk_span field) {
+    field.begin += field.begin < field.end && (*field.begin == '-' || *field.begin == '+');
+    if (field.begin == field.end || *field.begin == '0') return false;
+    int digits = pk_pass_digits(&field), groups = 0;
+    if (digits < 1 || digits > 3) return false;
+    for (size_t mark = 0; (mark = pk_group_mark(field)); groups++) {
+        field.begin += mark;
+        if (pk_pass_digits(&field) != 3) break;
+    }
+    return groups > 0 && field.begin == field.end;
 }
 
 /* Past the closing quote, or `at` itself if there is none. A doubled quote closes nothing. */

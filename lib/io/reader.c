@@ -70,7 +70,8 @@ static pk_status open_reader(pk_reader *reader, const char *path, const pk_read_
     if (options.format) PK_TRY(pk_format_named(reader->context, options.format, false, &reader->format));
     PK_TRY(pk_source_open(reader->context, path, &reader->source));
     PK_TRY(pk_detect_format(reader, path));
-    reader->format_name = options.format, reader->frames.wanted = options.frame;
+    reader->format_name = options.format, reader->frames.wanted = options.frame,
+    reader->text.decimal_commas = options.decimal_commas;
     PK_TRY(reader->format->open(reader));
     if (!reader->frames.present && options.frame > 0) PK_TRY(pk_settle_frame(reader, 1));
     if (!reader->tree.present) PK_TRY(pk_choose_columns(reader, &options));

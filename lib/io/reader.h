@@ -65,6 +65,7 @@ struct pk_reader {
     struct {
         pk_dialect dialect;
         int64_t lines_read, count_line;
+        bool decimal_commas; /* for certain; a comma that cannot part thousands is one anyway */
         bool needs_last_line_end;
         bool more_follows; /* the promised rows, and it is not points */
         const char

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NEW_FILE_MODE = 0666, MOST_NAMES = 1000, MOST_LINKS = 40, COPY_BYTES = 1 << 16 };
+enum { NEW_FILE_MODE = 0666, MOST_NAMES = 1000, MOST_LINKS = 40, COPY_BYTES = 1 << 16, LARGE_BYTES = 1 << 24 };
 
 static pk_status failed(const pk_sink *sink) {
     if (errno == ENOMEM) return pk_fail(sink->context, PK_NO_MEMORY, "not enough memory");
@@ -118,6 +118,7 @@ pk_status pk_sink_write(pk_sink *sink, const void *data, size_t bytes) {
         if (count < 0 && errno != EINTR) return failed(sink);
         done += (size_t)PK_MAX(count, 0);
     }
+    sink->bytes += (int64_t)bytes;
     return PK_OK;
 }
 
@@ -137,9 +138,21 @@ pk_status pk_sink_append_spool(pk_sink *sink, pk_sink *spool) {
     }
 }
 
+/* Renaming over a file makes ext4 send the new one to the disk first, which for a large one takes longer than making
+ * it did. Exchanging the two does not. */
+static bool exchanged(const pk_sink *sink) {
+#ifdef RENAME_EXCHANGE
+    struct stat old;
+    if (sink->bytes < LARGE_BYTES || lstat(sink->target, &old) != 0 || !S_ISREG(old.st_mode)) return false;
+    if (renameat2(AT_FDCWD, sink->temporary, AT_FDCWD, sink->target, RENAME_EXCHANGE) == 0)
+        return unlink(sink->temporary), true;
+#endif
+    return false;
+}
+
 static bool put_in_place(pk_sink *sink) {
     if (!sink->target || sink->in_place) return true;
-    if (rename(sink->temporary, sink->target) != 0) return false;
+    if (!exchanged(sink) && rename(sink->temporary, sink->target) != 0) return false;
     *sink->temporary = '\0';
     return sink->in_place = true;
 }

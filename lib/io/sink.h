@@ -10,6 +10,7 @@ typedef struct {
     char *target;    /* the path to rename to; NULL when writing directly */
     char *temporary; /* the unfinished file's name, if it has one */
     int descriptor;
+    int64_t bytes;       /* written in all */
     bool in_place;       /* the file has been renamed, and is still being written */
     int64_t whole_bytes; /* then, what to cut it back to if that fails */
 } pk_sink;

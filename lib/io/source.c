@@ -49,7 +49,7 @@ static size_t read_in_parts(pk_source *source, char *to, size_t bytes) {
     off_t start = parts > 1 ? lseek(source->descriptor, 0, SEEK_CUR) : -1;
     if (start < 0) return 0;
     bool whole = true;
-#pragma omp parallel for num_threads((int)PK_MIN(parts, source->context->threads)) reduction(& : whole)
+#pragma omp parallel for num_threads((int)PK_MIN(parts, source->context->threads)) schedule(dynamic) reduction(& : whole)
     for (int64_t part = 0; part < parts; part++)
         whole &= pread(source->descriptor, to + part * READ_PART, READ_PART, start + part * READ_PART) == READ_PART;
     if (!whole || lseek(source->descriptor, parts * READ_PART, SEEK_CUR) < 0) return 0;

@@ -76,7 +76,7 @@ static bool is_near_number(pk_dialect dialect, pk_span field) {
     while (field.begin < field.end && strchr("([{", *field.begin)) field.begin++;
     while (field.begin < field.end && strchr(")]};,", field.end[-1])) field.end--;
     if (pk_span_length(field) > 3 && memcmp(field.begin, "\xe2\x88\x92", 3) == 0) field.begin += 3;
-    return is_number(dialect, field);
+    return is_number(dialect, field) || pk_may_have_thousands(field);
 }
 
 static head_line cut_by(const pk_reader *reader, head_line line, char separator) {
@@ -191,26 +191,44 @@ static pk_status name_fields(pk_reader *reader, head_line header, const head_lin
     return PK_OK;
 }
 
-/* A column is numeric if at least half of what a sample of rows has in it is numbers. */
-static pk_status find_numeric_fields(pk_reader *reader, const head_line *first) {
-    int *balance = pk_host_array(reader->context, 2 * (size_t)reader->field_count, sizeof *balance),
-        *numbers = balance + reader->field_count;
-    if (!balance) return PK_NO_MEMORY;
+/* What a sample of rows holds. */
+typedef struct {
+    int *numbers, *balance;          /* for each column; the second counts words against them */
+    int commas, sure_commas, others; /* numbers with a comma, with one that cannot part thousands, and with none */
+} sample_counts;
+
+static void count_row(const pk_reader *reader, pk_dialect dialect, pk_span text, sample_counts *counts) {
+    pk_span field;
+    for (int i = 0; i < reader->field_count && pk_take_field(dialect, &text, &field); i++) {
+        if (field.begin == field.end || pk_is_missing_mark(field)) continue;
+        bool number = is_near_number(dialect, field), comma = memchr(field.begin, ',', pk_span_length(field));
+        counts->numbers[i] += number, counts->balance[i] += number ? 1 : -1;
+        if (!is_number(dialect, field)) continue;
+        counts->commas += comma, counts->sure_commas += comma && !pk_may_have_thousands(field),
+            counts->others += !comma;
+    }
+}
+
+/* A column is numeric if at least half of what the sample has in it is numbers. Commas are decimal if one must be, or
+ * if semicolons part the columns; or, with a note, if every number has one. */
+static pk_status study_sample(pk_reader *reader, const head_line *first) {
+    sample_counts counts = {.numbers = pk_host_array(reader->context, 2 * (size_t)reader->field_count, sizeof(int))};
+    if (!counts.numbers) return PK_NO_MEMORY;
+    counts.balance = counts.numbers + reader->field_count;
     head_cursor cursor = {.reader = reader, .offset = first->offset, .lines = first->number - 1};
     pk_status status = PK_OK;
     for (int row = 0; row < SAMPLE_ROWS && cursor.offset - first->offset < LONGEST_LINE; row++) {
         head_line line;
         status = next_line(&cursor, &line);
         if (status != PK_OK || !line.number) break;
-        pk_span text = text_of(reader, &line), field;
-        for (int i = 0; i < reader->field_count && pk_take_field(first->dialect, &text, &field); i++) {
-            if (field.begin == field.end || pk_is_missing_mark(field)) continue;
-            bool number = is_near_number(first->dialect, field);
-            numbers[i] += number, balance[i] += number ? 1 : -1;
-        }
+        count_row(reader, first->dialect, text_of(reader, &line), &counts);
     }
-    for (int i = 0; i < reader->field_count; i++) reader->fields[i].numeric = numbers[i] > 0 && balance[i] >= 0;
-    free(balance);
+    for (int i = 0; i < reader->field_count; i++)
+        reader->fields[i].numeric = counts.numbers[i] > 0 && counts.balance[i] >= 0;
+    reader->text.decimal_commas |= counts.sure_commas || (counts.commas && first->dialect.separator == ';');
+    if (!reader->text.decimal_commas && counts.commas && !counts.others)
+        reader->text.decimal_commas = true, pk_add_note(reader, "the commas are taken as decimal commas");
+    free(counts.numbers);
     return status;
 }
 
@@ -235,6 +253,19 @@ static bool is_title_above_table(head_cursor cursor, const head_line *line) {
     return line->number && line->numbers == 0 && next_line(&cursor, &below) == PK_OK && below.fields > 1;
 }
 
+static bool names_x_and_y(const pk_reader *reader, const head_line *line) {
+    unsigned seen = 0;
+    for (pk_span text = text_of(reader, line), field; line->number && pk_take_field(line->dialect, &text, &field);)
+        if (pk_span_length(field) == 1) seen |= ((*field.begin | ' ') == 'x') | ((*field.begin | ' ') == 'y') << 1;
+    return seen == 3;
+}
+
+/* A row of units does not take the place of the header above it. */
+static bool is_under_header(const pk_reader *reader, const text_head *head) {
+    return head->first.cells == head->header.cells && names_x_and_y(reader, &head->header) &&
+           !names_x_and_y(reader, &head->first);
+}
+
 static pk_status find_first_row(pk_reader *reader, text_head *head) {
     head_cursor cursor = {.reader = reader, .lines = reader->text.lines_read};
     head_line next;
@@ -250,7 +281,7 @@ static pk_status find_first_row(pk_reader *reader, text_head *head) {
         } else if (is_data(reader, &head->first, &head->header, &next)) {
             return PK_OK;
         } else {
-            head->header = head->first;
+            if (!is_under_header(reader, head)) head->header = head->first;
             if (head->titles++ == 0) head->first_title = head->first;
         }
     }
@@ -283,16 +314,17 @@ pk_status pk_open_text(pk_reader *reader) {
         reader->source.begin = reader->source.end;
         return PK_OK;
     }
+    if (head.first.fields == 0) return pk_refuse_line(reader, head.first.number, "the first row has only empty cells");
     bool named = false;
     PK_TRY(name_fields(reader, head.header, &head.first, &named));
     if (named && head.header.numbers)
         pk_add_note(reader, "line %" PRId64 " is taken as the header", head.header.number);
     if (head.titles > named)
-        pk_add_note(reader, "%d line%s from line %" PRId64 " taken as titles", head.titles - named,
-                    head.titles - named == 1 ? "" : "s", head.first_title.number);
+        pk_add_note(reader, "%d line%s of words above line %" PRId64 " passed over", head.titles - named,
+                    head.titles - named == 1 ? "" : "s", head.first.number);
     if (!named) PK_TRY(name_fields(reader, head.comment, &head.first, &named));
     if (!named) PK_TRY(pk_make_fields(reader, head.first.fields));
-    PK_TRY(find_numeric_fields(reader, &head.first));
+    PK_TRY(study_sample(reader, &head.first));
     reader->text.dialect = head.first.dialect, reader->text.row_bytes = head.first.length + 1;
     reader->text.lines_read = head.first.number - 1;
     reader->source.begin += head.first.offset;

@@ -2,15 +2,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "io/decimal.h"
 #include "io/numbers.h"
 #include "io/reader.h"
 
-enum { PART_BYTES = 1 << 20, LEAST_PART_BYTES = 1 << 16, MOST_QUOTED = 40 };
+enum { THREAD_BYTES = 2 << 20, PARTS_PER_THREAD = 8, LEAST_PART_BYTES = 1 << 16, MOST_QUOTED = 40 };
 
 typedef struct {
     pk_span text;
     char *rows;
     size_t row_capacity;
+    int64_t first_row;        /* in the batch */
     int64_t row_count, lines; /* with a fault, the lines up to and including it */
     pk_line_mark *marks;      /* counted within the part */
     size_t mark_count, mark_capacity;
@@ -46,7 +48,16 @@ static bool parse_field(const pk_reader *reader, text_part *part, int column, pk
         pk_parse_real(field.begin, field.end, pk_has_decimal_commas(reader->text.dialect), reader->type, &value);
     if (reader->skipped.allowed && (number ? !isfinite(value) : field.begin == field.end || pk_is_missing_mark(field)))
         return part->invalid = true;
-    if (!number) return refuse_field(part, column, field, "is not a number");
+    if (!number)
+        return refuse_field(part, column, field,
+                            pk_may_have_thousands(field) ? "has marks between its thousands; save the file without them"
+                                                         : "is not a number");
+    if (memchr(field.begin, reader->text.decimal_commas ? '.' : ',', pk_span_length(field)) &&
+        pk_may_have_thousands(field))
+        return refuse_field(part, column, field,
+                            reader->text.decimal_commas
+                                ? "may be thousands, among decimal commas; save the file without such points"
+                                : "may be thousands; save the file without such commas, or say --decimal-comma");
     if (!(fabs(value) <= limit)) {
         pk_parse_real(field.begin, field.end, true, PK_DOUBLE, &value); /* a float may have overflowed */
         return refuse_field(part, column, field, pk_coordinate_fault(value, reader->type));
@@ -65,6 +76,7 @@ static bool keep_field(text_part *part, int column, pk_span field, bool quoted) 
 /* Nearly every row is plain numbers with a separator after each, and is read here in one pass. At anything else this
  * gives up, and the careful way below decides. */
 PK_INLINE bool parse_plain_row(const pk_reader *reader, pk_span line, double limit, char *row) {
+    bool has_window = reader->source.end - line.end >= DECIMAL_WINDOW;
     char separator = reader->text.dialect.separator;
     const char *at = line.begin, *end = line.end - (line.end[-1] == '\r');
     for (int column = 0, last = reader->field_count - 1; column <= last; column++) {
@@ -75,7 +87,8 @@ PK_INLINE bool parse_plain_row(const pk_reader *reader, pk_span line, double lim
             if (at == end || *at == '"' || *at == '#' || *at == '\r') return false;
             while (at < end && *at != separator && (separator != ' ' || !pk_is_blank(*at))) at++;
         } else {
-            at = pk_take_real(at, end, reader->type, &value);
+            const char *quickly = has_window ? pk_take_decimal(at, reader->type, &value) : NULL;
+            at = quickly ? quickly : pk_take_real(at, end, reader->type, &value);
             if (!at || !(fabs(value) <= limit)) return false;
             store_number(row, reader->type, (size_t)slot, value);
         }
@@ -94,9 +107,9 @@ static bool has_needed_fields(const pk_reader *reader, int columns) {
 }
 
 static bool parse_row(const pk_reader *reader, text_part *part, pk_span line, double limit, char *row) {
-    if (!reader->payload.view.columns && !reader->tags && line.begin < line.end &&
-        parse_plain_row(reader, line, limit, row))
-        return true;
+    bool may_be_plain =
+        !reader->payload.view.columns && !reader->tags && !reader->text.decimal_commas && line.begin < line.end;
+    if (may_be_plain && parse_plain_row(reader, line, limit, row)) return true;
     int columns = 0, filled = 0;
     const char *start = line.begin, *end = line.end;
     for (pk_span field; pk_take_field(reader->text.dialect, &line, &field); columns++) {
@@ -164,7 +177,7 @@ static void parse_part(const pk_reader *reader, text_part *shared) {
 static pk_status next_block(pk_reader *reader, size_t bytes, pk_span *block) {
     pk_source *source = &reader->source;
     size_t first_line_end = 0;
-    PK_TRY(pk_source_fill(source, bytes));
+    PK_TRY(pk_source_fill(source, source->unread < 0 ? bytes : PK_MIN(bytes, (size_t)pk_source_remaining(source) + 1)));
     PK_TRY(pk_peek_line(reader, &first_line_end, reader->text.lines_read + 1, block));
     *block = (pk_span){source->begin, source->end};
     if (block->begin == block->end || block->end[-1] == reader->text.dialect.line_end) return PK_OK;
@@ -185,8 +198,11 @@ static void stop_at_count(pk_reader *reader, pk_span *block) {
     if (left == 0) reader->source.end = block->end = rest.begin, reader->source.exhausted = true;
 }
 
+/* Several for each thread, so that one that is held up does not hold up the rest. */
+static int most_parts(const pk_reader *reader) { return PARTS_PER_THREAD * reader->context->threads; }
+
 static int share_out(const pk_reader *reader, pk_span block, text_part *parts) {
-    size_t share = PK_MAX(pk_span_length(block) / (size_t)reader->context->threads + 1, LEAST_PART_BYTES);
+    size_t share = PK_MAX(pk_span_length(block) / (size_t)most_parts(reader) + 1, LEAST_PART_BYTES);
     int count = 0;
     for (; block.begin < block.end; count++) {
         const char *begin = block.begin;
@@ -197,7 +213,6 @@ static int share_out(const pk_reader *reader, pk_span block, text_part *parts) {
     return count;
 }
 
-/* Counts a part in, and leaves room for its rows at the end of the batch. */
 static pk_status account_for(pk_reader *reader, const text_part *part) {
     if (part->status == PK_BAD_INPUT)
         return pk_refuse_line(reader, reader->text.lines_read + part->lines, "%s", part->fault);
@@ -210,25 +225,36 @@ static pk_status account_for(pk_reader *reader, const text_part *part) {
             (pk_line_mark){reader->rows_read + part->marks[i].row, reader->text.lines_read + part->marks[i].line};
     for (size_t i = 0; i < part->skipped.length / sizeof(int64_t); i++)
         PK_TRY(pk_skip_row(reader, reader->batch_rows + ((const int64_t *)part->skipped.data)[i]));
-    PK_TRY(pk_reserve_rows(reader, part->row_count));
+
     reader->batch_rows += part->row_count, reader->rows_read += part->row_count, reader->text.lines_read += part->lines;
     return PK_OK;
 }
 
-static pk_status parse_block(pk_reader *reader, pk_span block, text_part *parts) {
+/* Takes room for a whole file that goes on as its first block began, so that the batch need not move. Pages that stay
+ * untouched cost nothing, and if there is no room the batch simply grows as it must. */
+static void expect_rows(pk_reader *reader, int64_t rows, pk_span block) {
+    double blocks = (double)pk_source_remaining(&reader->source) / (double)pk_span_length(block);
+    if (reader->batch || blocks < 2 || reader->text.more_follows) return;
+    pk_make_room(&reader->batch, &reader->batch_capacity,
+                 (size_t)fmin(1.1 * blocks * (double)rows, PK_MAX_POINTS) * pk_row_bytes(reader), 1);
+}
+
+static pk_status parse_block(pk_reader *reader, pk_span block, bool reading_all, text_part *parts) {
     int count = share_out(reader, block, parts);
-#pragma omp parallel for num_threads(count)
+#pragma omp parallel for num_threads(PK_MIN(count, reader->context->threads)) schedule(dynamic)
     for (int i = 0; i < count; i++) parse_part(reader, &parts[i]);
-    int64_t first_row = reader->batch_rows;
-    for (int i = 0; i < count; i++) PK_TRY(account_for(reader, &parts[i]));
-#pragma omp parallel for num_threads(count)
     for (int i = 0; i < count; i++) {
-        int64_t row = first_row;
-        for (int before = 0; before < i; before++) row += parts[before].row_count;
-        if (parts[i].row_count)
-            memcpy(reader->batch + (size_t)row * pk_row_bytes(reader), parts[i].rows,
-                   (size_t)parts[i].row_count * pk_row_bytes(reader));
+        parts[i].first_row = reader->batch_rows;
+        PK_TRY(account_for(reader, &parts[i]));
     }
+    if (reading_all) expect_rows(reader, reader->batch_rows - parts[0].first_row, block);
+    PK_TRY(pk_reserve_rows(reader, 0));
+    size_t row_bytes = pk_row_bytes(reader);
+#pragma omp parallel for num_threads(PK_MIN(count, reader->context->threads)) schedule(dynamic, PARTS_PER_THREAD / 2)
+    for (int i = 0; i < count; i++)
+        if (parts[i].row_count)
+            memcpy(reader->batch + (size_t)parts[i].first_row * row_bytes, parts[i].rows,
+                   (size_t)parts[i].row_count * row_bytes);
     reader->source.begin = block.end;
     return PK_OK;
 }
@@ -236,9 +262,9 @@ static pk_status parse_block(pk_reader *reader, pk_span block, text_part *parts)
 static pk_status parse_blocks(pk_reader *reader, int64_t wanted, text_part *parts) {
     while (wanted < 0 || reader->batch_rows + pk_skipped_in_batch(reader) < wanted) {
         pk_span block;
-        PK_TRY(next_block(reader, (size_t)reader->context->threads * PART_BYTES, &block));
+        PK_TRY(next_block(reader, (size_t)reader->context->threads * THREAD_BYTES, &block));
         if (reader->text.more_follows) stop_at_count(reader, &block);
-        if (block.begin < block.end) PK_TRY(parse_block(reader, block, parts));
+        if (block.begin < block.end) PK_TRY(parse_block(reader, block, wanted < 0, parts));
         if (!reader->source.exhausted || pk_buffered(&reader->source)) continue;
         int64_t rows = reader->rows_read + reader->skipped.total;
         if (reader->promised < 0 || reader->promised == rows) break;
@@ -250,11 +276,11 @@ static pk_status parse_blocks(pk_reader *reader, int64_t wanted, text_part *part
 }
 
 pk_status pk_read_text(pk_reader *reader, int64_t wanted) {
-    text_part *parts = pk_host_array(reader->context, (size_t)reader->context->threads, sizeof *parts);
+    text_part *parts = pk_host_array(reader->context, (size_t)most_parts(reader), sizeof *parts);
     if (!parts) return PK_NO_MEMORY;
     reader->text.mark_count = 0;
     pk_status status = parse_blocks(reader, wanted, parts);
-    for (int i = 0; i < reader->context->threads; i++)
+    for (int i = 0; i < most_parts(reader); i++)
         free(parts[i].rows), free(parts[i].marks), free(parts[i].cells.data), free(parts[i].skipped.data);
     free(parts);
     return status;

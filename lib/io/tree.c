@@ -16,6 +16,15 @@ pk_status pk_accept_tree(pk_reader *reader) {
     if (bad >= 0)
         return pk_fail(reader->context, PK_BAD_INPUT, "%s: row %d of the tree is repeated or out of range",
                        pk_reader_place(reader, bad), image->rows[bad]);
+    double limit = pk_coordinate_limit(image->points.type, image->points.dims);
+    bool sound = true;
+#pragma omp parallel for num_threads(pk_threads_for(reader->context, image->points.count)) reduction(& : sound)
+    for (int64_t i = 0; i < image->points.count; i++)
+        for (int axis = 0; axis < image->points.dims; axis++)
+            sound &= fabs(coordinate_of(&image->points, i, axis)) <= limit;
+    if (!sound)
+        return pk_refuse(&reader->source,
+                         "the tree file is damaged: a coordinate is not a finite number, or too large");
     reader->tree.present = true, reader->tree.image.skipped = pk_reader_skipped(reader);
     reader->dims = image->points.dims, reader->promised = image->points.count,
     reader->float32 = image->points.type == PK_FLOAT;

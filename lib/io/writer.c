@@ -10,10 +10,9 @@
 enum { PART_BYTES = 1 << 21 };
 
 pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode, size_t unit_bytes) {
-    int64_t units = pk_group_count(records) + (records->starts ? records->count : 0),
-            per_part = PK_MIN(units, (int64_t)(PART_BYTES / unit_bytes) + 1);
+    int64_t units = pk_group_count(records) + (records->starts ? records->count : 0);
     if (units == 0) return PK_OK;
-    int64_t parts = divide_up(units, per_part);
+    int64_t per_part = PK_MIN(units, (int64_t)(PART_BYTES / unit_bytes) + 1), parts = divide_up(units, per_part);
     pk_status status = PK_OK;
 #pragma omp parallel num_threads((int)PK_MIN(parts, sink->context->threads))
     {

@@ -20,7 +20,7 @@ enum {
     LANE_ROWS = 2 * SLABS,
     SCREEN_CHUNK = 64, /* centres at a time */
     SLOT_BITS = 4,     /* a lane sees 16 of them */
-    RUN = 8,
+    RUN = 4,
     LIST_THREADS = 1024,
     SCREEN_THREADS = 128,
     SCREEN_WARPS = SCREEN_THREADS / WARP,
@@ -263,7 +263,7 @@ PK_DEVICE void offer_score(leaders &top, float score, int slot) {
 
 /* Keeping the two best of all scores would take four instructions each, and hold up the tensor cores. Think of them as
  * a table with a line for each run of RUN slots: the second best lies in another line than the best, or in another
- * column. So the maxima of the lines and of the columns are enough, and take two. */
+ * column. So the maxima of the lines and of the columns are enough, and take fewer. */
 struct score_table {
     leaders lines;
     float columns[RUN];
@@ -313,7 +313,8 @@ PK_DEVICE void decide_row(const pk_kmeans_job &job, int64_t turn, leaders own) {
 }
 
 template <int HELD>
-static __global__ void __launch_bounds__(SCREEN_THREADS, 2) screen_points(const __grid_constant__ pk_kmeans_job job) {
+static __global__ void __launch_bounds__(SCREEN_THREADS, HELD ? 3 : 2)
+    screen_points(const __grid_constant__ pk_kmeans_job job) {
     wait_for_previous_kernel();
     int64_t first_row = thread_index() - lane_index(), unsure = state_of(job)->screening.unsure;
     if (!is_screening(job) || thread_index() - threadIdx.x >= unsure) return;

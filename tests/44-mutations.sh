@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Damaged files.
+tests=$(dirname "$0")
+exec "${BUILD:-$tests/../build}/tests/unit/mutations" "$tests"/samples/*.{las,ply,pcd,npy,csv,pts,obj,txt,xyz,kitti,fvecs} \
+    "$tests"/stored/*.* "$tests"/stored/skipped/*

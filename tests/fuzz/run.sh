@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# run.sh FUZZER SECONDS PARSER: fuzzes one parser from its sample files. What it learns and finds stays beside FUZZER.
+set -eu
+fuzzer=$1 seconds=$2 parser=$3
+tests=$(dirname "$0")/..
+case $parser in
+text) format=txt seeds=(samples/sheet.csv samples/scan.pts) ;;
+frames) format='' seeds=(samples/frames.txt) ;;
+xyz) format=xyz seeds=(samples/frames.xyz) ;;
+tree) format='' seeds=('stored/*.tree' 'stored/skipped/*.tree') ;;
+kdt) format=kdt seeds=('stored/*.kdt' 'stored/skipped/*.kdt') ;;
+floats) format=kitti seeds=(samples/scan.kitti) ;;
+*) format=$parser seeds=("samples/*.$parser") ;;
+esac
+work=$(dirname "$fuzzer")/$parser
+mkdir -p "$work/corpus"
+for pattern in "${seeds[@]}"; do compgen -G "$tests/$pattern" | xargs cp -t "$work/corpus"; done
+if FORMAT=$format "$fuzzer" -max_total_time="$seconds" -max_len=4096 -timeout=5 -malloc_limit_mb=256 -artifact_prefix="$work/" \
+    "$work/corpus" > "$work/log" 2>&1; then
+    echo "$parser: $(tail -n 1 "$work/log")"
+else
+    tail -n 40 "$work/log"
+    exit 1
+fi
