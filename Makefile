@@ -69,7 +69,7 @@ test: test-programs $(if $(filter build/python/%,$(PYTHON)),build/python/install
 	BIN="$(abspath $(BIN))" BUILD="$(abspath $(BUILD))" prove $(PROVE_FLAGS) tests/[0-9]*.sh
 
 bench: all $(BUILD)/bench
-	@PATH="$(abspath $(BIN)):$$PATH" $(BUILD)/bench '$(ONLY)'
+	@PATH="$(abspath $(BIN)):$$PATH" $(BUILD)/bench '$(value ONLY)'
 
 FUZZ_SECONDS ?= 300
 FUZZED ?= text frames xyz npy ply las pcd obj fvecs floats tree kdt

@@ -44,7 +44,7 @@ def measure(folder: Path, device: str, counts: list[int], steps: int) -> None:
             for count, block in runs:
                 table.writerow([method, count, block, f"{mean_step_ms(device, method, count, block, steps):.4g}"])
     for method in ("scattered", "coherent"):
-        simulate(device, method, counts[-1], USUAL_BLOCK, steps, "--log", folder / f"{method}.csv")
+        simulate(device, method, middle, USUAL_BLOCK, steps, "--log", folder / f"{method}.csv")
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -63,7 +63,6 @@ def plot(folder: Path) -> None:
 
     times = read_rows(folder / "times.csv")
     middle = next(int(row["count"]) for row in times if int(row["block"]) != USUAL_BLOCK)
-    largest = max(int(row["count"]) for row in times)
     figure = Figure(figsize=(10, 7), layout="constrained")
     by_count, by_block, by_step, crowding = (figure.add_subplot(2, 2, place) for place in range(1, 5))
     for method, colour in METHODS.items():
@@ -78,7 +77,7 @@ def plot(folder: Path) -> None:
     by_block.set(title=f"By block size, {middle:,} boids", xlabel="threads in a block", ylabel="ms a step")
     by_block.set_xticks(BLOCKS, [str(block) for block in BLOCKS])
     by_block.set_xticks([], minor=True)
-    by_step.set(title=f"By step, {largest:,} boids", xlabel="step", ylabel="ms, raw and smoothed", ylim=(0, None))
+    by_step.set(title=f"By step, {middle:,} boids", xlabel="step", ylabel="ms, raw and smoothed", ylim=(0, None))
     crowding.set(title="Clumping in that run", xlabel="step", ylabel="mean neighbours")
     for axes in (by_count, by_block, by_step):
         axes.legend()

@@ -32,6 +32,8 @@ typedef struct {
     bool plain; /* no cohesion of its own, blind angle or sight across a face: the step has a shorter loop then */
 } pk_rules;
 
+enum { SMALL_TABLE_BITS = 14 }; /* of the least table of cells */
+
 /* Rows of cells along x, numbered x + y * y_step + z * z_step modulo the size of the table. A box too large for the
  * table therefore folds over it, and the boids that a fold brings near are turned away by their distance. */
 typedef struct {

@@ -10,8 +10,8 @@
 
 enum {
     LARGEST_BLOCK = 1024,
-    SMALL_TABLE = 1 << 14, /* cells that one block scans */
-    SMALL_FLOCK = 16384,   /* boids that each get a team of threads */
+    SMALL_TABLE = 1 << SMALL_TABLE_BITS, /* cells that one block scans */
+    SMALL_FLOCK = 16384,                 /* boids that each get a team of threads */
     TEAM_SIDE = 4,
     STEPS_PER_GRAPH = 10, /* even, so that the turn comes round */
     LEAST_REPLAYS = 5     /* that repay making the graph */

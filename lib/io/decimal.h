@@ -33,7 +33,7 @@ PK_INLINE const char *pk_take_decimal(const char *at, pk_type type, double *valu
     at += whole;
     if (*at == '.') {
         decimals = pk_take_digits(++at, &digits);
-        decimals += pk_take_digits(at + decimals, &digits);
+        if (at[decimals] >= '0' && at[decimals] <= '9') decimals += pk_take_digits(at + decimals, &digits);
         at += decimals;
     }
     bool goes_on = (*at >= '0' && *at <= '9') || (*at | ' ') == 'e';

@@ -6,7 +6,7 @@
 #include "io/numbers.h"
 #include "io/reader.h"
 
-enum { THREAD_BYTES = 2 << 20, PARTS_PER_THREAD = 8, LEAST_PART_BYTES = 1 << 16, MOST_QUOTED = 40 };
+enum { THREAD_BYTES = 1 << 20, PARTS_PER_THREAD = 8, LEAST_PART_BYTES = 1 << 16, MOST_QUOTED = 40 };
 
 typedef struct {
     pk_span text;
@@ -78,7 +78,7 @@ static bool keep_field(text_part *part, int column, pk_span field, bool quoted) 
 PK_INLINE bool parse_plain_row(const pk_reader *reader, pk_span line, double limit, char *row) {
     bool has_window = reader->source.end - line.end >= DECIMAL_WINDOW;
     char separator = reader->text.dialect.separator;
-    const char *at = line.begin, *end = line.end - (line.end[-1] == '\r');
+    const char *at = line.begin, *end = line.end - (line.begin < line.end && line.end[-1] == '\r');
     for (int column = 0, last = reader->field_count - 1; column <= last; column++) {
         int slot = reader->fields[column].slot;
         double value = 0;
@@ -106,10 +106,8 @@ static bool has_needed_fields(const pk_reader *reader, int columns) {
     return columns >= reader->field_count;
 }
 
-static bool parse_row(const pk_reader *reader, text_part *part, pk_span line, double limit, char *row) {
-    bool may_be_plain =
-        !reader->payload.view.columns && !reader->tags && !reader->text.decimal_commas && line.begin < line.end;
-    if (may_be_plain && parse_plain_row(reader, line, limit, row)) return true;
+__attribute__((noinline)) static bool parse_row(const pk_reader *reader, text_part *part, pk_span line, double limit,
+                                                char *row) {
     int columns = 0, filled = 0;
     const char *start = line.begin, *end = line.end;
     for (pk_span field; pk_take_field(reader->text.dialect, &line, &field); columns++) {
@@ -133,8 +131,12 @@ static bool parse_row(const pk_reader *reader, text_part *part, pk_span line, do
                  reader->field_count);
 }
 
-static bool make_room_for_row(text_part *part, size_t row_bytes, bool marked) {
-    if (pk_make_room(&part->rows, &part->row_capacity, (size_t)part->row_count + 1, row_bytes) &&
+/* The first time, room for as many rows as the part seems to have: growing takes locks that all threads share. */
+PK_INLINE bool make_room_for_row(const pk_reader *reader, text_part *part, size_t row_bytes, bool marked) {
+    size_t rows = (size_t)part->row_count + 1;
+    if (rows <= part->row_capacity && !marked) return true;
+    if (!part->rows && reader->text.row_bytes) rows += pk_span_length(part->text) / reader->text.row_bytes * 5 / 4;
+    if (pk_make_room(&part->rows, &part->row_capacity, rows, row_bytes) &&
         (!marked || pk_make_room(&part->marks, &part->mark_capacity, part->mark_count + 1, sizeof *part->marks)))
         return true;
     part->status = PK_NO_MEMORY;
@@ -143,6 +145,9 @@ static bool make_room_for_row(text_part *part, size_t row_bytes, bool marked) {
 
 /* Takes the keyword off the line, if the format has one. A line of separators alone is a spreadsheet's empty row. */
 PK_INLINE bool is_row(const pk_reader *reader, pk_span *line) {
+    if (!reader->text.keyword && line->begin < line->end && *line->begin >= '-' && *line->begin != '/' &&
+        *line->begin != ';')
+        return true;
     if (!reader->text.keyword) return !pk_is_empty_row(*line) && !pk_comment_mark(pk_trimmed(*line));
     pk_span word, whole = *line;
     if (!pk_take_field(reader->text.dialect, line, &word) || !pk_span_is(word, reader->text.keyword)) return false;
@@ -150,7 +155,8 @@ PK_INLINE bool is_row(const pk_reader *reader, pk_span *line) {
     return true;
 }
 
-static void parse_part(const pk_reader *reader, text_part *shared) {
+PK_VECTORISED static void parse_part(const pk_reader *reader, text_part *shared) {
+    bool may_be_plain = !reader->payload.view.columns && !reader->tags && !reader->text.decimal_commas;
     text_part part = *shared; /* threads must not write beside each other */
     size_t row_bytes = pk_row_bytes(reader);
     double limit = pk_coordinate_limit(reader->type, reader->dims);
@@ -162,8 +168,10 @@ static void parse_part(const pk_reader *reader, text_part *shared) {
             (void)FAULT(&part, "the line is over 16 MiB long, which is the limit");
         } else if (!is_row(reader, &line)) {
             after_gap = true;
-        } else if (make_room_for_row(&part, row_bytes, after_gap) &&
-                   parse_row(reader, &part, line, limit, part.rows + (size_t)part.row_count * row_bytes)) {
+        } else if (make_room_for_row(reader, &part, row_bytes, after_gap) &&
+                   ((may_be_plain &&
+                     parse_plain_row(reader, line, limit, part.rows + (size_t)part.row_count * row_bytes)) ||
+                    parse_row(reader, &part, line, limit, part.rows + (size_t)part.row_count * row_bytes))) {
             if (part.invalid && !pk_append(&part.skipped, &part.row_count, sizeof part.row_count))
                 part.status = PK_NO_MEMORY;
             if (!part.invalid && after_gap) part.marks[part.mark_count++] = (pk_line_mark){part.row_count, part.lines};
