@@ -2,7 +2,7 @@
 # make test    the tests                   make bench   the benchmarks; ONLY=pattern picks some
 # make fuzz    libFuzzer on each parser, for FUZZ_SECONDS; needs clang
 #
-# NVCC= builds for the CPU alone. CUDA_ARCHS="80 90" names the GPUs to build for; the last is also kept as PTX.
+# MPI=1 lets the tools run under mpirun and srun. NVCC= builds for the CPU alone. CUDA_ARCHS="80 90" names the GPUs to build for; the last is also kept as PTX.
 # BUILD and BIN move the outputs, so that several builds can stand side by side.
 
 BUILD ?= build
@@ -30,6 +30,13 @@ CUDA_FLAGS = -Ilib -std=c++17 -fmad=false -Xcompiler -ffp-contract=off $(GPU_DEF
 	$(if $(WERROR),-Werror all-warnings) $(CPPFLAGS) $(NVCCFLAGS)
 CUDA_LIBRARIES := $(shell $(NVCC) --dryrun -c -x cu /dev/null 2>&1 | sed -n 's/^.. LIBRARIES=//p')
 LDLIBS += $(CUDA_LIBRARIES) -lcudart_static -ldl -lrt -lpthread
+endif
+
+ifeq ($(MPI),1)
+MPICC ?= mpicc
+MPI_COMMAND := $(or $(shell $(MPICC) -show),$(error MPI=1 needs $(MPICC), as in Debian's libopenmpi-dev))
+MPI_FLAGS := -DPK_WITH_MPI $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_COMMAND)))
+LDLIBS += $(filter-out -I%,$(filter -% /%,$(wordlist 2,$(words $(MPI_COMMAND)),$(MPI_COMMAND))))
 endif
 
 # The backends of these folders are written in terms of `real`, and compiled once for each precision.
@@ -65,7 +72,7 @@ build/python/installed: tests/requirements.txt
 	-python3 -m venv --system-site-packages $(@D) && $(@D)/bin/pip install -q --retries 0 --timeout 5 -r $< && touch $@
 
 test: test-programs $(if $(filter build/python/%,$(PYTHON)),build/python/installed)
-	PYTHON="$(if $(findstring /,$(PYTHON)),$(abspath $(PYTHON)),$(PYTHON))" \
+	MPI="$(MPI)" PYTHON="$(if $(findstring /,$(PYTHON)),$(abspath $(PYTHON)),$(PYTHON))" \
 	BIN="$(abspath $(BIN))" BUILD="$(abspath $(BUILD))" prove $(PROVE_FLAGS) tests/[0-9]*.sh
 
 bench: all $(BUILD)/bench
@@ -107,7 +114,10 @@ $(LIBRARY): $(LIB_OBJECTS)
 # Rewritten only when the flags change, which then rebuilds what they affect.
 $(BUILD)/host-flags: RECORDED = $(CC) $(CXX) $(HOST_FLAGS)
 $(BUILD)/cuda-flags: RECORDED = $(NVCC) $(CUDA_FLAGS)
-$(BUILD)/host-flags $(BUILD)/cuda-flags: FORCE
+$(BUILD)/mpi-flags: RECORDED = $(MPI_FLAGS)
+$(BUILD)/lib/core/team.c.o: private HOST_FLAGS += $(MPI_FLAGS)
+$(BUILD)/lib/core/team.c.o: $(BUILD)/mpi-flags
+$(BUILD)/host-flags $(BUILD)/cuda-flags $(BUILD)/mpi-flags: FORCE
 	@mkdir -p $(@D)
 	@echo '$(RECORDED)' | cmp -s - $@ || echo '$(RECORDED)' > $@
 

@@ -88,13 +88,13 @@ static double figure_of(print_field field, const answers *batch, int64_t query) 
 static bool print_figures(const printer *print, const answers *batch) {
     static const char *const names[] = {
         [COUNT] = "count", [KTH] = "kth", [MEAN] = "mean", [MEAN_SQUARE] = "mean_square"};
-    pk_type type = print->field == COUNT ? PK_INT32 : batch->type;
+    pk_type type = print->field == COUNT ? PK_INT64 : batch->type;
     void *figures = allocate((size_t)batch->queries, pk_type_size(type));
 #pragma omp parallel for num_threads(pk_thread_count(host)) if (batch->queries > 10000)
     for (int64_t query = 0; query < batch->queries; query++) {
         double figure = figure_of(print->field, batch, query);
-        if (type == PK_INT32)
-            ((int32_t *)figures)[query] = (int32_t)figure;
+        if (type == PK_INT64)
+            ((int64_t *)figures)[query] = (int64_t)figure;
         else
             store(figures, type, (size_t)query, figure);
     }
@@ -136,8 +136,8 @@ void print_summary(const printer *print) {
 
 static bool print_field_of(printer *print, const answers *batch) {
     if (!batch->distances)
-        return print_column(print, print->field == GROUP ? "group" : "count", PK_INT32, batch->rows, batch->queries);
-    pk_column pair[] = {{"row", PK_INT32, batch->rows, sizeof *batch->rows},
+        return print_column(print, print->field == GROUP ? "group" : "count", PK_INT64, batch->rows, batch->queries);
+    pk_column pair[] = {{"row", PK_INT64, batch->rows, sizeof *batch->rows},
                         {"distance", batch->type, batch->distances, pk_type_size(batch->type)}};
     switch (print->field) {
     case PAIRS: return print_groups(print, batch, pair, 2);
@@ -158,7 +158,7 @@ static answers with_skipped_queries(const printer *print, const answers *batch) 
     answers spread = {batch->queries + gaps.count, batch->k, .type = batch->type};
     for (int64_t i = 0; i < gaps.count * each; i++) places[i] = start_of(batch, gaps.rows[i / each] - i / each) + i;
     pk_gaps among_answers = {places, gaps.count * each};
-    int32_t row = print->field == COUNT && batch->distances ? SKIPPED : MISSING;
+    int64_t row = print->field == COUNT && batch->distances ? SKIPPED : MISSING;
     const void *far = batch->type == PK_FLOAT ? (const void *)&(float){INFINITY} : &(double){INFINITY};
     spread.rows = with_gaps(batch->rows, count, sizeof row, among_answers, &row);
     if (batch->distances)
@@ -172,12 +172,19 @@ static answers with_skipped_queries(const printer *print, const answers *batch) 
     return spread;
 }
 
+void widen_rows(const answers *batch) {
+    int64_t count = batch->narrow_rows ? (int64_t)answer_count(batch) : 0;
+#pragma omp parallel for num_threads(pk_thread_count(host)) if (count > 100000)
+    for (int64_t i = 0; i < count; i++) batch->rows[i] = batch->narrow_rows[i];
+}
+
 bool print_answers(printer *print, answers *batch) {
+    widen_rows(batch);
     int64_t renumbered =
         print->skipped.count && batch->distances && print->field != POINTS ? (int64_t)answer_count(batch) : 0;
 #pragma omp parallel for num_threads(pk_thread_count(host)) if (renumbered > 10000)
     for (int64_t i = 0; i < renumbered; i++)
-        if (batch->rows[i] >= 0) batch->rows[i] = (int32_t)pk_row_with_gaps(print->skipped, batch->rows[i]);
+        if (batch->rows[i] >= 0) batch->rows[i] = pk_row_with_gaps(print->skipped, batch->rows[i]);
     if (batch->skipped.count == 0) return print_field_of(print, batch);
     answers spread = with_skipped_queries(print, batch);
     bool open = print_field_of(print, &spread);

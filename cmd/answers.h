@@ -12,8 +12,9 @@ typedef struct {
     int64_t queries;
     int32_t k;
     int64_t *starts;
-    int32_t *rows;
-    void *distances; /* NULL for counts and groups */
+    int64_t *rows;
+    int32_t *narrow_rows; /* unless NULL, they are here yet, as a tree gives them */
+    void *distances;      /* NULL for counts and groups */
     pk_type type;
     pk_gaps skipped; /* queries, which get a line too */
 } answers;
@@ -30,6 +31,7 @@ typedef struct {
     } summary;
 } printer;
 
+void widen_rows(const answers *batch);
 /* False if nobody reads the output any more. The batch is used up. */
 bool print_answers(printer *print, answers *batch);
 void print_summary(const printer *print);

@@ -1,8 +1,9 @@
 #include "background.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <unistd.h>
+
+#include "messages.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -38,18 +39,17 @@ static void *work(void *unused) {
     return NULL;
 }
 
-void end_with(int exit_status) {
+void end_background(int exit_status) {
     if (is_worker) {
         failure = exit_status, set_job(NULL);
         for (;;) pause();
     }
     wait_until(false); /* the outputs are about to be closed */
-    exit(exit_status);
 }
 
 bool wait_for_background(void) {
     wait_until(false);
-    if (failure) exit(failure);
+    if (failure) end_tool(failure);
     return wanted;
 }
 

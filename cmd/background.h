@@ -11,5 +11,6 @@ bool in_background(background_job *job, void *argument);
 bool wait_for_background(void);
 
 bool is_in_background(void);
-/* Ends the tool. A job that fails stops here, and the main thread exits when it next waits. */
-_Noreturn void end_with(int exit_status);
+/* For a failure. In a job it never returns, and the main thread ends the tool when it next waits. In the main thread it
+ * lets any job finish. */
+void end_background(int exit_status);

@@ -5,10 +5,13 @@
 
 #include "flock_log.h"
 #include "frames.h"
+#include "share.h"
 
 #define SMALLEST 1e-12
 #define LARGEST 1e12
-static const double MS_PER_STRIDE = 200; /* between looks at the progress */
+static const double BYTES_PER_BOID = 240, BYTES_PER_SLAB_BOID = 400,
+                    LEAST_BYTES = 1 << 18; /* with the start and the frames */
+static const double MS_PER_STRIDE = 200;   /* between looks at the progress */
 
 static pk_flock_options options = PK_FLOCK_OPTIONS_INIT;
 static int64_t boid_count, steps = 100, every;
@@ -23,7 +26,7 @@ static void parse_rule(const option_entry *option, const char *text) {
 }
 
 static const option_entry OPTIONS[] = {
-    {NULL, 'n', "N", parse_int64, &boid_count, "start with N boids at rest, uniform in the box", 0, PK_MAX_POINTS},
+    {NULL, 'n', "N", parse_int64, &boid_count, "start with N boids at rest, uniform in the box", 0, 1e15},
     {"seed", 0, "S", parse_seed, &options.seed, .help = "for that start, and for the noise (0)"},
     {"steps", 0, "N", parse_int64, &steps, "how many steps to take (100)", 0, 1e15},
     {"dims", 0, "2|3", parse_int32, &options.dims, "in a plane, a boid is 'x y vx vy' (3)", 2, 3},
@@ -65,17 +68,35 @@ static const command TOOL = {
                 "  boids-sim -n 20000 --boundary periodic --every 10 -o flock.xyz --log log.csv\n",
     .options = OPTIONS,
     .most_operands = 1,
-    .traits = READS_POINTS | COMPUTES};
+    .traits = READS_POINTS | COMPUTES | SHARES_WORK};
 
-static float *scatter_boids(void) {
+static void require_room(int64_t total) {
+    if (total / ranks >= PK_MAX_POINTS)
+        usage_error("a process holds up to %d boids; run on more ranks", PK_MAX_POINTS - 1);
+    require_memory(LEAST_BYTES + (double)total / ranks * (ranks > 1 ? BYTES_PER_SLAB_BOID : BYTES_PER_BOID),
+                   "a flock cannot be stepped in parts, and this one");
+}
+
+/* This rank's share, for free(). */
+static pk_points scatter_boids(void) {
     pk_generate_options scatter = PK_GENERATE_OPTIONS_INIT;
     scatter.dims = options.dims, scatter.seed = options.seed;
-    float *positions = allocate((size_t)boid_count, (size_t)options.dims * sizeof *positions);
+    int64_t first = share_start(boid_count, rank), count = share_start(boid_count, rank + 1) - first;
+    float *positions = allocate((size_t)count, (size_t)options.dims * sizeof *positions);
     begin_phase("generate");
-    check(pk_generate(host, &scatter, 0, boid_count, positions), host, NULL);
-    for (int64_t i = 0; i < options.dims * boid_count; i++)
-        positions[i] = (2 * positions[i] - 1) * (float)options.extent;
-    return positions;
+    check(pk_generate(host, &scatter, first, count, positions), host, NULL);
+    for (int64_t i = 0; i < options.dims * count; i++) positions[i] = (2 * positions[i] - 1) * (float)options.extent;
+    return (pk_points){positions, count, options.dims, PK_FLOAT, 0};
+}
+
+static pk_points read_share(const char *path, pk_reader *input) {
+    share shared;
+    open_share(&shared, path, input);
+    require_room(boid_count = shared.all.count);
+    void *rows = allocate((size_t)shared.feed.count, shared.all.stride);
+    fetch_rows(&shared, shared.first, shared.feed.count, rows);
+    close_share(&shared);
+    return (pk_points){rows, shared.feed.count, shared.all.dims, PK_FLOAT, 0};
 }
 
 /* The library refuses these too, but cannot know their lines or the options. */
@@ -96,6 +117,8 @@ static void check_usage(operands given) {
     if (read_options.precision == PK_DOUBLE_PRECISION)
         usage_error("--precision double is not possible: a flock's state is float32");
     if (option_given(&boid_count) && given.count) usage_error("give either -n or a start file, not both");
+    if (option_given(&boid_count) && (read_options.columns || read_options.format || option_given(&read_options.frame)))
+        usage_error("-n reads no file, so it takes no -c, --from or --frame");
     pk_flock *empty = NULL;
     check(pk_flock_create(host, &(pk_points){0}, &options, &empty), host, NULL);
     pk_flock_destroy(empty);
@@ -104,8 +127,8 @@ static void check_usage(operands given) {
 
 static double core_seconds(int64_t count) {
     double radius = fmax(options.cohesion.radius, fmax(options.separation.radius, options.alignment.radius));
-    double share = options.method == PK_NAIVE ? 1 : fmin(1, pow(1.7 * radius / options.extent, options.dims));
-    return (double)steps * (double)count * (3e-7 + 7e-10 * (double)count * share) * (log_path ? 2 : 1);
+    double part = options.method == PK_NAIVE ? 1 : fmin(1, pow(1.7 * radius / options.extent, options.dims));
+    return (double)steps * (double)count * (3e-7 + 7e-10 * (double)count * part) * (log_path ? 2 : 1);
 }
 
 typedef struct {
@@ -118,7 +141,7 @@ typedef struct {
 
 /* Long strides let the GPU run on by itself; they double until one takes long enough. */
 static void run_until(simulation *run, int64_t end) {
-    while (run->done < end) {
+    while (run->done < end && !run->log.closed) {
         int64_t stride = log_path ? 1 : end - run->done < run->stride ? end - run->done : run->stride;
         begin_phase("simulate");
         double began = now_in_ms();
@@ -137,40 +160,54 @@ static bool write_frame(simulation *run) {
     return send_frame(&run->frames, options.first_step + run->done);
 }
 
+/* A closed pipe ends the run, be it the frames' or the log's; what has not been reached is then not written. */
 static void simulate(simulation *run) {
     if (log_path) begin_log(&run->log, run->device, run->flock);
     bool wanted = every == 0 || write_frame(run);
-    while (every && wanted && steps - run->done >= every) run_until(run, run->done + every), wanted = write_frame(run);
+    while (every && wanted && steps - run->done >= every)
+        run_until(run, run->done + every), wanted = !run->log.closed && write_frame(run);
     if (wanted && every && run->done < steps)
         note("the last frame is of step %" PRId64 ", because --steps is no multiple of --every",
              options.first_step + run->done);
-    if (log_path || !every) run_until(run, steps);
-    if (!every) write_frame(run);
+    if (wanted && (log_path || !every)) run_until(run, steps);
+    if (!every && run->done == steps) write_frame(run);
     finish_frames(&run->frames);
+    if (!every && run->done < steps) abandon(run->frames.output);
+}
+
+/* Sets boid_count. The points are for free() unless they are the reader's. */
+static pk_points take_start(const char *path, bool *readers) {
+    pk_reader *input = path && rank == 0 ? open_input(path) : NULL;
+    if (path) boid_count = told_shape(input).count;
+    if (!path || (input && pk_reader_shape(input).count >= 0)) require_room(boid_count);
+    expect_work(core_seconds(boid_count));
+    *readers = path && ranks == 1;
+    if (!*readers) return path ? read_share(path, input) : scatter_boids();
+    pk_points start = read_points(input, -1);
+    check_start(input, &start), require_room(boid_count = start.count);
+    return start;
 }
 
 int main(int count, char **arguments) {
     operands given = start_tool(&TOOL, count, arguments);
     check_usage(given);
-    simulation run = {.log.output = log_path ? open_side_output(log_path, "csv") : NULL, .stride = 1};
+    simulation run = {.log.output = log_path ? open_writer(log_path, "csv") : NULL, .stride = 1};
     open_frames(&run.frames, &options, every ? steps / every + 1 : 0);
-    pk_reader *input = option_given(&boid_count) ? NULL : open_input(operand_or_stdin(given, 0));
-    expect_work(core_seconds(input ? pk_reader_estimate(input) : boid_count));
-    float *positions = input ? NULL : scatter_boids();
-    pk_points start = input ? read_points(input, -1) : (pk_points){positions, boid_count, options.dims, PK_FLOAT, 0};
-    if (input) check_start(input, &start);
+    const char *path = option_given(&boid_count) ? NULL : operand_or_stdin(given, 0);
+    bool readers = false;
+    pk_points start = take_start(path, &readers);
 
-    run.device = choose_device(core_seconds(start.count));
-    run.frames.frame.boids.count = start.count;
+    run.device = choose_device(core_seconds(boid_count));
+    run.frames.frame.total = boid_count;
     begin_phase("set-up");
     while (!computed(&run.device, pk_flock_create(run.device, &start, &options, &run.flock),
-                     input ? pk_reader_name(input) : NULL))
+                     path ? name_of_input(path) : NULL))
         continue;
-    free(positions);
+    if (!readers) free((void *)start.data);
     simulate(&run);
     pk_flock_destroy(run.flock);
 
-    report_problem(start.count, options.dims);
+    report_problem(boid_count, options.dims);
     report_integer("steps", run.done);
     return finish_tool();
 }

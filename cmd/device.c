@@ -1,17 +1,20 @@
 #include "device.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "messages.h"
+#include "ranks.h"
 #include "report.h"
 
 enum { GPU_NUMBERS = 1024 };
 /* What a GPU costs, however little it has to do: its start and its end together; and once started, loading kernels. */
 static const double GPU_SECONDS = 0.35, STARTED_GPU_SECONDS = 0.03;
 
-pk_context *host;
+pk_context *host, *files;
+size_t memory_cap;
 pk_context_options device_options = PK_CONTEXT_OPTIONS_INIT;
 
 static bool automatic = true, starting;
@@ -26,18 +29,22 @@ void parse_device(const option_entry *option, const char *text) {
     if (!numbered && choice_place("auto|cpu|gpu", text) < 0)
         usage_error("%s must be auto, cpu, gpu or gpu:N, not '%s'", option ? "--device" : "POINTKIT_DEVICE", text);
     automatic = strcmp(text, "auto") == 0;
-    device_options.device = *text == 'g' ? PK_GPU : PK_CPU, device_options.gpu = (int)number;
+    device_options.device = *text == 'g' ? PK_GPU : PK_CPU, device_options.gpu = numbered ? (int)number : -1;
 }
 
 void open_host(void) {
     const char *from_environment = getenv("POINTKIT_DEVICE");
-    if (!option_given(&device_options.device) && from_environment && *from_environment)
-        parse_device(NULL, from_environment);
+    if (!option_given(&device_options.device))
+        parse_device(NULL, from_environment && *from_environment ? from_environment : "auto");
+    device_options.team = team, device_options.memory = memory_cap / 4 * 3;
     pk_context_options options = device_options;
     options.device = PK_CPU;
     pk_status status = pk_context_create(&options, &host);
     check(status, host, NULL);
     chosen = host;
+    options.threads = pk_thread_count(host), options.team = NULL, options.memory = memory_cap / 4;
+    status = pk_context_create(&options, &files);
+    check(status, files, NULL);
 }
 
 static void *start_gpu(void *unused) {
@@ -53,13 +60,18 @@ void wait_for_gpu(void) {
 }
 
 static bool wants_gpu(double core_seconds, double cost) {
-    return automatic ? core_seconds / pk_thread_count(host) > cost : device_options.device == PK_GPU;
+    return automatic ? core_seconds / ranks / pk_thread_count(host) > cost : device_options.device == PK_GPU;
 }
 
 void expect_work(double core_seconds) {
     if (starting || !wants_gpu(core_seconds, GPU_SECONDS)) return;
-    before_exit = wait_for_gpu;
+
     starting = pthread_create(&starter, NULL, start_gpu, NULL) == 0;
+}
+
+static pk_context *leave_gpu(const char *why) {
+    if (verbose) note("using the CPU: %s", why);
+    return chosen = host;
 }
 
 pk_context *choose_device(double core_seconds) {
@@ -72,19 +84,27 @@ pk_context *choose_device(double core_seconds) {
         wait_for_gpu();
     else
         start_gpu(NULL);
-    chosen = gpu;
-    pk_context *device = gpu;
-    computed(&device, gpu_status, NULL);
-    return device;
+    if (gpu_status != PK_OK && automatic) return leave_gpu(pk_message(gpu));
+    check(gpu_status, gpu, NULL);
+    return chosen = gpu;
 }
 
+/* The other ranks would not come back to the start of the call. */
 bool computed(pk_context **device, pk_status status, const char *file) {
-    bool fault_of_gpu =
-        *device != host && (status == PK_NO_DEVICE || status == PK_NO_MEMORY || status == PK_DEVICE_ERROR);
-    if (!automatic || !fault_of_gpu) return check(status, *device, file), true;
-    if (verbose) note("using the CPU: %s", pk_message(*device));
-    *device = chosen = host;
+    bool fault_of_gpu = *device != host && (status == PK_NO_MEMORY || status == PK_DEVICE_ERROR);
+    if (!automatic || !fault_of_gpu || ranks > 1) return check(status, *device, file), true;
+    *device = leave_gpu(pk_message(*device));
     return false;
 }
 
+void require_memory(double bytes, const char *what) {
+    if (memory_cap && bytes > (double)memory_cap)
+        fail(EXIT_NO_RESOURCE, "not enough memory: %s needs about --memory %.0f%c", what,
+             ceil(bytes / (bytes < 0x1p23 ? 0x1p10 : 0x1p20)), bytes < 0x1p23 ? 'K' : 'M');
+}
+
 const char *device_name(void) { return pk_device_name(chosen); }
+
+size_t batch_values(size_t suitable, size_t bytes_each) {
+    return memory_cap && memory_cap / bytes_each < suitable ? memory_cap / bytes_each : suitable;
+}

@@ -15,6 +15,7 @@ static void write_rows(flock_log *log, int64_t count, int64_t step, double ms, c
     if (status == PK_OK) status = pk_writer_flush(log->output);
     release_signals();
     log->closed = !written(log->output, status);
+    tell_ranks(&log->closed, sizeof log->closed);
 }
 
 static pk_flock_figures measure(pk_context *device, pk_flock *flock) {
@@ -31,7 +32,7 @@ void begin_log(flock_log *log, pk_context *device, pk_flock *flock) {
 }
 
 void log_step(flock_log *log, pk_context *device, pk_flock *flock, int64_t step, double ms) {
-    if (log->closed) return;
+
     log->ms_smoothed = log->ms_smoothed > 0 ? SMOOTHING * log->ms_smoothed + (1 - SMOOTHING) * ms : ms;
     pk_flock_figures figures = measure(device, flock);
     write_rows(log, 1, step, ms, &figures);

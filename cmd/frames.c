@@ -40,6 +40,7 @@ void open_frames(frame_writer *frames, const pk_flock_options *options, int64_t 
     else
         frames->output = open_output();
     if (has_format(frames, "kdt")) usage_error("the format kdt holds a tree, not a flock");
+    refuse_on_ranks(has_format(frames, "vtk"), "the format vtk");
     if (frames->sequence && !has_format(frames, "txt|xyz|npy"))
         usage_error("%s holds one frame to a file, so the name needs a %%d, as in -o frame%%04d.%s",
                     pk_writer_format(frames->output), pk_writer_format(frames->output));
@@ -47,20 +48,23 @@ void open_frames(frame_writer *frames, const pk_flock_options *options, int64_t 
 }
 
 /* A state by itself, in a format for tables, is just its rows. */
-static pk_status write_rows(pk_writer *output, const pk_points *boids) {
+static pk_status write_rows(pk_writer *output, const pk_frame *frame) {
+    const pk_points *boids = &frame->boids;
     static const char *const names[] = {"x", "y", "z", "vx", "vy", "vz"};
     pk_column columns[sizeof names / sizeof *names];
     for (int i = 0, axes = boids->dims / 2; i < boids->dims; i++)
         columns[i] = (pk_column){names[i / axes * 3 + i % axes], PK_FLOAT, (const float *)boids->data + i,
                                  (size_t)boids->dims * sizeof(float)};
-    pk_writer_expect(output, boids->count);
+    pk_writer_expect(output, frame->total);
     return pk_write_records(output, &(pk_records){sizeof(pk_records), boids->count, columns, boids->dims, 0, NULL});
 }
+
+static bool is_last_piece(const pk_frame *frame) { return frame->first + frame->boids.count == frame->total; }
 
 static bool append_frame(frame_writer *frames) {
     hold_signals();
     pk_status status = pk_write_frame(frames->output, &frames->frame);
-    if (status == PK_OK) status = pk_writer_flush(frames->output);
+    if (status == PK_OK && is_last_piece(&frames->frame)) status = pk_writer_flush(frames->output);
     release_signals();
     return written(frames->output, status);
 }
@@ -70,23 +74,43 @@ static bool write_frame(void *argument) {
     if (frames->sequence) return append_frame(frames);
     if (!frames->output) open_numbered(frames, frames->frame.step);
     bool open =
-        written(frames->output, has_format(frames, "txt|csv|npy") ? write_rows(frames->output, &frames->frame.boids)
+        written(frames->output, has_format(frames, "txt|csv|npy") ? write_rows(frames->output, &frames->frame)
                                                                   : pk_write_frame(frames->output, &frames->frame));
-    if (frames->numbered) commit_last_output(), frames->output = NULL;
+    if (frames->numbered && is_last_piece(&frames->frame)) commit_last_output(), frames->output = NULL;
     return open;
 }
 
-float *next_frame(frame_writer *frames) {
-    float **state = &frames->states[frames->turn];
-    if (!*state)
-        *state = allocate((size_t)frames->frame.boids.count + 1, (size_t)frames->frame.boids.dims * sizeof **state);
-    return *state;
+/* With room for any rank's share. */
+static float *state_of(frame_writer *frames, int turn) {
+    if (!frames->states[turn])
+        frames->states[turn] =
+            allocate((size_t)(frames->frame.total / ranks + 1), (size_t)frames->frame.boids.dims * sizeof(float));
+    return frames->states[turn];
+}
+
+float *next_frame(frame_writer *frames) { return state_of(frames, frames->turn); }
+
+/* Rank 0 writes one share after another. Only the last has the frame's last boid, and it is written even if empty. */
+static bool send_shares(frame_writer *frames) {
+    pk_frame *frame = &frames->frame;
+    bool open = true;
+    for (int from = 0; from < ranks; from++) {
+        float *state = state_of(frames, from != rank && rank == 0);
+        frame->first = share_start(frame->total, from);
+        frame->boids.data = state, frame->boids.count = share_start(frame->total, from + 1) - frame->first;
+        pass_between_ranks(from, 0, state, (size_t)(frame->boids.count * frame->boids.dims) * sizeof *state);
+        if (rank == 0 && open && (frame->boids.count || from == ranks - 1)) open = write_frame(frames);
+    }
+    tell_ranks(&open, sizeof open);
+    return open;
 }
 
 bool send_frame(frame_writer *frames, int64_t step) {
     if (!wait_for_background()) return false;
-    frames->frame.boids.data = frames->states[frames->turn], frames->turn = !frames->turn;
     frames->frame.step = step, frames->frame.time = (double)step * frames->dt;
+    if (ranks > 1) return send_shares(frames);
+    frames->frame.boids.data = frames->states[frames->turn], frames->frame.boids.count = frames->frame.total;
+    frames->turn = !frames->turn;
     return in_background(write_frame, frames);
 }
 

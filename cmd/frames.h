@@ -4,12 +4,12 @@
 #include "tool.h"
 
 typedef struct {
-    pk_frame frame; /* the tool sets its count of boids */
+    pk_frame frame; /* the tool sets its total */
     double dt;
     bool sequence, numbered; /* frames in one file; or a file for each */
     pk_writer *output;
     char *path;
-    float *states[2]; /* one is filled while the other is written */
+    float *states[2]; /* one is filled while the other is written; on several ranks, the second takes others' shares */
     int turn;
 } frame_writer;
 

@@ -29,6 +29,13 @@ static const command TOOL = {
     .most_operands = 1,
     .traits = READS_POINTS | COMPUTES};
 
+/* The points, the tree, its image and the file; and the builder's scratch. */
+static void require_room(pk_points points) {
+    bool lean = options.layout == PK_BALANCED && options.builder != PK_FAST;
+    require_memory((double)points.count * (double)(4 * points.stride + (lean ? 24 : 80)),
+                   "a tree cannot be built in parts, and this one");
+}
+
 int main(int count, char **arguments) {
     options.layout = PK_BALANCED;
     operands given = start_tool(&TOOL, count, arguments);
@@ -39,7 +46,9 @@ int main(int count, char **arguments) {
     pk_writer *output = open_output();
     pk_reader *input = open_input(operand_or_stdin(given, 0));
     expect_work(CORE_SECONDS_PER_POINT * (double)pk_reader_estimate(input));
+    require_room(pk_reader_shape(input));
     pk_points points = read_points(input, -1);
+    require_room(points);
 
     pk_context *device = choose_device(CORE_SECONDS_PER_POINT * (double)points.count);
     pk_tree *tree = NULL;

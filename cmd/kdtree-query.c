@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "searches.h"
+#include "share.h"
 
 static pk_search_options options = PK_SEARCH_OPTIONS_INIT;
 static print_field field = PAIRS;
@@ -52,10 +53,10 @@ static const command TOOL = {
                 "  kdtree-query halo.npy --self -r 0.2 --period 100 --print group\n",
     .options = OPTIONS,
     .most_operands = 2,
-    .traits = READS_POINTS | COMPUTES};
+    .traits = READS_POINTS | COMPUTES | SHARES_WORK};
 
 /* A tree file keeps its precision; between two point files the wider wins. */
-static pk_type agree_on_precision(pk_reader *points, pk_reader *queries) {
+static void agree_on_precision(pk_reader *points, pk_reader *queries) {
     const pk_tree_image *image = pk_reader_tree(points);
     pk_type type = pk_reader_shape(points).type;
     if (image && type != image->points.type)
@@ -64,7 +65,6 @@ static pk_type agree_on_precision(pk_reader *points, pk_reader *queries) {
     if (!image && pk_reader_shape(queries).dims && pk_reader_shape(queries).type == PK_DOUBLE) type = PK_DOUBLE;
     pk_precision precision = type == PK_FLOAT ? PK_SINGLE_PRECISION : PK_DOUBLE_PRECISION;
     pk_reader_set_precision(points, precision), pk_reader_set_precision(queries, precision);
-    return type;
 }
 
 static double core_seconds(const pk_points *points, int64_t queries) {
@@ -82,6 +82,8 @@ static void check_usage(operands given) {
     if (summary && field != PAIRS) usage_error("give either --summary or --print, not both");
     if (field == GROUP && (!self || !option_given(&options.radius) || option_given(&options.k)))
         usage_error("--print group needs --self and -r, and no -k");
+    refuse_on_ranks(field == GROUP, "--print group"), refuse_on_ranks(field == POINTS, "--print points"),
+        refuse_on_ranks(field == PAYLOAD, "--print payload");
     if (summary) field = SUMMARY;
     if (field == PAYLOAD && !read_options.keep) read_options.keep = "all";
 }
@@ -94,61 +96,128 @@ static void set_period(int dims) {
     options.period = periods ? period : NULL;
 }
 
-static printer make_printer(pk_writer *output, pk_reader *input, const pk_points *points) {
-    printer print = {field, output, *points, pk_reader_payload(input), pk_reader_skipped(input), .summary = {0}};
-    if (field == PAYLOAD && print.payload.columns == 0)
-        fail(EXIT_BAD_INPUT, "%s: there is no payload to print; kdtree-build --keep carries columns along",
-             pk_reader_name(input));
-    return print;
+/* Only rank 0 has the readers. */
+typedef struct {
+    search run;
+    pk_reader *queries;
+    share shared;
+    bool is_shared;
+} job;
+
+static void open_inputs(job *work, operands given) {
+
+    work->run.input =
+        self ? open_input(operand_or_stdin(given, 0)) : open_with(operand_or_stdin(given, 0), &read_options);
+    read_options.keep = NULL;
+    work->queries = self ? work->run.input : open_input(operand_or_stdin(given, 1));
+
+    agree_on_precision(work->run.input, work->queries);
 }
 
-/* The first batch of queries has been read. */
-static void answer_all(search *run, pk_reader *queries, pk_points batch) {
-    if (field == GROUP) answer_with_groups(run);
-    while (field != GROUP && answer(run, &batch, pk_reader_skipped(queries)) && !self) {
-        show_progress(pk_reader_progress(queries));
-        batch = read_points(queries, run->batch_queries);
-        if (!has_rows(queries, &batch)) break;
+/* These print from the points themselves, or link them all. */
+static bool needs_all_points(void) { return field == POINTS || field == PAYLOAD || field == GROUP; }
+
+static void take_points(job *work, const char *path, pk_points shape) {
+    pk_reader *input = work->run.input;
+    printer *print = &work->run.print;
+    bool fits = input && pk_reader_shape(input).count >= 0 && bytes_for_tree(&shape) <= (double)device_options.memory;
+    work->is_shared = ranks > 1 || (memory_cap && !fits && !needs_all_points());
+    if (work->is_shared) {
+        open_share(&work->shared, path, input);
+        print->points = work->shared.all, print->skipped = work->shared.skipped;
+        return;
     }
-    end_search(run);
-    if (field == SUMMARY) print_summary(&run->print);
+    const char *whole = "that --print cannot work in parts, and here it";
+    if (pk_reader_shape(input).count >= 0) require_memory(bytes_for_tree(&shape) * 4 / 3, whole);
+    print->points =
+        pk_reader_tree(input) && !self && field != POINTS ? pk_reader_tree(input)->points : read_points(input, -1);
+    print->payload = pk_reader_payload(input), print->skipped = pk_reader_skipped(input);
+    require_memory(bytes_for_tree(&print->points) * 4 / 3, whole);
+    if (field == PAYLOAD && print->payload.columns == 0)
+        fail(EXIT_BAD_INPUT, "%s: there is no payload to print; kdtree-build --keep carries columns along",
+             pk_reader_name(input));
+}
+
+/* What a GPU has free is a limit too. */
+static void start_on(job *work, pk_context *device) {
+    printer *print = &work->run.print;
+    size_t left = device == host ? 0 : pk_memory_left(device);
+    if (left) plan_batches(&work->run, left);
+    if (left && !work->is_shared && !needs_all_points() && bytes_for_tree(&print->points) > (double)left) {
+        if (pk_reader_tree(work->run.input) && !self) print->points = read_points(work->run.input, -1);
+        share_points(&work->shared, &print->points, print->skipped), work->is_shared = true;
+    }
+    begin_search(&work->run, device, work->is_shared ? &work->shared.feed : NULL);
+}
+
+static void answer_shared_points(job *work) {
+    gap_cursor done = {work->shared.skipped, 0, 0};
+    reusable rows = {0}, gaps = {0};
+    for (bool more = true; more;) {
+        pk_points batch = work->shared.all;
+        bool last = batch.count - done.points <= work->run.batch_queries;
+        batch.count = last ? batch.count - done.points : work->run.batch_queries;
+        begin_phase("read");
+        fetch_rows(&work->shared, done.points, batch.count, reuse(&rows, (size_t)batch.count, batch.stride + 1));
+        batch.data = rows.data;
+        more = answer(&work->run, &batch, take_gaps(&done, batch.count, last, &gaps)) && !last;
+    }
+    free(rows.data), free(gaps.data);
+}
+
+/* The first batch has been read. */
+static void answer_queries(job *work, pk_points batch) {
+    while (answer(&work->run, &batch, pk_reader_skipped(work->queries))) {
+        show_progress(pk_reader_progress(work->queries));
+        batch = read_points(work->queries, work->run.batch_queries);
+        if (!has_rows(work->queries, &batch)) break;
+    }
+}
+
+static void answer_all(job *work, pk_points first_queries) {
+    printer *print = &work->run.print;
+    int64_t lines = self                            ? print->points.count + print->skipped.count
+                    : pk_reader_tree(work->queries) ? -1
+                                                    : pk_reader_shape(work->queries).count;
+    if (lines >= 0 && field != SUMMARY) pk_writer_expect(print->output, lines);
+    if (field == GROUP)
+        answer_with_groups(&work->run);
+    else if (!self)
+        answer_queries(work, first_queries);
+    else if (work->is_shared)
+        answer_shared_points(work);
+    else
+        answer(&work->run, &print->points, print->skipped);
 }
 
 int main(int count, char **arguments) {
     operands given = start_tool(&TOOL, count, arguments);
     check_usage(given);
-    pk_writer *output = open_output();
-    pk_reader *input =
-        self ? open_input(operand_or_stdin(given, 0)) : open_with(operand_or_stdin(given, 0), &read_options);
-    read_options.keep = NULL;
-    pk_reader *queries = self ? input : open_input(operand_or_stdin(given, 1));
-    pk_type type = agree_on_precision(input, queries);
-    pk_points points = pk_reader_shape(input);
-    points.count = pk_reader_estimate(input);
-    expect_work(core_seconds(&points, pk_reader_estimate(queries)));
-    bool needs_row_order = !pk_reader_tree(input) || self || field == POINTS;
-    points = needs_row_order ? read_points(input, -1) : pk_reader_tree(input)->points;
-    set_period(points.dims);
+    job work = {.run = {.self = self,
+                        .radius_alone = option_given(&options.radius) && !option_given(&options.k) && field != SUMMARY,
+                        .points_name = name_of_input(operand_or_stdin(given, 0)),
+                        .queries_name = name_of_input(operand_or_stdin(given, !self)),
+                        .print = {.field = field, .output = open_output()}}};
+    search *run = &work.run;
+    if (rank == 0) open_inputs(&work, given);
+    pk_points shape = told_shape(run->input), queries = told_shape(work.queries), first_queries = {0};
+    expect_work(core_seconds(&shape, queries.count));
+    set_period(shape.dims), run->options = options;
+    take_points(&work, operand_or_stdin(given, 0), shape);
+    plan_batches(run, device_options.memory);
+    if (work.queries && !self) first_queries = read_points(work.queries, run->batch_queries);
 
-    search run = {.options = options,
-                  .self = self,
-                  .type = type,
-                  .input = input,
-                  .queries_name = pk_reader_name(queries),
-                  .radius_alone = option_given(&options.radius) && !option_given(&options.k) && field != SUMMARY,
-                  .print = make_printer(output, input, &points)};
-    plan_batches(&run);
-    int64_t lines = self                      ? points.count + run.print.skipped.count
-                    : pk_reader_tree(queries) ? -1
-                                              : pk_reader_shape(queries).count;
-    if (lines >= 0 && field != SUMMARY) pk_writer_expect(output, lines);
-    pk_points batch = self ? points : read_points(queries, run.batch_queries);
-    int64_t estimate = pk_reader_estimate(queries);
-    begin_search(&run, choose_device(core_seconds(&points, estimate > batch.count ? estimate : batch.count)));
-    answer_all(&run, queries, batch);
+    int64_t expected = self                                  ? run->print.points.count
+                       : queries.count > first_queries.count ? queries.count
+                                                             : first_queries.count;
+    tell_ranks(&expected, sizeof expected);
+    start_on(&work, choose_device(core_seconds(&run->print.points, expected)));
+    if (rank == 0) answer_all(&work, first_queries);
+    end_search(run), close_share(&work.shared);
+    if (field == SUMMARY) print_summary(&run->print);
 
-    report_problem(points.count, points.dims);
-    report_integer("queries", run.answered);
-    if (!run.radius_alone) report_integer("k", options.k);
+    report_problem(run->print.points.count, shape.dims);
+    report_integer("queries", run->answered);
+    if (!run->radius_alone) report_integer("k", options.k);
     return finish_tool();
 }

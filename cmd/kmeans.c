@@ -6,6 +6,7 @@
 
 #include "centres.h"
 #include "labels.h"
+#include "share.h"
 
 #define INITS "breathing|kmeans++|random|first"
 enum { PREDICT_BATCH_VALUES = 1 << 24 };
@@ -76,13 +77,15 @@ static const command TOOL = {
                 "  kmeans --predict centres.txt more.npy\n",
     .options = OPTIONS,
     .most_operands = 2,
-    .traits = READS_POINTS | COMPUTES};
+    .traits = READS_POINTS | COMPUTES | SHARES_WORK};
 
 typedef struct {
     pk_reader *input;
     pk_context *device;
     label_writer labels;
-    pk_points points; /* the latest read, without its weights */
+    pk_points points; /* the latest read, without its weights; or the shape of all that are shared */
+    share shared;
+    bool is_shared;
     int64_t points_read;
     bool k_given;
     pk_kmeans_result result;
@@ -112,12 +115,13 @@ static void check_usage(const char *path, bool k_given) {
         usage_error("--predict only labels, so it takes no --init, --max-iter, --standardize or --centres");
     if (given && !strcmp(given, "-") && !strcmp(path, "-"))
         usage_error("the points and the centres cannot both be standard input");
+    refuse_on_ranks(append, "--append"),
+        refuse_on_ranks(given && !strcmp(given, "-"), "reading centres from standard input");
     options.standardize = standardize, options.cosine = cosine, options.silhouette = sweep[0] > 0;
     read_options.keep_coordinates = append, read_options.keep = append ? "all" : NULL;
 }
 
-static void take_centres(run_state *run, const char *path) {
-    pk_points shape = pk_reader_shape(run->input);
+static void take_centres(const run_state *run, const char *path, pk_points shape) {
     centres_file file = read_centres(path, shape.type);
     int dims = shape.dims - (read_options.last != NULL);
     if (run->k_given && options.k != file.centres.count)
@@ -164,6 +168,14 @@ static bool read_batch(run_state *run, int64_t wanted) {
     return has_rows(run->input, &run->points);
 }
 
+static void share_input(run_state *run, const char *path) {
+    open_share(&run->shared, path, run->input);
+    pk_feed *feed = &run->shared.feed;
+    feed->weighted = read_options.last && feed->dims, feed->dims -= feed->weighted;
+    run->points = run->shared.all, run->points.dims = feed->dims, run->labels.gaps.all = run->shared.skipped;
+    if (!sweep[0]) run->result.take_labels = write_more_labels, run->result.user = &run->labels;
+}
+
 static double core_seconds(const pk_points *points, int64_t count) {
     double k = sweep[0] ? sweep[1] : options.k, runs = fmax(options.restarts, 1) * (sweep[1] - sweep[0] + 1);
     double rounds = fmin(options.max_iterations + 1, 100), centres_met = points->dims <= 3 ? fmin(k, 20) : k;
@@ -178,12 +190,21 @@ static double core_seconds(const pk_points *points, int64_t count) {
 
 static void cluster(run_state *run) {
     begin_phase("cluster");
-    while (!computed(&run->device, pk_kmeans(run->device, &run->points, &options, &run->result),
-                     pk_reader_name(run->input)))
-        continue;
+    if (run->is_shared)
+        check(pk_kmeans_feed(run->device, &run->shared.feed, &options, &run->result), run->device, run->shared.name);
+    else
+        while (!computed(&run->device, pk_kmeans(run->device, &run->points, &options, &run->result),
+                         pk_reader_name(run->input)))
+            continue;
 }
 
-static void report_clusters(const run_state *run, double sse, const int32_t *sizes) {
+static bool write_latest_labels(run_state *run) {
+    if (!run->is_shared) return write_labels(&run->labels, run->input, run->result.labels, run->points.count);
+    write_more_labels(&run->labels, NULL, 0);
+    return false;
+}
+
+static void report_clusters(const run_state *run, double sse, const int64_t *sizes) {
     report_problem(run->points_read + run->points.count, run->points.dims);
     report_integer("k", options.k);
     report_real("sse", sse);
@@ -204,7 +225,7 @@ static void fit(run_state *run, pk_writer *centres) {
                          standardize || options.scales ? result->scales : NULL,
                          options.cosine};
     if (centres) write_centres(centres, &file);
-    write_labels(&run->labels, run->input, result->labels, run->points.count);
+    write_latest_labels(run);
     int32_t filled = 0;
     for (int32_t c = 0; c < options.k; c++) filled += result->sizes[c] > 0;
     if (filled < options.k && result->sse == 0)
@@ -217,15 +238,14 @@ static void fit(run_state *run, pk_writer *centres) {
 }
 
 static void predict(run_state *run, int64_t per_batch) {
-    int32_t *sizes = allocate((size_t)options.k, sizeof *sizes);
+    int64_t *sizes = allocate(2 * (size_t)options.k, sizeof *sizes);
     double sse = 0;
+    run->result.sizes = sizes + options.k;
     do {
-        show_progress(pk_reader_progress(run->input));
+        if (!run->is_shared) show_progress(pk_reader_progress(run->input));
         if (run->points.count) cluster(run), sse += run->result.sse;
-        for (int64_t row = 0; row < run->points.count; row++)
-            sizes[run->result.labels[row]] += sizes[run->result.labels[row]] < INT32_MAX;
-    } while (write_labels(&run->labels, run->input, run->result.labels, run->points.count) &&
-             read_batch(run, per_batch));
+        for (int32_t c = 0; run->points.count && c < options.k; c++) sizes[c] += run->result.sizes[c];
+    } while (write_latest_labels(run) && read_batch(run, per_batch));
     report_clusters(run, sse, sizes);
     free(sizes);
 }
@@ -240,7 +260,9 @@ static void try_each_k(run_state *run) {
         options.k = (int32_t)k;
         show_progress((double)(k - sweep[0]) / (sweep[1] - sweep[0] + 1));
         cluster(run);
-        if (!written(run->labels.output, pk_write_records(run->labels.output, &records))) break;
+        bool open = written(run->labels.output, pk_write_records(run->labels.output, &records));
+        tell_ranks(&open, sizeof open);
+        if (!open) break;
     }
     report_problem(run->points.count, run->points.dims);
 }
@@ -249,19 +271,25 @@ int main(int count, char **arguments) {
     run_state run = {.result = PK_KMEANS_RESULT_INIT};
     const char *path = take_operands(start_tool(&TOOL, count, arguments), &run.k_given);
     check_usage(path, run.k_given);
-    pk_writer *centres = centres_path ? open_side_output(centres_path, NULL) : NULL;
-    run.labels = (label_writer){open_output(), one_line ? ONE_LINE : append ? APPENDED : LINE_EACH, 0};
-    run.input = open_input(path);
-    if (pk_reader_tree(run.input) && (append || read_options.last))
-        usage_error("%s is a tree, which has no columns to choose from", pk_reader_name(run.input));
-    if (predict_path || start_path) take_centres(&run, predict_path ? predict_path : start_path);
+    pk_writer *centres = centres_path ? open_writer(centres_path, NULL) : NULL;
+    run.labels = (label_writer){open_output(), .shape = one_line ? ONE_LINE : append ? APPENDED : LINE_EACH};
+    run.input = rank == 0 ? open_input(path) : NULL;
+    if (run.input && pk_reader_tree(run.input) && (append || read_options.last))
+        usage_error("%s is a tree, so it takes no --append or --weights; points-convert --keep all makes it a table",
+                    pk_reader_name(run.input));
+    pk_points shape = told_shape(run.input);
+    if (predict_path || start_path) take_centres(&run, predict_path ? predict_path : start_path, shape);
     if (centres && (standardize || options.cosine || options.scales) && pk_write_text(centres, "", 0) != PK_OK)
         usage_error("%s cannot record the scales or the metric; write these centres as text", centres_path);
-    pk_points shape = pk_reader_shape(run.input);
-    int64_t per_batch = predict_path ? PREDICT_BATCH_VALUES / (shape.dims + 1) : -1;
-    expect_work(core_seconds(&shape, pk_reader_estimate(run.input)));
-    read_batch(&run, per_batch);
-    int64_t estimate = pk_reader_estimate(run.input);
+    int64_t per_batch =
+        predict_path ? (int64_t)batch_values(PREDICT_BATCH_VALUES, append ? 256 : 64) / (shape.dims + 1) + 1 : -1;
+    expect_work(core_seconds(&shape, shape.count));
+    run.is_shared = ranks > 1 || (memory_cap && !predict_path && !append);
+    if (run.is_shared)
+        share_input(&run, path);
+    else
+        read_batch(&run, per_batch);
+    int64_t estimate = run.is_shared ? 0 : pk_reader_estimate(run.input);
     run.device = choose_device(core_seconds(&run.points, estimate > run.points.count ? estimate : run.points.count));
     if (predict_path)
         predict(&run, per_batch);
@@ -269,7 +297,7 @@ int main(int count, char **arguments) {
         try_each_k(&run);
     else
         fit(&run, centres);
-    finish_labels(&run.labels);
+    finish_labels(&run.labels), close_share(&run.shared);
     free((void *)options.weights), free(run.result.labels);
     return finish_tool();
 }

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "gaps.h"
-
 enum { LABEL_LENGTH = 12, LABELS_AT_ONCE = 4096 };
 
 static bool write_on_line(label_writer *writer, const int32_t *labels, int64_t count) {
@@ -29,18 +27,29 @@ static bool write_columns(label_writer *writer, pk_payload row, const int32_t *l
     return open;
 }
 
-bool write_labels(label_writer *writer, const pk_reader *input, const int32_t *labels, int64_t count) {
-    pk_gaps gaps = pk_reader_skipped(input);
+static bool write_rows(label_writer *writer, pk_payload row, pk_gaps gaps, const int32_t *labels, int64_t count) {
     int64_t rows = count + gaps.count;
     int32_t *spread = gaps.count ? with_gaps(labels, count, sizeof *labels, gaps, &(int32_t){-1}) : NULL;
     if (spread) labels = spread;
     begin_phase("write");
-    pk_payload row = writer->shape == APPENDED ? pk_reader_payload(input) : (pk_payload){0};
-    bool open =
-        writer->shape == ONE_LINE ? write_on_line(writer, labels, rows) : write_columns(writer, row, labels, rows);
+    writer->closed = writer->closed || !(writer->shape == ONE_LINE ? write_on_line(writer, labels, rows)
+                                                                   : write_columns(writer, row, labels, rows));
     writer->written += rows;
     free(spread);
-    return open;
+    return !writer->closed;
+}
+
+bool write_labels(label_writer *writer, const pk_reader *input, const int32_t *labels, int64_t count) {
+    return write_rows(writer, writer->shape == APPENDED ? pk_reader_payload(input) : (pk_payload){0},
+                      pk_reader_skipped(input), labels, count);
+}
+
+void write_more_labels(void *argument, const int32_t *labels, int64_t count) {
+    label_writer *writer = argument;
+    reusable storage = {0};
+    write_rows(writer, (pk_payload){0}, take_gaps(&writer->gaps, count, count == 0, &storage), labels, count);
+    free(storage.data);
+    begin_phase("cluster");
 }
 
 void finish_labels(const label_writer *writer) {

@@ -5,42 +5,61 @@
 #include <stdlib.h>
 
 #include "background.h"
+#include "device.h"
 #include "progress.h"
+#include "ranks.h"
+
+enum { LINE_BYTES = 2048 };
 
 const char *tool_name = "pointkit";
 bool quiet, verbose;
-void (*before_exit)(void);
 
-static void say(const char *format, va_list arguments, bool point_to_help) {
-    char text[2048];
-    vsnprintf(text, sizeof text, format, arguments);
-    for (char *c = text; *c; c++)
+static char failure[LINE_BYTES]; /* the first one, under the lock of stderr */
+
+static void compose(char *line, const char *format, va_list arguments) {
+    vsnprintf(line, LINE_BYTES, format, arguments);
+    for (char *c = line; *c; c++)
         if ((unsigned char)*c < ' ') *c = '?'; /* a quoted argument must not break the line */
+}
+
+static void say(const char *line, bool point_to_help) {
     flockfile(stderr);
     wipe_progress();
     if (point_to_help)
-        fprintf(stderr, "%s: %s (see %s --help)\n", tool_name, text, tool_name);
+        fprintf(stderr, "%s: %s (see %s --help)\n", tool_name, line, tool_name);
     else
-        fprintf(stderr, "%s: %s\n", tool_name, text);
+        fprintf(stderr, "%s: %s\n", tool_name, line);
     funlockfile(stderr);
 }
 
-void end_tool(int exit_status) {
-    if (before_exit) before_exit();
-    end_with(exit_status);
-}
-
 void note(const char *format, ...) {
+    char line[LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    if (!quiet) say(format, arguments, false);
+    compose(line, format, arguments);
     va_end(arguments);
+    if (!quiet && rank == 0) say(line, false);
+}
+
+/* The other threads are waited for here, because an exit handler would come after those that CUDA adds. */
+void end_tool(int exit_status) {
+    int32_t first_rank = 0;
+    end_background(exit_status), wait_for_gpu();
+    exit_status = pk_team_agree(team, exit_status, &first_rank);
+    if (first_rank == rank && *failure) say(failure, exit_status == EXIT_USAGE);
+    exit(exit_status);
+}
+
+static void record_failure(const char *format, va_list arguments) {
+    flockfile(stderr);
+    if (!*failure) compose(failure, format, arguments);
+    funlockfile(stderr);
 }
 
 void fail(int exit_status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments, false);
+    record_failure(format, arguments);
     va_end(arguments);
     end_tool(exit_status);
 }
@@ -48,7 +67,7 @@ void fail(int exit_status, const char *format, ...) {
 void usage_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments, true);
+    record_failure(format, arguments);
     va_end(arguments);
     end_tool(EXIT_USAGE);
 }
@@ -61,6 +80,11 @@ void check(pk_status status, const pk_context *context, const char *file) {
     case PK_BAD_INPUT: fail(EXIT_BAD_INPUT, "%s%s%s", file ? file : "", file ? ": " : "", pk_message(context));
     case PK_CLOSED_PIPE:
     case PK_IO_ERROR: fail(EXIT_BAD_INPUT, "%s", pk_message(context));
+    case PK_NO_MEMORY:
+        fail(EXIT_NO_RESOURCE, "%s%s", pk_message(context),
+             !memory_cap        ? ""
+             : context == files ? ", and has a quarter of --memory"
+                                : " than --memory allows");
     default: fail(EXIT_NO_RESOURCE, "%s", pk_message(context));
     }
 }

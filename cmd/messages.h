@@ -9,11 +9,9 @@ enum { EXIT_BAD_INPUT = 1, EXIT_USAGE = 2, EXIT_NO_RESOURCE = 3 };
 
 extern const char *tool_name;
 extern bool quiet, verbose;
-/* Unless NULL, a failure calls this first. An exit handler would come after those that libraries add later. */
-extern void (*before_exit)(void);
-
 #define PRINTF_LIKE(format_place) __attribute__((format(printf, format_place, (format_place) + 1)))
 
+/* Ends every rank. The first to have failed says why. */
 _Noreturn void end_tool(int exit_status);
 PRINTF_LIKE(1) void note(const char *format, ...);
 PRINTF_LIKE(2) _Noreturn void fail(int exit_status, const char *format, ...);

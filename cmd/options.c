@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <math.h>
@@ -9,6 +10,7 @@
 
 #include "messages.h"
 #include "pointkit.h"
+#include "ranks.h"
 
 enum { MOST_OPTIONS = 64, FIRST_LONG_CODE = 256, HELP_COLUMN = 28 };
 
@@ -83,6 +85,22 @@ void parse_int64(const option_entry *option, const char *text) {
 }
 void parse_real(const option_entry *option, const char *text) {
     *(double *)option->target = number_in_range(option, text, false);
+}
+
+void parse_size(const option_entry *option, const char *text) {
+    static const char units[] = "KMGT";
+    char digits[PK_NUMBER_LENGTH];
+    size_t length = strspn(text, "0123456789.");
+    const char *unit = text[length] ? strchr(units, toupper((unsigned char)text[length])) : NULL,
+               *rest = text + length + (unit != NULL);
+    double value = 0;
+    snprintf(digits, sizeof digits, "%.*s", (int)length, text);
+    bool valid = length < sizeof digits && pk_parse_number(digits, &value) &&
+                 (!*rest || !strcasecmp(rest, "b") || (unit && !strcasecmp(rest, "ib")));
+    value = ldexp(value, unit ? 10 * (int)(unit - units + 1) : 0);
+    if (!valid || value < 4 || value > 0x1p60)
+        usage_error("%s must be a size such as 500M or 2G, not '%s'", spelling(option), text);
+    *(size_t *)option->target = (size_t)value;
 }
 
 void parse_seed(const option_entry *option, const char *text) {
@@ -173,7 +191,8 @@ void print_help(const command *tool, const option_entry *const *shared) {
 }
 
 void print_usage_and_exit(const command *tool) {
-    fprintf(stderr, "Usage: %s [options] %s\n\n%s\n\nExamples:\n%s\n'%s --help' lists the options.\n", tool->name,
-            tool->operands, tool->summary, tool->examples, tool->name);
+    if (rank == 0)
+        fprintf(stderr, "Usage: %s [options] %s\n\n%s\n\nExamples:\n%s\n'%s --help' lists the options.\n", tool->name,
+                tool->operands, tool->summary, tool->examples, tool->name);
     end_tool(EXIT_USAGE);
 }

@@ -25,6 +25,7 @@ option_parser parse_flag;                           /* bool */
 option_parser parse_text;                           /* const char * */
 option_parser parse_choice;                         /* int or enum: the choice's place in the list */
 option_parser parse_int32, parse_int64, parse_real; /* from `least` to `most`; whole numbers may be written as 1e6 */
+option_parser parse_size;                           /* size_t: bytes, or with K, M, G or T for powers of 1024 */
 option_parser parse_seed;                           /* uint64_t */
 
 /* For parsers of a tool's own. The place of the text among choices such as "a|b|c", or -1. */
@@ -33,8 +34,8 @@ int choice_place(const char *choices, const char *text);
  * long. */
 const char *cut_item(const char *text, char separator, char *item, size_t size);
 
-/* The first brings the options for reading; the second, the use of a GPU. */
-enum { READS_POINTS = 1, COMPUTES = 2 };
+/* What a tool has: the options for reading, the use of a GPU, a form for several ranks. */
+enum { READS_POINTS = 1, COMPUTES = 2, SHARES_WORK = 4 };
 
 typedef struct {
     const char *name, *operands, *summary, *examples;

@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "device.h"
 #include "messages.h"
+#include "ranks.h"
 
 enum { MOST_OUTPUTS = 4 };
 
@@ -86,27 +88,37 @@ static bool is_same_place(const char *a, const char *b) {
            of_a.st_ino == of_b.st_ino;
 }
 
-pk_writer *open_writer(const char *path, const char *format, int threads) {
+pk_writer *open_writer(const char *path, const char *format) {
     bool stream = strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0;
     for (int i = 0; i < output_count; i++)
         if (!stream && is_same_place(outputs[i].path, path)) usage_error("two outputs are named %s", path);
     output *opened = &outputs[output_count++];
     pk_context_options options = PK_CONTEXT_OPTIONS_INIT;
-    options.threads = threads, opened->path = path;
+    options.threads = pk_thread_count(host), options.memory = memory_cap, opened->path = path,
+    opened->abandoned = rank > 0;
     pk_status status = pk_context_create(&options, &opened->context);
     hold_signals();
-    if (status == PK_OK) status = pk_writer_open(opened->context, path, format, &opened->writer);
+    if (status == PK_OK)
+        status = pk_writer_open(opened->context, rank > 0 ? "/dev/null" : path, format, &opened->writer);
     if (status == PK_OK) opened->temporary = pk_writer_temporary(opened->writer);
     release_signals();
     check(status, opened->context, NULL);
     return opened->writer;
 }
 
-bool written(pk_writer *writer, pk_status status) {
+static output *output_of(const pk_writer *writer) {
     output *own = outputs;
     while (own->writer != writer) own++;
-    if (status != PK_CLOSED_PIPE) check(status, own->context, NULL);
-    own->abandoned |= status == PK_CLOSED_PIPE;
+    return own;
+}
+
+void abandon(pk_writer *writer) { output_of(writer)->abandoned = true; }
+
+bool written(pk_writer *writer, pk_status status) {
+    if (status == PK_CLOSED_PIPE)
+        abandon(writer);
+    else
+        check(status, output_of(writer)->context, NULL);
     return status == PK_OK;
 }
 

@@ -137,7 +137,7 @@ static void convert(conversion *run, pk_points shape) {
     for (int axis = 0; axis < shape.dims; axis++) run->low[axis] = INFINITY, run->high[axis] = -INFINITY;
     name_coordinates(run, shape.dims);
     for (bool more = true; more;) {
-        pk_points batch = read_points(run->input, BATCH_VALUES / (width + 1));
+        pk_points batch = read_points(run->input, (int64_t)batch_values(BATCH_VALUES, 64) / (width + 1) + 1);
         run->count += batch.count, run->skipped += pk_reader_skipped(run->input).count;
         more = (info ? widen_bounds(run, &batch) : write_batch(run, &batch)) && has_rows(run->input, &batch);
         show_progress(pk_reader_progress(run->input));

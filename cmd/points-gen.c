@@ -40,8 +40,8 @@ int main(int argument_count, char **arguments) {
 
     pk_writer *output = open_output();
     pk_writer_expect(output, count);
-    int64_t per_batch = BATCH_VALUES / options.dims, first = 0;
-    void *values = allocate(BATCH_VALUES, pk_type_size(options.type));
+    int64_t per_batch = (int64_t)batch_values(BATCH_VALUES, 16) / options.dims + 1, first = 0;
+    void *values = allocate((size_t)(per_batch * options.dims), pk_type_size(options.type));
     do {
         pk_points batch = {values, count - first < per_batch ? count - first : per_batch, options.dims, options.type,
                            0};

@@ -70,10 +70,10 @@ void report_real(const char *key, double value) {
 
 void report_flag(const char *key, int value) { report_json(key, value ? "true" : "false"); }
 
-void report_list(const char *key, const int32_t *values, int64_t count) {
+void report_list(const char *key, const int64_t *values, int64_t count) {
     FILE *stream = begin_entry(key);
     fputc('[', stream);
-    for (int64_t i = 0; i < count; i++) fprintf(stream, "%s%d", i ? ", " : "", values[i]);
+    for (int64_t i = 0; i < count; i++) fprintf(stream, "%s%" PRId64, i ? ", " : "", values[i]);
     fputc(']', stream);
     end_entry(stream);
 }

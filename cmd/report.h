@@ -9,7 +9,7 @@ void report_text(const char *key, const char *text);
 void report_integer(const char *key, int64_t value);
 void report_real(const char *key, double value);
 void report_flag(const char *key, int value);
-void report_list(const char *key, const int32_t *values, int64_t count);
+void report_list(const char *key, const int64_t *values, int64_t count);
 
 /* Time counts toward this phase until the next begins. A phase may come round again; NULL ends the last.
  * The phases are the main thread's, so work in the background counts only while it is waited for. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
-
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { MOST_INPUTS = 2, MOST_THREADS = 1024 };
@@ -31,7 +31,7 @@ static _Noreturn void exit_after_printing(void) {
 
 static void show_version(const option_entry *option, const char *text) {
     (void)option, (void)text;
-    printf("%s (pointkit) %s\n", tool_name, pk_version());
+    if (rank == 0) printf("%s (pointkit) %s\n", tool_name, pk_version());
     exit_after_printing();
 }
 
@@ -60,6 +60,8 @@ static const option_entry COMMON_OPTIONS[] = {
      .help = "default: $POINTKIT_DEVICE, or whichever finishes first"},
     {"threads", 'j', "N", parse_int32, &device_options.threads, "default: the cores that the process may use", 1,
      MOST_THREADS},
+    {"memory", 0, "SIZE", parse_size, &memory_cap,
+     .help = "hold no more data than that, such as 2G, and work in parts"},
     {"report", 0, "FILE", parse_text, &report_path, .help = "write the device, timings and results as JSON"},
     {"verbose", 'v', NULL, parse_flag, &verbose, .help = "print that report for people"},
     {"quiet", 'q', NULL, parse_flag, &quiet, .help = "print no notes"},
@@ -74,7 +76,7 @@ static const option_entry *const *shared_options(void) {
 
 static void show_help(const option_entry *option, const char *text) {
     (void)option, (void)text;
-    print_help(running, shared_options());
+    if (rank == 0) print_help(running, shared_options());
     exit_after_printing();
 }
 
@@ -82,12 +84,11 @@ static void show_help(const option_entry *option, const char *text) {
 
 const char *output_name(void) { return output_path; }
 pk_writer *open_output(void) { return open_output_at(output_path); }
-pk_writer *open_output_at(const char *path) { return open_writer(path, output_format, device_options.threads); }
-pk_writer *open_side_output(const char *path, const char *format) {
-    return open_writer(path, format, device_options.threads);
-}
+pk_writer *open_output_at(const char *path) { return open_writer(path, output_format); }
 
 const char *operand_or_stdin(operands given, int index) { return index < given.count ? given.items[index] : "-"; }
+
+const char *name_of_input(const char *path) { return strcmp(path, "-") == 0 ? "stdin" : path; }
 
 pk_reader *open_input(const char *path) {
     pk_reader *reader = open_with(path, &read_options);
@@ -99,7 +100,7 @@ pk_reader *open_input(const char *path) {
 pk_reader *open_with(const char *path, const pk_read_options *options) {
     if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO)) print_usage_and_exit(running);
     begin_phase("read");
-    check(pk_reader_open(host, path, options, &readers[reader_count]), host, NULL);
+    check(pk_reader_open(files, path, options, &readers[reader_count]), files, NULL);
     return readers[reader_count++];
 }
 
@@ -107,7 +108,7 @@ pk_points read_points(pk_reader *reader, int64_t wanted) {
     pk_points points;
     begin_phase("read");
     watch_reader(reader);
-    check(pk_reader_read(reader, wanted, &points), host, NULL);
+    check(pk_reader_read(reader, wanted, &points), files, NULL);
     watch_reader(NULL);
     return points;
 }
@@ -125,12 +126,14 @@ static void close_inputs(void) {
 
 operands start_tool(const command *tool, int count, char **arguments) {
     running = tool, tool_name = tool->name;
+    join_ranks();
     operands given = parse_arguments(tool, shared_options(), count, arguments);
+    refuse_on_ranks(!(tool->traits & SHARES_WORK), tool->name);
     read_options.skip_invalid = skip_invalid, read_options.decimal_commas = decimal_comma;
     open_host();
     atexit(close_inputs), watch_over_outputs();
-    if (report_path) report_writer = open_side_output(report_path, "txt");
-    start_progress(strcmp(output_path, "-") == 0);
+    if (report_path) report_writer = open_writer(report_path, "txt");
+    if (rank == 0) start_progress(strcmp(output_path, "-") == 0);
     if (tool->traits & COMPUTES) expect_work(0);
     return given;
 }
@@ -140,9 +143,22 @@ void report_problem(int64_t points, int dims) {
     report_text("version", pk_version());
     report_text("device", device_name());
     report_integer("threads", pk_thread_count(host));
-    report_integer("ranks", 1);
+    report_integer("ranks", ranks);
     report_integer("points", points);
     report_integer("dims", dims);
+}
+
+/* The most that any rank has had resident. */
+static void report_memory(void) {
+    struct rusage usage;
+    int64_t most = 0;
+    getrusage(RUSAGE_SELF, &usage);
+    for (int from = 0; from < ranks; from++) {
+        int64_t bytes = usage.ru_maxrss * 1024;
+        pass_between_ranks(from, 0, &bytes, sizeof bytes);
+        most = bytes > most ? bytes : most;
+    }
+    report_integer("resident", most);
 }
 
 static void write_report(void) {
@@ -159,10 +175,12 @@ int finish_tool(void) {
     wait_for_background();
     begin_phase(NULL);
     end_progress(), wait_for_gpu();
+    report_memory(); /* so nothing appears unless every rank has come this far */
     if (report_writer) write_report();
     commit_outputs(); /* the report was opened first, so it appears only after the results that it describes */
     for (int i = 0; i < reader_count; i++)
         if (pk_reader_note(readers[i])) note("%s: %s", pk_reader_name(readers[i]), pk_reader_note(readers[i]));
-    if (verbose) print_report_lines(stderr);
+    tell_ranks(NULL, 0);
+    if (verbose && rank == 0) print_report_lines(stderr);
     return EXIT_SUCCESS;
 }

@@ -10,6 +10,7 @@
 #include "outputs.h"
 #include "pointkit.h"
 #include "progress.h"
+#include "ranks.h"
 #include "report.h"
 
 /* --from, -c, --frame, --skip-invalid and --precision. */
@@ -19,6 +20,7 @@ operands start_tool(const command *tool, int count, char **arguments);
 
 /* A missing operand is standard input. */
 const char *operand_or_stdin(operands given, int index);
+const char *name_of_input(const char *path);
 /* The readers are closed when the tool ends. */
 pk_reader *open_input(const char *path);
 /* With other options than the command line's; a tree is not refused for their columns. */
@@ -31,8 +33,6 @@ bool has_rows(const pk_reader *reader, const pk_points *read);
 pk_writer *open_output(void);
 const char *output_name(void);
 pk_writer *open_output_at(const char *path);
-/* A further one. With no format, the extension picks it. */
-pk_writer *open_side_output(const char *path, const char *format);
 
 /* Reports the device and the size of the problem, ahead of the tool's own results. */
 void report_problem(int64_t points, int dims);

@@ -35,20 +35,37 @@ typedef enum {
     PK_CLOSED_PIPE, /* nobody reads the output any more */
     PK_NO_DEVICE,
     PK_NO_MEMORY,
-    PK_DEVICE_ERROR
+    PK_DEVICE_ERROR,
+    PK_OTHER_RANK /* of the team has failed */
 } pk_status;
 
 typedef enum { PK_CPU, PK_GPU } pk_device;
 
+/* Processes that MPI has started together. A call on a context with a team is made by all of its ranks, each with its
+ * share of the points: consecutive rows, in the order of the ranks. Only the thread that joined may make such calls. */
+typedef struct pk_team pk_team;
+
+/* Gives NULL, which is a team of one, in a process that runs alone or a build without MPI. Starts MPI if nobody has. */
+pk_status pk_team_join(pk_team **team);
+int32_t pk_team_rank(const pk_team *team);
+int32_t pk_team_size(const pk_team *team);
+/* A rank that cannot go on, in a call or between calls, must come here with a failure other than 0; the calls of the
+ * others then give PK_OTHER_RANK. Returns the failure of the lowest rank that has one, and that rank; or 0. */
+int32_t pk_team_agree(pk_team *team, int32_t failure, int32_t *rank);
+void pk_team_leave(pk_team *team);
+
 typedef struct {
     size_t size;
     pk_device device;
-    int32_t gpu;     /* CUDA device number */
-    int32_t threads; /* CPU threads; 0 means the cores that the process may use */
+    int32_t gpu;     /* CUDA device number; -1 deals a machine's GPUs out to the ranks on it */
+    int32_t threads; /* CPU threads; 0 means the cores that the process may use, or a rank's share of them */
     void *stream;    /* a cudaStream_t; NULL is the default stream */
+    size_t
+        memory; /* unless 0, the most bytes of data to hold on the host, and on a GPU. Work is done in parts to fit. */
+    pk_team *team;
 } pk_context_options;
 #define PK_CONTEXT_OPTIONS_INIT                                                                                        \
-    { sizeof(pk_context_options), PK_CPU, 0, 0, NULL }
+    { sizeof(pk_context_options), PK_CPU, 0, 0, NULL, 0, NULL }
 
 typedef struct pk_context pk_context;
 
@@ -64,6 +81,13 @@ int32_t pk_thread_count(const pk_context *context);
 /* The most scratch memory, in bytes, that the latest algorithm call held at once. The context keeps scratch for
  * reuse, so a call that repeats an earlier one's sizes allocates nothing. */
 size_t pk_scratch_peak(const pk_context *context);
+
+/* The bytes that a call could still take: under the context's cap, and on a GPU of what it has free. */
+size_t pk_memory_left(pk_context *context);
+
+enum { PK_EVERY_RANK = -1 };
+/* Copies bytes in host memory from one rank to another, or to every other. All ranks call this. */
+pk_status pk_team_pass(pk_context *context, int32_t from, int32_t to, void *data, size_t bytes);
 
 /* Memory on the context's device, for callers that keep data there without using CUDA themselves. */
 pk_status pk_allocate(pk_context *context, size_t bytes, void **memory);
@@ -93,6 +117,21 @@ typedef struct {
     pk_type type;
     size_t stride; /* bytes from one point to the next, a multiple of the type's size; 0 means packed */
 } pk_points;
+
+/* Points that need not fit in memory: the library fetches them a part at a time, as often as it has to. */
+typedef struct {
+    size_t size;
+    int64_t count; /* of this rank's share, which may exceed PK_MAX_POINTS */
+    int32_t dims;
+    pk_type type;     /* PK_FLOAT or PK_DOUBLE */
+    int32_t weighted; /* if set, a row ends with one more number, its weight */
+    /* Writes rows of the share, packed, into host memory. It may run on another thread. Gives NULL, or why it failed.
+     */
+    const char *(*fetch)(void *user, int64_t first, int64_t count, void *rows);
+    void *user;
+} pk_feed;
+#define PK_FEED_INIT                                                                                                   \
+    { sizeof(pk_feed), 0, 3, PK_FLOAT, 0, NULL, NULL }
 
 typedef enum { PK_UNIFORM, PK_CLUSTERED, PK_SCAN, PK_MIXTURE } pk_distribution;
 
@@ -256,6 +295,22 @@ pk_status pk_tree_within(pk_tree *tree, const pk_points *queries, const pk_searc
  * numbered by first appearance. */
 pk_status pk_tree_groups(pk_tree *tree, const pk_search_options *options, int32_t *labels);
 
+/* A forest gives a tree's answers for points that are too many for one. Ranks divide theirs in space, and a query
+ * visits only those that could hold an answer. Points that do not fit are fetched and searched in parts, again for
+ * every call, so large batches of queries pay. The feed must last as long as the forest. */
+typedef struct pk_forest pk_forest;
+
+pk_status pk_forest_create(pk_context *context, const pk_feed *feed, pk_forest **forest);
+void pk_forest_destroy(pk_forest *forest);
+/* As the calls on a tree, with rows counted over all ranks, and all arrays in host memory. Any rank may bring queries;
+ * but for `self_from`, the options must be the same on all. */
+pk_status pk_forest_nearest(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
+                            int64_t *rows, void *distances);
+pk_status pk_forest_count(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
+                          int64_t *counts);
+pk_status pk_forest_within(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
+                           const int64_t *starts, int64_t *rows, void *distances);
+
 /* ---- k-means ---- */
 
 /* Labels are numbered by first appearance, except that the last two starts keep their order. */
@@ -300,21 +355,28 @@ typedef struct {
     /* The caller sets these to its own arrays, or to NULL for what it does not want. */
     int32_t *labels; /* one for each point: its nearest centre, ties to the lower */
     void *centres;   /* k by dims, packed, in the working precision and the input's units */
-    int32_t *sizes;  /* k counts of points; some are 0 when there are fewer distinct points than clusters */
+    int64_t *sizes;  /* k counts of points; some are 0 when there are fewer distinct points than clusters */
     double *scales;  /* dims: what each column was divided by */
     /* The library sets these. */
     double sse;         /* the weighted sum of squared distances from the points to their centres, after any scaling */
     int32_t iterations; /* of the last run of Lloyd's iterations */
     int32_t converged;  /* 0 if max_iterations ended that */
     double silhouette;  /* the mean over a seeded sample of up to 4,000 points, without weights */
+    /* For labels that are too many to hold, the caller may set these too. Rank 0 then gets all ranks', in order. */
+    void (*take_labels)(void *user, const int32_t *labels, int64_t count);
+    void *user;
 } pk_kmeans_result;
 #define PK_KMEANS_RESULT_INIT                                                                                          \
-    { sizeof(pk_kmeans_result), NULL, NULL, NULL, NULL, 0, 0, 0, 0 }
+    { sizeof(pk_kmeans_result), NULL, NULL, NULL, NULL, 0, 0, 0, 0, NULL, NULL }
 
 /* Lloyd iterations. An empty cluster restarts at the point farthest from its centre. With PK_INIT_GIVEN and no
  * iterations, it only labels the points, of which there may then be fewer than k. */
 pk_status pk_kmeans(pk_context *context, const pk_points *points, const pk_kmeans_options *options,
                     pk_kmeans_result *result);
+
+/* The same, with the same results; the options' weights do not apply. */
+pk_status pk_kmeans_feed(pk_context *context, const pk_feed *feed, const pk_kmeans_options *options,
+                         pk_kmeans_result *result);
 
 /* ---- Boids ---- */
 
@@ -374,7 +436,7 @@ typedef struct pk_flock pk_flock;
 pk_status pk_flock_create(pk_context *context, const pk_points *start, const pk_flock_options *options,
                           pk_flock **flock);
 pk_status pk_flock_step(pk_flock *flock, int64_t steps);
-/* Writes x y z vx vy vz, or x y vx vy, for each boid, in the starting order. */
+/* Writes x y z vx vy vz, or x y vx vy, for each boid that this rank started with, in that order. */
 pk_status pk_flock_state(pk_flock *flock, float *state);
 /* Of the present state. It costs about as much as a step. */
 pk_status pk_flock_measure(pk_flock *flock, pk_flock_figures *figures);
@@ -413,6 +475,9 @@ void pk_reader_set_precision(pk_reader *reader, pk_precision precision);
 /* Reads about `wanted` points, or all that remain if that is negative; none at the end. They last until the next
  * read. A tree file gives its points in the order of their rows. */
 pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points);
+/* Makes the next read begin at a row. That needs records of fixed size in a regular file, with no rows to skip. */
+int pk_reader_can_seek(const pk_reader *reader);
+pk_status pk_reader_seek(pk_reader *reader, int64_t row);
 /* The tree, if the file is one; otherwise NULL. */
 const pk_tree_image *pk_reader_tree(const pk_reader *reader);
 /* The rows that the latest read left out. A read that gives no points has reached the end only if there are none. */
@@ -468,9 +533,12 @@ typedef struct {
     int64_t step;
     double time, extent;
     int32_t periodic;
+    /* Unless `total` is 0, the frame has that many boids and comes in several calls: these are its rows from `first`
+     * on. */
+    int64_t first, total;
 } pk_frame;
 #define PK_FRAME_INIT                                                                                                  \
-    { sizeof(pk_frame), {NULL, 0, 6, PK_FLOAT, 0}, 0, 0, 100, 0 }
+    { sizeof(pk_frame), {NULL, 0, 6, PK_FLOAT, 0}, 0, 0, 100, 0, 0, 0 }
 
 typedef struct pk_writer pk_writer;
 

@@ -124,3 +124,10 @@ PYTHON=${PYTHON:-python3}
 with_python() {
     if "$PYTHON" -c "import $2" 2> /dev/null; then check "$1" "${@:3}"; else skip "$1" "Python lacks $2"; fi
 }
+
+# on_ranks N COMMAND...: under MPI. Several ranks may share a core, so they must not spin.
+on_ranks() {
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader \
+        OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_timeout=0 mpirun -q --oversubscribe --bind-to none --timeout 120 -n "$@"
+}
+export -f on_ranks

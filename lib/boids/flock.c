@@ -2,17 +2,16 @@
 #include <stdlib.h>
 
 #include "boids/motion.h"
+#include "boids/slabs.h"
 #include "core/memory.h"
+#include "core/team.h"
 #include "space/order.h"
 
 static const double LARGEST_CHANGE = 1e17; /* of a velocity, for its square to stay finite */
 enum { USUAL_BLOCK = 256 };
 
-static const pk_flock_ops *ops_of(const pk_flock *flock) {
-    return PK_ON_DEVICE(flock->context, &pk_flock_cpu, &pk_flock_gpu);
-}
-
-static pk_status check_start(pk_context *context, const pk_points *boids, const pk_flock_options *options) {
+static pk_status check_start(pk_context *context, const pk_points *boids, int64_t total,
+                             const pk_flock_options *options) {
     double low[6] = {0}, high[6] = {0}, fastest = options->max_speed;
     int axes = axes_of_start(boids);
     if ((boids->dims != axes && boids->dims != 2 * axes) || axes < options->dims)
@@ -29,28 +28,36 @@ static pk_status check_start(pk_context *context, const pk_points *boids, const 
     }
     double change = fastest * (1 + 2 * options->alignment.weight) +
                     options->cohesion.radius * options->cohesion.weight +
-                    options->separation.radius * options->separation.weight * (double)boids->count;
+                    options->separation.radius * options->separation.weight * (double)total;
     if (change <= LARGEST_CHANGE) return PK_OK;
     return pk_fail(context, fastest > options->max_speed ? PK_BAD_INPUT : PK_BAD_ARGUMENT,
                    "with these speeds, radii and weights a velocity could overflow; use larger units");
 }
 
-static pk_status allocate(pk_flock *flock, int64_t first_step) {
+static void release_arrays(pk_flock *flock) {
+    void *arrays[] = {flock->positions,   flock->velocities,  flock->seen_positions, flock->seen_velocities,
+                      flock->steer_words, flock->cell_counts, flock->cell_starts,    flock->indices,
+                      flock->clock,       flock->travellers};
+    for (size_t i = 0; i < PK_LENGTH(arrays); i++) pk_release(flock->context, arrays[i]);
+}
+
+pk_status pk_make_flock_room(pk_flock *flock, int32_t capacity) {
     pk_context *context = flock->context;
-    size_t cells = flock->method == PK_NAIVE ? 0 : (size_t)flock->grid.mask + 1, with_spare = (size_t)flock->count + 1;
-    flock->positions = PK_KEEP(context, pk_vector, flock->count);
-    flock->velocities = PK_KEEP(context, pk_vector, flock->count);
+    release_arrays(flock);
+    flock->capacity = capacity, flock->grid = pk_plan_grid(flock);
+    size_t cells = flock->method == PK_NAIVE ? 0 : (size_t)flock->grid.mask + 1, with_spare = (size_t)capacity + 1;
+    if (flock->slabs) flock->travellers = PK_KEEP(context, pk_traveller, capacity);
+    flock->positions = PK_KEEP(context, pk_vector, capacity);
+    flock->velocities = PK_KEEP(context, pk_vector, capacity);
     flock->seen_positions = PK_KEEP(context, pk_vector, with_spare);
-    flock->seen_velocities = PK_KEEP(context, pk_vector, flock->count);
+    flock->seen_velocities = PK_KEEP(context, pk_vector, capacity);
     flock->steer_words = PK_KEEP(context, pk_word_pair, with_spare);
     if (cells)
         flock->cell_counts = PK_KEEP(context, int32_t, cells), flock->cell_starts = PK_KEEP(context, int32_t, cells);
     if (flock->method == PK_SCATTERED) flock->indices = PK_KEEP(context, int32_t, with_spare);
     flock->clock = PK_KEEP(context, pk_flock_clock, 1);
     PK_TRY(context->status);
-    pk_flock_clock clock = {.step = first_step - 1}; /* it ticks when a state is made ready */
-    PK_TRY(pk_transfer(context, flock->clock, &clock, sizeof clock));
-    if (flock->indices) PK_TRY(pk_fill(context, flock->indices + flock->count, 0, sizeof *flock->indices));
+    if (flock->indices) PK_TRY(pk_fill(context, flock->indices, 0, with_spare * sizeof *flock->indices));
     return pk_fill(context, flock->cell_counts, 0, cells * sizeof *flock->cell_counts);
 }
 
@@ -61,16 +68,20 @@ static pk_status create(pk_flock *flock, const pk_points *start, const pk_flock_
     PK_TRY(pk_adopt(context, &options, given));
     PK_TRY(pk_check_flock_options(context, &options));
     PK_TRY(pk_check_points(context, start, &boids));
-    if (boids.count == 0) return PK_OK;
+    int64_t first_row = 0;
+    PK_TRY(pk_place_among_ranks(context, boids.count, &first_row, &flock->total));
+    if (flock->total == 0) return PK_OK;
     PK_TRY(pk_stage_points(context, PK_FLOAT, &boids));
-    PK_TRY(check_start(context, &boids, &options));
-    flock->count = (int32_t)boids.count;
+    if (boids.count) PK_TRY(check_start(context, &boids, flock->total, &options));
     flock->method = options.method == PK_ANY_METHOD ? PK_COHERENT : options.method;
     flock->block = options.block ? options.block : USUAL_BLOCK;
     flock->rules = pk_plan_rules(&options);
-    flock->grid = pk_plan_grid(flock);
-    PK_TRY(allocate(flock, options.first_step));
-    return ops_of(flock)->start(flock, &boids);
+    if (context->team) return pk_start_slabs(flock, &boids, first_row, options.first_step);
+    flock->count = (int32_t)boids.count, flock->slab = (pk_slab){-INFINITY, INFINITY, -INFINITY, INFINITY};
+    PK_TRY(pk_make_flock_room(flock, flock->count));
+    pk_flock_clock clock = {.step = options.first_step - 1}; /* it ticks when a state is made ready */
+    PK_TRY(pk_transfer(context, flock->clock, &clock, sizeof clock));
+    return pk_flock_ops_of(flock)->start(flock, &boids);
 }
 
 pk_status pk_flock_create(pk_context *context, const pk_points *start, const pk_flock_options *options,
@@ -91,20 +102,21 @@ pk_status pk_flock_create(pk_context *context, const pk_points *start, const pk_
 pk_status pk_flock_step(pk_flock *flock, int64_t steps) {
     PK_TRY(pk_enter(flock->context));
     if (steps < 0) return pk_fail(flock->context, PK_BAD_ARGUMENT, "the number of steps cannot be negative");
-    return pk_leave(flock->context, flock->count ? ops_of(flock)->step(flock, steps) : PK_OK);
+    if (flock->total == 0) return PK_OK;
+    return pk_leave(flock->context, (flock->slabs ? pk_step_slabs : pk_flock_ops_of(flock)->step)(flock, steps));
 }
 
 static pk_status deliver_state(pk_flock *flock, float *state) {
     size_t values = 2 * (size_t)flock->rules.dims * (size_t)flock->count;
     float *written = pk_result_array(flock->context, state, values, sizeof *state);
     PK_TRY(flock->context->status);
-    PK_TRY(ops_of(flock)->write_state(flock, written));
+    PK_TRY(pk_flock_ops_of(flock)->write_state(flock, written));
     return pk_deliver(flock->context, state, written, values * sizeof *state);
 }
 
 pk_status pk_flock_state(pk_flock *flock, float *state) {
     PK_TRY(pk_enter(flock->context));
-    return pk_leave(flock->context, deliver_state(flock, state));
+    return pk_leave(flock->context, flock->slabs ? pk_gather_slabs(flock, state) : deliver_state(flock, state));
 }
 
 /* The neighbours are counted by a step in which boids steer by all that they see. */
@@ -118,15 +130,16 @@ static pk_status measure(const pk_flock *flock, pk_flock_figures *given) {
     pk_flock counting = *flock;
     pk_rules *rules = &counting.rules;
     rules->alignment_reach2 = fmaxf(rules->alignment_reach2, fmaxf(rules->cohesion_reach2, rules->separation_reach2));
-    if (flock->count) {
+    if (flock->total) {
         counting.census = PK_SCRATCH(context, pk_census, 1);
         PK_TRY(context->status);
         PK_TRY(pk_fill(context, counting.census, 0, sizeof sums));
-        PK_TRY(ops_of(flock)->take_census(&counting));
+        PK_TRY(pk_flock_ops_of(flock)->take_census(&counting));
         PK_TRY(pk_transfer(context, &sums, counting.census, sizeof sums));
         PK_TRY(pk_transfer(context, &clock, flock->clock, sizeof clock));
     }
-    double count = PK_MAX(flock->count, 1), length2 = 0;
+    PK_TRY(pk_all_sum(context, (int64_t *)&sums, sizeof sums / sizeof(int64_t)));
+    double count = (double)PK_MAX(flock->total, 1), length2 = 0;
     for (int axis = 0; axis < 3; axis++) length2 += (double)sums.heading[axis] * (double)sums.heading[axis];
     figures.polarisation = fmin(ldexp(sqrt(length2) / count, -CENSUS_BITS), 1);
     figures.mean_speed = (double)sums.speed * census_speed_unit(clock.fastest[flock->turn]) / count;
@@ -141,10 +154,6 @@ pk_status pk_flock_measure(pk_flock *flock, pk_flock_figures *figures) {
 }
 
 void pk_flock_destroy(pk_flock *flock) {
-    if (!flock) return;
-    void *arrays[] = {flock->positions,       flock->velocities,  flock->seen_positions,
-                      flock->seen_velocities, flock->steer_words, flock->cell_counts,
-                      flock->cell_starts,     flock->indices,     flock->clock};
-    for (size_t i = 0; i < PK_LENGTH(arrays); i++) pk_release(flock->context, arrays[i]);
+    if (flock) release_arrays(flock), pk_end_slabs(flock->slabs);
     free(flock);
 }

@@ -55,9 +55,31 @@ typedef struct {
     int64_t heading[3], speed, neighbours;
 } pk_census;
 
+/* A boid as it goes between ranks. */
+typedef struct __attribute__((aligned(16))) {
+    float at[3], velocity[3];
+    int64_t row;
+} pk_traveller;
+
+/* A rank owns the boids whose x is from `low` to before `high`. No other rank sees those strictly within the inner two.
+ */
+typedef struct {
+    float low, high, inner_low, inner_high;
+} pk_slab;
+
+typedef struct {
+    int32_t staying, leaving;
+} pk_departure;
+
+typedef struct pk_slabs pk_slabs;
+
 struct pk_flock {
     pk_context *context;
-    int32_t count;
+    int64_t total;           /* on all ranks */
+    int32_t count, capacity; /* here, with the copies of other ranks' boids */
+    pk_slab slab;
+    pk_slabs *slabs;          /* NULL without a team, as is the next */
+    pk_traveller *travellers; /* what the state was made from. Tags then number these, which have the rows. */
     pk_method method;
     int block;
     pk_rules rules;
@@ -83,9 +105,22 @@ typedef struct {
     pk_status (*step)(pk_flock *flock, int64_t steps);
     pk_status (*write_state)(pk_flock *flock, float *state);
     pk_status (*take_census)(pk_flock *flock);
+    /* For slabs. The first fills the state from the travellers, and the second makes its copy. The third steps, and
+     * sorts the boids that the rank owned: those that stay from the front of `sorted`, the others back from
+     * flock->count. */
+    pk_status (*board)(pk_flock *flock);
+    pk_status (*make_ready)(pk_flock *flock);
+    pk_status (*step_slab)(pk_flock *flock, pk_traveller *sorted, pk_departure *counts);
 } pk_flock_ops;
 
 extern const pk_flock_ops pk_flock_cpu, pk_flock_gpu;
+
+static inline const pk_flock_ops *pk_flock_ops_of(const pk_flock *flock) {
+    return PK_ON_DEVICE(flock->context, &pk_flock_cpu, &pk_flock_gpu);
+}
+
+/* flock.c: replaces all the arrays, and plans the grid for them. */
+pk_status pk_make_flock_room(pk_flock *flock, int32_t capacity);
 
 /* plan.c */
 pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *options);

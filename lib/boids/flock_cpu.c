@@ -6,7 +6,7 @@
 enum { BATCH = 256, MOST_SCAN_PARTS = 64 };
 
 static int threads_for_flock(const pk_flock *flock) {
-    return (int)PK_MIN((int64_t)flock->context->threads, divide_up(flock->count, 2 * (int64_t)BATCH));
+    return (int)PK_MIN((int64_t)flock->context->threads, flock->count / (2 * BATCH) + 1);
 }
 
 /* Puts a boid into the state and counts it in its cell. Returns the bits of its largest velocity component. */
@@ -40,28 +40,37 @@ PK_VECTORISED static void show_batch(const pk_flock *shared, int64_t first) {
     for (int64_t i = first; i < PK_MIN(first + BATCH, flock.count); i++) show_boid(&flock, (int32_t)i);
 }
 
-static void make_ready(pk_flock *flock, uint32_t fastest) {
+static pk_status make_ready(pk_flock *flock) {
     int32_t totals[MOST_SCAN_PARTS];
-    flock->turn = !flock->turn, flock->clock->fastest[flock->turn] = fastest;
+    flock->turn = !flock->turn;
 #pragma omp parallel num_threads(threads_for_flock(flock))
     {
         if (flock->cell_counts) scan_cells(flock, totals);
 #pragma omp for nowait
         for (int64_t first = 0; first < flock->count; first += BATCH) show_batch(flock, first);
     }
+    return PK_OK;
 }
 
-static pk_status start(pk_flock *flock, const pk_points *boids) {
+/* From the points, or else the travellers. */
+static void load_boids(pk_flock *flock, const pk_points *boids) {
     uint32_t fastest = 0;
 #pragma omp parallel for num_threads(threads_for_flock(flock)) reduction(max : fastest)
     for (int32_t row = 0; row < flock->count; row++) {
         pk_vector position, velocity;
-        load_boid(boids, row, &position, &velocity);
+        if (boids)
+            load_boid(boids, row, &position, &velocity);
+        else
+            load_traveller(flock, row, &position, &velocity);
         uint32_t own = enter_boid(flock, row, position, velocity);
         fastest = PK_MAX(fastest, own);
     }
-    make_ready(flock, fastest);
-    return PK_OK;
+    flock->clock->fastest[!flock->turn] = fastest;
+}
+
+static pk_status start(pk_flock *flock, const pk_points *boids) {
+    load_boids(flock, boids);
+    return make_ready(flock);
 }
 
 PK_VECTORISED static uint32_t step_batch(const pk_flock *shared, int32_t first) {
@@ -80,16 +89,18 @@ PK_VECTORISED static uint32_t step_batch(const pk_flock *shared, int32_t first) 
     return fastest;
 }
 
-static pk_status step(pk_flock *flock, int64_t steps) {
-    for (int64_t done = 0; done < steps; done++) {
-        uint32_t fastest = 0;
+static void move_boids(pk_flock *flock) {
+    uint32_t fastest = 0;
 #pragma omp parallel for num_threads(threads_for_flock(flock)) schedule(guided) reduction(max : fastest)
-        for (int64_t first = 0; first < flock->count; first += BATCH) {
-            uint32_t in_batch = step_batch(flock, (int32_t)first);
-            fastest = PK_MAX(fastest, in_batch);
-        }
-        make_ready(flock, fastest);
+    for (int64_t first = 0; first < flock->count; first += BATCH) {
+        uint32_t in_batch = step_batch(flock, (int32_t)first);
+        fastest = PK_MAX(fastest, in_batch);
     }
+    flock->clock->fastest[!flock->turn] = fastest;
+}
+
+static pk_status step(pk_flock *flock, int64_t steps) {
+    for (int64_t done = 0; done < steps; done++) move_boids(flock), make_ready(flock);
     return PK_OK;
 }
 
@@ -109,11 +120,28 @@ static pk_status take_census(pk_flock *flock) {
         for (int i = 0; i < count; i++) {
             pk_census own = census_of(flock, (int32_t)first + i);
             for (int axis = 0; axis < 3; axis++) heading[axis] += own.heading[axis];
-            speed += own.speed, neighbours += others_among(&totals[i]);
+            speed += own.speed,
+                neighbours += neighbours_to_count(flock, boid_at(flock, (uint32_t)(first + i)), &totals[i]);
         }
     }
     *flock->census = (pk_census){{heading[0], heading[1], heading[2]}, speed, neighbours};
     return PK_OK;
 }
 
-const pk_flock_ops pk_flock_cpu = {start, step, write_state, take_census};
+static pk_status board(pk_flock *flock) {
+    if (flock->cell_counts) memset(flock->cell_counts, 0, ((size_t)flock->grid.mask + 1) * sizeof *flock->cell_counts);
+    load_boids(flock, NULL);
+    return PK_OK;
+}
+
+static pk_status step_slab(pk_flock *flock, pk_traveller *sorted, pk_departure *counts) {
+    move_boids(flock);
+    for (int32_t i = 0; i < flock->count; i++) {
+        pk_traveller boid;
+        boid_fate fate = fate_of(flock, i, &boid);
+        if (fate != DROPPED) sorted[fate == STAYING ? counts->staying++ : flock->count - 1 - counts->leaving++] = boid;
+    }
+    return PK_OK;
+}
+
+const pk_flock_ops pk_flock_cpu = {start, step, write_state, take_census, board, make_ready, step_slab};

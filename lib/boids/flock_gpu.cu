@@ -38,7 +38,10 @@ static __global__ void load_boids(pk_flock flock, pk_points boids) {
     uint32_t fastest = 0;
     if (int64_t row = thread_index(); row < flock.count) {
         pk_vector position, velocity;
-        load_boid(&boids, (int32_t)row, &position, &velocity);
+        if (flock.travellers)
+            load_traveller(&flock, (int32_t)row, &position, &velocity);
+        else
+            load_boid(&boids, (int32_t)row, &position, &velocity);
         fastest = enter_boid(flock, (int32_t)row, position, velocity);
     }
     note_fastest(flock, fastest);
@@ -79,7 +82,8 @@ static __global__ void __launch_bounds__(LARGEST_BLOCK) step_boids(const __grid_
     if (place < flock.count) search.run(i);
     search.pool_totals();
     bool present = place < flock.count && threadIdx.x % search.TEAM == 0;
-    if (flock.census) return add_to_census(&flock.census->neighbours, present ? others_among(&search.totals) : 0);
+    if (flock.census)
+        return add_to_census(&flock.census->neighbours, present ? neighbours_to_count(&flock, i, &search.totals) : 0);
     pk_vector position, velocity;
     if (present) advance(&flock, i, &search.totals, &position, &velocity);
     note_fastest(flock, present ? enter_boid(flock, i, position, velocity) : 0);
@@ -89,6 +93,13 @@ static __global__ void add_up_velocities(pk_flock flock) {
     pk_census own = thread_index() < flock.count ? census_of(&flock, (int32_t)thread_index()) : pk_census{};
     for (int axis = 0; axis < 3; axis++) add_to_census(&flock.census->heading[axis], own.heading[axis]);
     add_to_census(&flock.census->speed, own.speed);
+}
+
+static __global__ void sort_out_boids(pk_flock flock, pk_traveller *sorted, pk_departure *counts) {
+    pk_traveller boid;
+    boid_fate fate = thread_index() < flock.count ? fate_of(&flock, (int32_t)thread_index(), &boid) : DROPPED;
+    if (fate == STAYING) sorted[atomicAdd(&counts->staying, 1)] = boid;
+    if (fate == LEAVING) sorted[flock.count - 1 - atomicAdd(&counts->leaving, 1)] = boid;
 }
 
 static __global__ void write_boids(pk_flock flock, float *state) {
@@ -151,4 +162,15 @@ static pk_status take_census(pk_flock *flock) {
     return launch_searches(flock);
 }
 
-const pk_flock_ops pk_flock_gpu = {start, step, write_state, take_census};
+static pk_status board(pk_flock *flock) {
+    if (flock->cell_counts)
+        PK_TRY(pk_fill(flock->context, flock->cell_counts, 0, ((size_t)flock->grid.mask + 1) * sizeof(int32_t)));
+    return launch(flock->context, load_boids, thread_per_item(flock->count), *flock, pk_points{});
+}
+
+static pk_status step_slab(pk_flock *flock, pk_traveller *sorted, pk_departure *counts) {
+    PK_TRY(launch_searches(flock));
+    return launch(flock->context, sort_out_boids, thread_per_item(flock->count), *flock, sorted, counts);
+}
+
+const pk_flock_ops pk_flock_gpu = {start, step, write_state, take_census, board, make_ready, step_slab};

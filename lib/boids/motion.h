@@ -16,6 +16,30 @@ PK_INLINE void load_boid(const pk_points *boids, int32_t row, pk_vector *positio
     position->tag = row, velocity->tag = 0;
 }
 
+PK_INLINE bool owns(const pk_flock *flock, float x) { return x >= flock->slab.low && x < flock->slab.high; }
+
+PK_INLINE pk_traveller traveller_of(const pk_vector *position, const pk_vector *velocity, int64_t row) {
+    pk_traveller boid = {
+        {position->at[0], position->at[1], position->at[2]}, {velocity->at[0], velocity->at[1], velocity->at[2]}, row};
+    return boid;
+}
+
+PK_INLINE void load_traveller(const pk_flock *flock, int32_t i, pk_vector *position, pk_vector *velocity) {
+    pk_traveller boid = flock->travellers[i];
+    for (int axis = 0; axis < 3; axis++) position->at[axis] = boid.at[axis], velocity->at[axis] = boid.velocity[axis];
+    position->tag = i, velocity->tag = 0;
+}
+
+typedef enum { DROPPED, STAYING, LEAVING } boid_fate;
+
+/* Of boid i after a step. A copy of another rank's boid did not see all of its neighbours. */
+PK_INLINE boid_fate fate_of(const pk_flock *flock, int32_t i, pk_traveller *boid) {
+    float x = flock->positions[i].at[0];
+    *boid = traveller_of(&flock->positions[i], &flock->velocities[i], flock->travellers[flock->positions[i].tag].row);
+    if (!owns(flock, flock->seen_positions[i].at[0])) return DROPPED;
+    return x > flock->slab.inner_low && x < flock->slab.inner_high ? STAYING : LEAVING;
+}
+
 PK_INLINE void write_boid(const pk_flock *flock, int32_t i, float *state) {
     int dims = flock->rules.dims;
     float *values = state + 2 * (size_t)dims * (size_t)flock->positions[i].tag;
@@ -66,7 +90,8 @@ PK_INLINE void advance(const pk_flock *flock, int32_t i, const neighbourhood *to
         }
         v[axis] += change;
     }
-    if (rules->noise > 0) kick(rules, flock->clock->step, position->tag, v);
+    if (rules->noise > 0)
+        kick(rules, flock->clock->step, flock->travellers ? flock->travellers[position->tag].row : position->tag, v);
     for (int axis = 0; axis < 3; axis++) speed2 = add_square(speed2, v[axis]);
     float speed = sqrtf(speed2), brake = speed > rules->max_speed ? rules->max_speed / speed : 1;
     PK_UNROLL
@@ -77,7 +102,9 @@ PK_INLINE void advance(const pk_flock *flock, int32_t i, const neighbourhood *to
     }
 }
 
-PK_INLINE uint32_t others_among(const neighbourhood *totals) { return PK_MAX(totals->steering, 1) - 1; }
+PK_INLINE uint32_t neighbours_to_count(const pk_flock *flock, int32_t i, const neighbourhood *totals) {
+    return owns(flock, flock->seen_positions[i].at[0]) ? PK_MAX(totals->steering, 1) - 1 : 0;
+}
 
 PK_INLINE double census_speed_unit(uint32_t fastest) {
     return ldexp(1.0, exponent_above(real_from(fastest)) + 1 - CENSUS_BITS);
@@ -86,7 +113,9 @@ PK_INLINE double census_speed_unit(uint32_t fastest) {
 /* A boid's heading and speed. */
 PK_INLINE pk_census census_of(const pk_flock *flock, int32_t i) {
     const float *v = flock->velocities[i].at;
-    double speed = sqrt((double)v[0] * v[0] + (double)v[1] * v[1] + (double)v[2] * v[2]);
+    double speed = owns(flock, flock->positions[i].at[0])
+                       ? sqrt((double)v[0] * v[0] + (double)v[1] * v[1] + (double)v[2] * v[2])
+                       : 0;
     pk_census own = {{0, 0, 0}, llrint(speed / census_speed_unit(flock->clock->fastest[flock->turn])), 0};
     for (int axis = 0; speed > 0 && axis < 3; axis++) own.heading[axis] = llrint(v[axis] / speed * (1 << CENSUS_BITS));
     return own;

@@ -20,6 +20,12 @@ static pk_status check_size(pk_context *context, const char *name, double value,
 
 static float active_radius(pk_rule rule) { return rule.weight == 0 ? 0 : (float)rule.radius; }
 
+/* Offsets are rounded to a part of the radius, so one that takes in the whole box must be no larger than it needs to
+ * be. */
+static float useful_radius(const pk_flock_options *options, pk_rule rule) {
+    return fminf(active_radius(rule), 3.5F * (float)options->extent);
+}
+
 static pk_status check_rule(pk_context *context, const pk_flock_options *options, const char *name, pk_rule rule) {
     char radius[32], weight[32];
     snprintf(radius, sizeof radius, "%s radius", name), snprintf(weight, sizeof weight, "%s weight", name);
@@ -56,8 +62,9 @@ static float reach2_of(const pk_flock_options *options, float radius) {
 }
 
 pk_rules pk_plan_rules(const pk_flock_options *options) {
-    float separation = active_radius(options->separation), cohesion = active_radius(options->cohesion);
-    float alignment = active_radius(options->alignment), least = (float)SMALLEST;
+    float separation = useful_radius(options, options->separation),
+          cohesion = useful_radius(options, options->cohesion);
+    float alignment = useful_radius(options, options->alignment), least = (float)SMALLEST;
     bool periodic = options->boundary == PK_PERIODIC;
     bool merged = cohesion == alignment && options->extent <= cohesion * MOST_MERGED_RADII && !periodic;
     float merged_weight = merged ? (float)options->cohesion.weight : 0;
@@ -93,9 +100,9 @@ pk_grid pk_plan_grid(const pk_flock *flock) {
     const pk_rules *rules = &flock->rules;
     double radius = (rules->radius > 0 ? rules->radius : rules->extent * 0x1p-20) * 1.001,
            radii = 2 * rules->extent / radius;
-    bool narrow = flock->context->device == PK_GPU && flock->count > CROWDED * pow(radii, rules->dims);
+    bool narrow = flock->context->device == PK_GPU && (double)flock->total > CROWDED * pow(radii, rules->dims);
     double rows_per_radius = narrow ? 2 : 1, cells_per_radius = narrow ? 6 : 2;
-    int table_bits = PK_MIN(PK_MAX(bit_length((uint32_t)flock->count) + 1, SMALL_TABLE_BITS), 30);
+    int table_bits = PK_MIN(PK_MAX(bit_length((uint32_t)flock->capacity) + 1, SMALL_TABLE_BITS), 30);
     /* Beyond a small table, a GPU's scan costs its launches whatever the size, and a larger one folds less. */
     if (flock->context->device == PK_GPU && table_bits > SMALL_TABLE_BITS) table_bits = PK_MAX(table_bits, 18);
     double cells = ldexp(1, table_bits), cells_per_cube = cells_per_radius * pow(rows_per_radius, rules->dims - 1);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/memory.h"
+#include "core/team.h"
 
 enum { MAX_THREADS = 1024, LEAST_HUGE_BYTES = 4 << 20 };
 
@@ -65,7 +66,11 @@ static pk_status start_device(pk_context *context, const pk_context_options *giv
         return pk_fail(context, PK_BAD_ARGUMENT, "the thread count must be from 0 to %d", MAX_THREADS);
     if (options.device != PK_CPU && options.device != PK_GPU)
         return pk_fail(context, PK_BAD_ARGUMENT, "the device must be PK_CPU or PK_GPU");
-    context->threads = options.threads ? options.threads : omp_get_max_threads();
+    int share = (int)PK_MAX(sysconf(_SC_NPROCESSORS_ONLN) / pk_local_ranks(options.team), 1);
+    context->threads = options.threads ? options.threads
+                       : options.team  ? PK_MIN(omp_get_max_threads(), share)
+                                       : omp_get_max_threads();
+    context->memory = options.memory, context->team = options.team;
     context->device = options.device;
     context->gpu.number = options.gpu;
     context->gpu.stream = options.stream;
@@ -82,10 +87,30 @@ pk_status pk_context_create(const pk_context_options *options, pk_context **cont
     return *context ? start_device(*context, options) : PK_NO_MEMORY;
 }
 
-void pk_context_destroy(pk_context *context) {
+pk_status pk_helper_of(pk_context *context, pk_context **helper) {
+    pk_context_options options = {
+        sizeof options, context->device, context->gpu.number, context->threads, NULL, 0, NULL};
+    if (!context->helper) {
+        pk_context *made = pk_host_array(context, 1, sizeof *made);
+        if (!made) return PK_NO_MEMORY;
+        made->gpu.own_stream = true;
+        pk_status status = start_device(made, &options);
+        if (status != PK_OK) return pk_record_failure(context, status, "%s", made->message), free(made), status;
+        context->helper = made;
+    }
+    *helper = context->helper;
+    return PK_OK;
+}
+
+static void destroy(pk_context *context) {
     if (context && context->ops && context->ops->select(context) == PK_OK)
         pk_free_blocks(context), context->ops->stop(context);
     free(context);
+}
+
+void pk_context_destroy(pk_context *context) {
+    if (context) destroy(context->helper);
+    destroy(context);
 }
 
 const char *pk_message(const pk_context *context) { return context ? context->message : "not enough memory"; }

@@ -11,6 +11,7 @@ typedef struct {
     pk_status (*start)(pk_context *context);
     pk_status (*stop)(pk_context *context);
     pk_status (*select)(pk_context *context); /* makes the device current in the calling thread */
+    size_t (*free_bytes)(pk_context *context);
     void *(*allocate)(size_t bytes);
     void (*release)(void *memory);
     bool (*holds)(const pk_context *context, const void *memory);
@@ -29,8 +30,12 @@ struct pk_context {
     const pk_device_ops *ops;
     pk_device device;
     int threads;
+    size_t memory; /* the cap, or 0 */
+    pk_team *team;
+    pk_context *helper; /* for a second thread, once one is needed */
     struct {
-        int number, multiprocessors;
+        int number, multiprocessors, sharers; /* the last: ranks that use this GPU */
+        bool own_stream;
         size_t shared_bytes;   /* the most that a block may ask for */
         bool overlap_launches; /* whether the kernels in use were compiled with wait_for_previous_kernel() */
         void *stream;
@@ -39,7 +44,8 @@ struct pk_context {
     pk_block *blocks, *host_blocks; /* the second newest first */
     size_t scratch_taken;           /* blocks ever taken: a clock for pk_scratch_mark() */
     size_t scratch_bytes, scratch_peak;
-    pk_status status; /* of the latest failure in this call */
+    size_t block_bytes, host_bytes; /* in all blocks of the device, idle ones too; and in host scratch */
+    pk_status status;               /* of the latest failure in this call */
     char name[256], message[1024];
 };
 
@@ -58,6 +64,9 @@ __attribute__((format(printf, 3, 4))) void pk_record_failure(pk_context *context
  * back all scratch. The code in between may therefore return at any point. */
 pk_status pk_enter(pk_context *context);
 pk_status pk_leave(pk_context *context, pk_status status);
+
+/* A context on the same device for a second thread, with a stream of its own. It lasts as long as this one. */
+pk_status pk_helper_of(pk_context *context, pk_context **helper);
 
 /* Lays the caller's struct, which may be an older and shorter one, or NULL, over the defaults in `full`. */
 pk_status pk_adopt(pk_context *context, void *full, const void *given);

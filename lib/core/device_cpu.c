@@ -15,6 +15,11 @@ static pk_status nothing_to_do(pk_context *context) {
     return PK_OK;
 }
 
+static size_t free_bytes(pk_context *context) {
+    (void)context;
+    return SIZE_MAX / 2;
+}
+
 static void *allocate(size_t bytes) {
     void *memory = NULL;
     if (posix_memalign(&memory, bytes >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, bytes)) return NULL;
@@ -56,5 +61,5 @@ static pk_status convert(pk_context *context, const pk_points *points, pk_type t
     return PK_OK;
 }
 
-const pk_device_ops pk_device_cpu = {start, nothing_to_do, nothing_to_do, allocate, free,
-                                     holds, copy_rows,     fill,          convert,  nothing_to_do};
+const pk_device_ops pk_device_cpu = {start, nothing_to_do, nothing_to_do, free_bytes, allocate,     free,
+                                     holds, copy_rows,     fill,          convert,    nothing_to_do};

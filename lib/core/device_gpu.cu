@@ -2,8 +2,9 @@
 
 #include "core/launch.cuh"
 #include "core/points.h"
+#include "core/team.h"
 
-enum { STAGE_BYTES = 4 << 20 };
+enum { STAGE_BYTES = 4 << 20, RESERVED_BYTES = 256 << 20 };
 
 static __global__ void convert_coordinates(pk_points points, pk_type type, void *packed) {
     int64_t i = thread_index();
@@ -26,6 +27,9 @@ static pk_status unusable(pk_context *context, cudaError_t error) {
 static pk_status start(pk_context *context) {
     int count = 0, number = context->gpu.number;
     if (cudaError_t error = cudaGetDeviceCount(&count)) return unusable(context, error);
+    context->gpu.sharers =
+        number == -1 && count ? (int)divide_up(pk_local_ranks(context->team), count) : pk_local_ranks(context->team);
+    if (number == -1 && count) number = context->gpu.number = pk_local_rank(context->team) % count;
     if (number < 0 || number >= count)
         return pk_fail(context, PK_NO_DEVICE, "no GPU %d: this machine has %d, numbered from 0", number, count);
     cudaDeviceProp properties;
@@ -37,12 +41,22 @@ static pk_status start(pk_context *context) {
     context->gpu.multiprocessors = properties.multiProcessorCount;
     context->gpu.shared_bytes = properties.sharedMemPerBlockOptin;
     context->gpu.overlap_launches = kernel.ptxVersion >= 90;
+    if (context->gpu.own_stream)
+        PK_CUDA(context, cudaStreamCreateWithFlags((cudaStream_t *)&context->gpu.stream, cudaStreamNonBlocking));
     return PK_OK;
 }
 
 static pk_status stop(pk_context *context) {
     if (context->gpu.staging) PK_CUDA(context, cudaFreeHost(context->gpu.staging));
+    if (context->gpu.own_stream) PK_CUDA(context, cudaStreamDestroy(stream_of(context)));
     return PK_OK;
+}
+
+/* Less what kernels take when they are loaded, and what allocations are rounded up by. */
+static size_t free_bytes(pk_context *context) {
+    size_t free = 0, total = 0;
+    if (select_device(context) != PK_OK || cudaMemGetInfo(&free, &total) != cudaSuccess) cudaGetLastError();
+    return (free - PK_MIN(free / 2, RESERVED_BYTES)) / context->gpu.sharers;
 }
 
 static void *allocate(size_t bytes) {
@@ -117,7 +131,7 @@ static pk_status download(pk_context *context, char *to, const char *from, size_
 static pk_status copy_rows(pk_context *context, void *to, const void *from, size_t from_stride, size_t row_bytes,
                            size_t rows) {
     cudaStream_t stream = stream_of(context);
-    bool large = rows * row_bytes > 2 * STAGE_BYTES;
+    bool large = rows * row_bytes > 2 * STAGE_BYTES && row_bytes <= (from_stride == row_bytes ? SIZE_MAX : STAGE_BYTES);
     if (large && is_pageable(from) && holds(context, to) && has_staging(context))
         return upload(context, (char *)to, (const char *)from, from_stride, row_bytes, rows);
     if (large && is_pageable(to) && holds(context, from) && from_stride == row_bytes && has_staging(context))
@@ -139,5 +153,5 @@ static pk_status convert(pk_context *context, const pk_points *points, pk_type t
     return launch(context, convert_coordinates, thread_per_item(points->count * points->dims), *points, type, packed);
 }
 
-const pk_device_ops pk_device_gpu = {start, stop,      select_device, allocate, release,
-                                     holds, copy_rows, fill,          convert,  wait};
+const pk_device_ops pk_device_gpu = {start, stop,      select_device, free_bytes, allocate, release,
+                                     holds, copy_rows, fill,          convert,    wait};

@@ -22,12 +22,41 @@ static void free_where(pk_context *context, bool idle_only) {
             continue;
         }
         *link = block->next;
-        context->ops->release(block->memory);
+        context->ops->release(block->memory), context->block_bytes -= block->capacity;
         free(block);
     }
 }
 
 void pk_free_blocks(pk_context *context) { free_where(context, false); }
+
+/* On the CPU, the host is the device, and one cap holds for both kinds of block. */
+static size_t held(const pk_context *context, bool on_host) {
+    return context->device == PK_CPU ? context->block_bytes + context->host_bytes
+           : on_host                 ? context->host_bytes
+                                     : context->block_bytes;
+}
+
+static bool fits_cap(pk_context *context, bool on_host, size_t bytes) {
+    if (context->memory && held(context, on_host) + bytes > context->memory) free_where(context, true);
+    return !context->memory || held(context, on_host) + bytes <= context->memory;
+}
+
+size_t pk_memory_left(pk_context *context) {
+    size_t idle = 0;
+    for (const pk_block *block = context->blocks; block; block = block->next)
+        idle += block->use == IDLE ? block->capacity : 0;
+    size_t left = context->ops ? context->ops->free_bytes(context) + idle : 0,
+           used = PK_MAX(held(context, false) - idle, context->host_bytes);
+    return context->memory ? PK_MIN(left, context->memory - PK_MIN(used, context->memory)) : left;
+}
+
+pk_status pk_refuse_memory(pk_context *context, double lacking) {
+    return pk_fail(context, PK_NO_MEMORY, "not enough %smemory: this needs at least %.1f MB more",
+                   context->memory             ? ""
+                   : context->device == PK_GPU ? "GPU "
+                                               : "host ",
+                   ceil(lacking / 1e5) / 10);
+}
 
 /* The smallest idle block that is large enough and would not be half wasted. */
 static pk_block *best_idle_block(const pk_context *context, size_t capacity) {
@@ -40,7 +69,7 @@ static pk_block *best_idle_block(const pk_context *context, size_t capacity) {
 }
 
 static pk_block *new_block(pk_context *context, size_t capacity) {
-    pk_block *block = calloc(1, sizeof *block);
+    pk_block *block = fits_cap(context, false, capacity) ? calloc(1, sizeof *block) : NULL;
     if (!block) return NULL;
     block->memory = context->ops->allocate(capacity);
     if (!block->memory) {
@@ -51,7 +80,7 @@ static pk_block *new_block(pk_context *context, size_t capacity) {
         free(block);
         return NULL;
     }
-    block->capacity = capacity;
+    block->capacity = capacity, context->block_bytes += capacity;
     block->next = context->blocks;
     return context->blocks = block;
 }
@@ -65,8 +94,8 @@ static void *take(pk_context *context, size_t count, size_t size, block_use use)
         if (!block) block = new_block(context, capacity);
     }
     if (!block) {
-        pk_record_failure(context, PK_NO_MEMORY, "not enough %s memory: a further %.0f MB is needed",
-                          context->device == PK_GPU ? "GPU" : "host", ceil((double)count * (double)size / 1e6));
+        double wanted = (double)count * (double)size, left = (double)pk_memory_left(context);
+        pk_refuse_memory(context, wanted > left ? wanted - left : wanted);
         return NULL;
     }
     block->use = use;
@@ -81,14 +110,17 @@ void *pk_scratch(pk_context *context, size_t count, size_t size) { return take(c
 void *pk_keep(pk_context *context, size_t count, size_t size) { return take(context, count, size, KEPT); }
 
 void *pk_host_scratch(pk_context *context, size_t count, size_t size) {
+    if (!fits_cap(context, true, count * size))
+        return pk_refuse_memory(context, (double)(held(context, true) + count * size - context->memory)), NULL;
     pk_block *block = pk_host_array(context, 1, sizeof *block);
     void *memory = block ? pk_host_array(context, count, size) : NULL;
     if (!memory) {
         free(block);
         return NULL;
     }
-    *block = (pk_block){.next = context->host_blocks, .memory = memory, .taken_at = context->scratch_taken++};
-    context->host_blocks = block;
+    *block = (pk_block){
+        .next = context->host_blocks, .memory = memory, .bytes = count * size, .taken_at = context->scratch_taken++};
+    context->host_blocks = block, context->host_bytes += block->bytes;
     return memory;
 }
 
@@ -96,7 +128,7 @@ size_t pk_scratch_mark(const pk_context *context) { return context->scratch_take
 
 void pk_scratch_rewind(pk_context *context, size_t mark) {
     for (pk_block *block; (block = context->host_blocks) && block->taken_at >= mark;) {
-        context->host_blocks = block->next;
+        context->host_blocks = block->next, context->host_bytes -= block->bytes;
         free(block->memory), free(block);
     }
     for (pk_block *block = context->blocks; block; block = block->next) {

@@ -19,6 +19,8 @@ void pk_scratch_rewind(pk_context *context, size_t mark);
 void *pk_keep(pk_context *context, size_t count, size_t size);
 
 void pk_free_blocks(pk_context *context);
+/* Fails for want of so many more bytes than pk_memory_left(). */
+pk_status pk_refuse_memory(pk_context *context, double lacking);
 
 #define PK_SCRATCH(context, type, count) ((type *)pk_scratch(context, (size_t)(count), sizeof(type)))
 #define PK_HOST_SCRATCH(context, type, count) ((type *)pk_host_scratch(context, (size_t)(count), sizeof(type)))

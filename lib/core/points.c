@@ -41,6 +41,15 @@ pk_status pk_check_points(pk_context *context, const pk_points *given, pk_points
     return PK_OK;
 }
 
+pk_status pk_check_feed(pk_context *context, const pk_feed *given, pk_feed *checked) {
+    PK_TRY(pk_adopt(context, checked, given));
+    if (!checked->fetch || checked->count < 0 || (checked->type != PK_FLOAT && checked->type != PK_DOUBLE))
+        return pk_fail(context, PK_BAD_ARGUMENT,
+                       "a feed needs a function, a count, and the type PK_FLOAT or PK_DOUBLE");
+    if (checked->dims >= (checked->count > 0) && checked->dims <= PK_MAX_DIMS) return PK_OK;
+    return pk_fail(context, PK_BAD_INPUT, "%d dimensions; there must be 1 to %d", checked->dims, PK_MAX_DIMS);
+}
+
 pk_status pk_stage_points(pk_context *context, pk_type type, pk_points *points) {
     size_t count = (size_t)points->count;
     if (count && !context->ops->holds(context, points->data)) {

@@ -44,6 +44,7 @@ const char *pk_coordinate_fault(double value, pk_type type);
 
 pk_points pk_packed_points(const void *data, int64_t count, int dims, pk_type type);
 pk_status pk_check_points(pk_context *context, const pk_points *given, pk_points *checked);
+pk_status pk_check_feed(pk_context *context, const pk_feed *given, pk_feed *checked);
 /* Leaves points that are already on the device in this type where they are; otherwise makes a copy in scratch. */
 pk_status pk_stage_points(pk_context *context, pk_type type, pk_points *points);
 

@@ -162,11 +162,10 @@ static pk_status read_block(pk_reader *reader, int64_t count) {
 }
 
 static pk_status read_uncounted(pk_reader *reader, int64_t wanted) {
-    size_t record_bytes = reader->binary.record_bytes;
+    size_t record_bytes = reader->binary.record_bytes, block = pk_block_bytes(reader, BLOCK_BYTES);
     while (record_bytes && (wanted < 0 || reader->batch_rows + pk_skipped_in_batch(reader) < wanted)) {
         PK_TRY(pk_source_fill(&reader->source,
-                              wanted < 0 ? BLOCK_BYTES
-                                         : PK_MIN(BLOCK_BYTES, (size_t)PK_MIN(wanted, BLOCK_BYTES) * record_bytes)));
+                              wanted < 0 ? block : PK_MIN(block, (size_t)PK_MIN(wanted, BLOCK_BYTES) * record_bytes)));
         size_t bytes = pk_buffered(&reader->source);
         if (reader->source.exhausted && bytes % record_bytes)
             return pk_refuse(&reader->source,
@@ -182,7 +181,9 @@ pk_status pk_read_records(pk_reader *reader, int64_t wanted) {
     if (reader->promised < 0) return read_uncounted(reader, wanted);
     int64_t left = reader->promised - records_read(reader), present = pk_source_remaining(&reader->source);
     int64_t record_bytes = (int64_t)reader->binary.record_bytes,
-            per_block = reader->binary.by_columns ? left : BLOCK_BYTES / PK_MAX(record_bytes, 1) + 1;
+            per_block = reader->binary.by_columns
+                            ? left
+                            : (int64_t)pk_block_bytes(reader, BLOCK_BYTES) / PK_MAX(record_bytes, 1) + 1;
     if (left == 0) return PK_OK;
     if (present >= 0 && present / record_bytes < left) return refuse_cut(reader, present);
     if (wanted < 0 || wanted > left || reader->binary.by_columns) wanted = left;

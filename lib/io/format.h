@@ -19,8 +19,8 @@ typedef struct {
     pk_status (*write_records)(pk_writer *writer, const pk_records *records);
     pk_status (*write_tree)(pk_writer *writer, const pk_tree_image *image);
     pk_status (*write_frame)(pk_writer *writer, const pk_frame *frame);
-    bool single_frame; /* to a file */
-                       /* Of a format whose header has a count: fills in the place left for it; see counted.c. */
+    bool single_frame, whole_frames; /* one to a file; each in one call */
+    /* Of a format whose header has a count: fills in the place left for it; see counted.c. */
     void (*print_count)(char *place, int64_t count);
 } pk_format;
 

@@ -75,8 +75,9 @@ pk_status pk_write_text_frame(pk_writer *writer, const pk_frame *frame) {
     char head[64];
     pk_column columns[6];
     pk_records records = pk_frame_records(frame, false, columns);
-    PK_TRY(pk_sink_write(&writer->sink, head,
-                         (size_t)snprintf(head, sizeof head, STEP_MARK "%" PRId64 "\n", frame->step)));
+    if (frame->first == 0)
+        PK_TRY(pk_sink_write(&writer->sink, head,
+                             (size_t)snprintf(head, sizeof head, STEP_MARK "%" PRId64 "\n", frame->step)));
     return pk_write_text_records(writer, &records);
 }
 

@@ -95,5 +95,5 @@ pk_status pk_write_npy(pk_writer *writer, const pk_records *records) {
 pk_status pk_write_npy_frame(pk_writer *writer, const pk_frame *frame) {
     pk_column columns[6];
     pk_records records = pk_frame_records(frame, false, columns);
-    return pk_write_counted(writer, &records, 1, print_header, pack_groups);
+    return pk_write_counted(writer, &records, pk_ends_frame(frame), print_header, pack_groups);
 }

@@ -105,7 +105,7 @@ pk_status pk_write_ply(pk_writer *writer, const pk_records *records) {
 pk_status pk_write_ply_frame(pk_writer *writer, const pk_frame *frame) {
     pk_column columns[6];
     pk_records records = pk_frame_records(frame, true, columns);
-    writer->expected = records.count;
+    writer->expected = frame->total;
     pk_status status = pk_write_ply(writer, &records);
     writer->expected = -1;
     return status;

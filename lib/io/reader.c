@@ -4,13 +4,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { LEAST_CAP = 1 << 20 }; /* for what the smallest block of text may hold */
+
 pk_status pk_reserve_rows(pk_reader *reader, int64_t rows) {
     rows += reader->batch_rows;
     if (rows + pk_skipped_in_batch(reader) > PK_MAX_POINTS)
         return pk_refuse(&reader->source, "more than %d points, which is the limit", PK_MAX_POINTS);
-    if (pk_make_room(&reader->batch, &reader->batch_capacity, (size_t)rows * pk_row_bytes(reader), 1)) return PK_OK;
-    return pk_fail(reader->context, PK_NO_MEMORY, "%s: not enough memory for %" PRId64 " points", reader->source.name,
-                   rows);
+    size_t bytes = (size_t)rows * pk_row_bytes(reader), cap = reader->context->memory;
+    size_t held =
+        bytes + reader->payload.text.length + (size_t)rows * (size_t)reader->payload.view.columns * sizeof(char *);
+    if ((!cap || held <= PK_MAX(cap, LEAST_CAP)) && pk_make_room(&reader->batch, &reader->batch_capacity, bytes, 1))
+        return PK_OK;
+    return pk_refuse_size(&reader->source, (double)held);
 }
 
 pk_status pk_skip_row(pk_reader *reader, int64_t row) {
@@ -74,6 +79,8 @@ static pk_status open_reader(pk_reader *reader, const char *path, const pk_read_
     reader->text.decimal_commas = options.decimal_commas;
     PK_TRY(reader->format->open(reader));
     if (!reader->frames.present && options.frame > 0) PK_TRY(pk_settle_frame(reader, 1));
+    const pk_source *source = &reader->source;
+    reader->binary.start = source->size && !source->encoded ? source->size - pk_source_remaining(source) : -1;
     if (!reader->tree.present) PK_TRY(pk_choose_columns(reader, &options));
     pk_reader_set_precision(reader, options.precision);
     reader->skipped.allowed |= options.skip_invalid != 0;
@@ -114,6 +121,19 @@ pk_status pk_reader_read(pk_reader *reader, int64_t wanted, pk_points *points) {
     if (status == PK_OK && !reader->tree.present) status = pk_index_payload(reader, NULL);
     *points = pk_packed_points(reader->batch, status == PK_OK ? reader->batch_rows : 0, reader->dims, reader->type);
     return status;
+}
+
+int pk_reader_can_seek(const pk_reader *reader) {
+    return reader->binary.start >= 0 && reader->binary.record_bytes && !reader->binary.by_columns &&
+           !reader->skipped.allowed && reader->promised >= 0 &&
+           (reader->source.size - reader->binary.start) / (int64_t)reader->binary.record_bytes >= reader->promised;
+}
+
+pk_status pk_reader_seek(pk_reader *reader, int64_t row) {
+    if (!pk_reader_can_seek(reader) || row < 0 || row > reader->promised)
+        return pk_fail(reader->context, PK_BAD_ARGUMENT, "%s: cannot go to row %" PRId64, reader->source.name, row);
+    reader->rows_read = row;
+    return pk_source_seek(&reader->source, reader->binary.start + row * (int64_t)reader->binary.record_bytes);
 }
 
 const pk_tree_image *pk_reader_tree(const pk_reader *reader) {

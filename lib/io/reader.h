@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
+#include "core/bytes.h"
 #include "core/points.h"
-#include "io/bytes.h"
 #include "io/format.h"
 #include "io/lines.h"
 #include "io/source.h"
@@ -82,6 +82,7 @@ struct pk_reader {
     struct {
         size_t record_bytes;
         bool by_columns;
+        int64_t start; /* of the records in a regular file, or -1 */
         uint32_t lead; /* unless 0, what the first four bytes of every record hold */
     } binary;
     struct {
@@ -104,6 +105,11 @@ static inline uint64_t pk_integer_at(const unsigned char *bytes, int count, bool
     uint64_t bits = 0;
     for (int i = 0; i < count; i++) bits = bits << 8 | bytes[big_endian ? i : count - 1 - i];
     return bits;
+}
+
+/* How much to read at a time: what suits the format, but only a small part of any cap on memory. */
+static inline size_t pk_block_bytes(const pk_reader *reader, size_t suitable) {
+    return reader->context->memory ? PK_MIN(suitable, PK_MAX(reader->context->memory / 32, 1 << 16)) : suitable;
 }
 
 static inline pk_span pk_span_of(const char *text) { return (pk_span){text, text + strlen(text)}; }

@@ -33,6 +33,11 @@ void pk_source_close(pk_source *source) {
     free(source->buffer);
 }
 
+pk_status pk_refuse_size(const pk_source *source, double bytes) {
+    return pk_fail(source->context, PK_NO_MEMORY, "%s: not enough memory: reading it needs at least %.1f MB",
+                   source->name, ceil(bytes / 1e5) / 10);
+}
+
 static void count_as_read(pk_source *source, int64_t bytes) {
     if (source->unread >= 0) __atomic_store_n(&source->unread, PK_MAX(source->unread - bytes, 0), __ATOMIC_RELAXED);
 }
@@ -72,12 +77,14 @@ static pk_status read_plain(pk_source *source, char *to, size_t bytes, size_t *g
 /* Moves what is held to the front of a buffer of at least this size. */
 static pk_status make_room(pk_source *source, size_t bytes) {
     size_t held = pk_buffered(source);
+    if (source->context->memory && bytes > PK_MAX(source->context->memory, READ_PART))
+        return pk_refuse_size(source, (double)bytes);
     if (held && source->begin != source->buffer) memmove(source->buffer, source->begin, held);
     char *larger = bytes > source->capacity ? realloc(source->buffer, bytes) : source->buffer;
     if (larger && bytes > source->capacity)
         source->buffer = larger, source->capacity = bytes, pk_prefer_huge_pages(larger, bytes);
     source->begin = source->buffer, source->end = source->buffer ? source->buffer + held : NULL;
-    return larger ? PK_OK : pk_fail(source->context, PK_NO_MEMORY, "%s: not enough memory to read it", source->name);
+    return larger ? PK_OK : pk_refuse_size(source, (double)bytes);
 }
 
 static pk_status fill_plain(pk_source *source, size_t bytes) {
@@ -123,7 +130,7 @@ pk_status pk_source_decode(pk_source *source) {
 void pk_source_replace(pk_source *source, char *bytes, size_t count) {
     free(source->buffer);
     source->begin = source->buffer = bytes, source->end = bytes + count, source->capacity = count,
-    source->exhausted = true;
+    source->exhausted = true, source->size = 0;
 }
 
 pk_status pk_source_fill(pk_source *source, size_t bytes) {
@@ -158,6 +165,14 @@ pk_status pk_source_skip(pk_source *source, int64_t bytes) {
         if (source->exhausted) return pk_refuse(source, "the file is cut short: it ends before its points begin");
         PK_TRY(pk_source_fill(source, LEAST_BUFFER));
     }
+}
+
+pk_status pk_source_seek(pk_source *source, int64_t place) {
+    int64_t leap = place - (source->size - source->unread);
+    if (lseek(source->descriptor, leap, SEEK_CUR) < 0) return failed(source);
+    count_as_read(source, leap);
+    source->begin = source->end, source->exhausted = false;
+    return PK_OK;
 }
 
 int64_t pk_source_remaining(const pk_source *source) {

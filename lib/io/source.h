@@ -37,9 +37,12 @@ pk_status pk_source_fill_gradually(pk_source *source, size_t bytes);
 pk_status pk_source_read(pk_source *source, void *to, size_t bytes, size_t *got);
 /* Passes over bytes, which must be there. */
 pk_status pk_source_skip(pk_source *source, int64_t bytes);
+/* In a regular file: goes to a byte, counted as the size is. */
+pk_status pk_source_seek(pk_source *source, int64_t place);
 /* The bytes that remain, or -1 if that cannot be known. */
 int64_t pk_source_remaining(const pk_source *source);
 
+pk_status pk_refuse_size(const pk_source *source, double bytes);
 /* Fails with "name: cause" as bad input. */
 #define pk_refuse(source, format, ...)                                                                                 \
     pk_fail((source)->context, PK_BAD_INPUT, "%s: " format, (source)->name, ##__VA_ARGS__)

@@ -242,7 +242,7 @@ static pk_status account_for(pk_reader *reader, const text_part *part) {
  * untouched cost nothing, and if there is no room the batch simply grows as it must. */
 static void expect_rows(pk_reader *reader, int64_t rows, pk_span block) {
     double blocks = (double)pk_source_remaining(&reader->source) / (double)pk_span_length(block);
-    if (reader->batch || blocks < 2 || reader->text.more_follows) return;
+    if (reader->batch || blocks < 2 || reader->text.more_follows || reader->context->memory) return;
     pk_make_room(&reader->batch, &reader->batch_capacity,
                  (size_t)fmin(1.1 * blocks * (double)rows, PK_MAX_POINTS) * pk_row_bytes(reader), 1);
 }
@@ -270,7 +270,7 @@ static pk_status parse_block(pk_reader *reader, pk_span block, bool reading_all,
 static pk_status parse_blocks(pk_reader *reader, int64_t wanted, text_part *parts) {
     while (wanted < 0 || reader->batch_rows + pk_skipped_in_batch(reader) < wanted) {
         pk_span block;
-        PK_TRY(next_block(reader, (size_t)reader->context->threads * THREAD_BYTES, &block));
+        PK_TRY(next_block(reader, pk_block_bytes(reader, (size_t)reader->context->threads * THREAD_BYTES), &block));
         if (reader->text.more_follows) stop_at_count(reader, &block);
         if (block.begin < block.end) PK_TRY(parse_block(reader, block, wanted < 0, parts));
         if (!reader->source.exhausted || pk_buffered(&reader->source)) continue;

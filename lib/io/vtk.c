@@ -59,4 +59,5 @@ const pk_format pk_vtk_format = {.name = "vtk",
                                  .extensions = "vtk ",
                                  .signature = "# vtk DataFile",
                                  .write_frame = write_frame,
-                                 .single_frame = true};
+                                 .single_frame = true,
+                                 .whole_frames = true};

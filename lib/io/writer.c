@@ -12,7 +12,9 @@ enum { PART_BYTES = 1 << 21 };
 pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode, size_t unit_bytes) {
     int64_t units = pk_group_count(records) + (records->starts ? records->count : 0);
     if (units == 0) return PK_OK;
-    int64_t per_part = PK_MIN(units, (int64_t)(PART_BYTES / unit_bytes) + 1), parts = divide_up(units, per_part);
+    size_t cap = sink->context->memory,
+           part_bytes = cap ? PK_MIN(PART_BYTES, cap / 16 / (size_t)sink->context->threads) : PART_BYTES;
+    int64_t per_part = PK_MIN(units, (int64_t)(part_bytes / unit_bytes) + 1), parts = divide_up(units, per_part);
     pk_status status = PK_OK;
 #pragma omp parallel num_threads((int)PK_MIN(parts, sink->context->threads))
     {
@@ -185,15 +187,20 @@ pk_status pk_write_frame(pk_writer *writer, const pk_frame *given) {
     pk_frame frame = PK_FRAME_INIT;
     PK_TRY(pk_adopt(writer->context, &frame, given));
     PK_TRY(pk_check_points(writer->context, &frame.boids, &frame.boids));
+    if (frame.total == 0) frame.total = frame.boids.count;
     if (frame.boids.type != PK_FLOAT || (frame.boids.dims != 4 && frame.boids.dims != 6) ||
-        (writer->started && frame.boids.count != writer->frame_rows))
+        (writer->frame_rows >= 0 && frame.total != writer->frame_rows) || frame.first != writer->frame_rows_written ||
+        frame.boids.count > frame.total - frame.first)
         return pk_fail(writer->context, PK_BAD_ARGUMENT,
-                       "frames have 4 or 6 floats for each boid, and all the same boids");
+                       "frames have 4 or 6 floats for each boid, and all the same boids, in order");
     if (!writer->format->write_frame) return cannot_hold(writer, "frames");
     if (writer->started && writer->format->single_frame) return cannot_hold(writer, "more than one frame");
-    writer->frame_rows = frame.boids.count;
+    if (writer->format->whole_frames && !pk_ends_frame(&frame))
+        return cannot_hold(writer, "a frame that comes in pieces");
+    writer->frame_rows = frame.total;
     PK_TRY(writer->format->write_frame(writer, &frame));
-    writer->started = true, writer->lines++;
+    writer->frame_rows_written = pk_ends_frame(&frame) ? 0 : frame.first + frame.boids.count;
+    if (pk_ends_frame(&frame)) writer->started = true, writer->lines++;
     return PK_OK;
 }
 

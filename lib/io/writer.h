@@ -15,7 +15,8 @@ struct pk_writer {
     bool started;
     bool as_points;     /* a single column is still a table, not a vector */
     int64_t frame_rows; /* of each frame; -1 unless frames are being written */
-    char *header;       /* of a format that has a count there */
+    int64_t frame_rows_written;
+    char *header; /* of a format that has a count there */
     size_t header_bytes, count_offset;
     int64_t counted;
     int column_count; /* of the first records */
@@ -45,6 +46,7 @@ pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode
 /* The points' coordinates as columns, with room for `extra` more. For free(). */
 pk_column *pk_point_columns(pk_context *context, const pk_points *points, int extra);
 
+static inline bool pk_ends_frame(const pk_frame *frame) { return frame->first + frame->boids.count == frame->total; }
 /* A frame's positions and then its velocities; under `in_space`, a plane's get a z of 0. */
 pk_records pk_frame_records(const pk_frame *frame, bool in_space, pk_column columns[6]);
 /* A cell as a number, with NaN for a missing one. A word is none, nor is an integer that a double would change. */

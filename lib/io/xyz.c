@@ -100,11 +100,11 @@ static pk_status write_frame(pk_writer *writer, const pk_frame *frame) {
     int length = snprintf(head, sizeof head,
                           "%" PRId64 "\nLattice=\"%s 0 0 0 %s 0 0 0 %s\" Origin=\"%s %s %s\" pbc=\"%s\" " PROPERTIES
                           "species:S:1:pos:R:3:velo:R:3 step=%" PRId64 " Time=%s\n",
-                          frame->boids.count, side, side, side, corner, corner, corner, periodic, frame->step, time);
+                          frame->total, side, side, side, corner, corner, corner, periodic, frame->step, time);
     pk_column columns[7] = {{"species", PK_TEXT, &species, 0}};
     pk_records records = pk_frame_records(frame, true, columns + 1);
     records.columns = columns, records.column_count++;
-    PK_TRY(pk_sink_write(&writer->sink, head, (size_t)length));
+    if (frame->first == 0) PK_TRY(pk_sink_write(&writer->sink, head, (size_t)length));
     return pk_write_text_records(writer, &records);
 }
 

@@ -32,7 +32,7 @@ static int by_figure(const void *left, const void *right) {
 
 /* Orders the centres by rising error (0) or usefulness (1). */
 static pk_status rank_centres(lungs *run, int which) {
-    PK_TRY(pk_appraise(run->engine, &run->fit, run->figures));
+    PK_TRY(run->engine->ops->appraise(run->engine, &run->fit, run->figures));
     for (int32_t c = 0; c < run->fit.k; c++) run->order[c] = (ranked){run->figures[2 * (size_t)c + which], c};
     qsort(run->order, (size_t)run->fit.k, sizeof *run->order, by_figure);
     return PK_OK;
@@ -97,7 +97,7 @@ static pk_status breathe_out(lungs *run, int depth) {
 pk_status pk_breathe(pk_engine *engine, uint64_t seed, pk_fit *best) {
     pk_context *context = engine->context;
     size_t mark = pk_scratch_mark(context);
-    int depth = best->k == 1 ? 0 : (int)PK_MIN(PK_MIN(PK_BREATH, best->k), engine->job.points.count - best->k);
+    int depth = best->k == 1 ? 0 : (int)PK_MIN(PK_MIN(PK_BREATH, best->k), engine->data.total - best->k);
     int32_t most = best->k + depth;
     lungs run = {.engine = engine,
                  .figures = PK_HOST_SCRATCH(context, int64_t, 2 * (size_t)most),

@@ -71,6 +71,9 @@ typedef struct {
     pk_status (*prepare)(pk_context *context, pk_kmeans_job *job, const pk_region *region);
     /* Runs rounds until the outcome is no longer LLOYD_RUNNING. The labels and sizes are then the current centres'. */
     pk_status (*iterate)(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd);
+    /* The first half of a round, for centres[0]: adds to the sums, and under `measuring` stores the labels and gives
+     * the error's limbs in host memory. Running sums start afresh unless `continued`. */
+    pk_status (*tally)(pk_context *context, const pk_kmeans_job *job, bool measuring, bool continued, int64_t *error);
     /* Lowers first[c] to the first row labelled c. */
     pk_status (*find_first_rows)(pk_context *context, const pk_kmeans_job *job, uint32_t *first);
 } pk_lloyd_ops;

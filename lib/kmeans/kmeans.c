@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "core/team.h"
 #include "kmeans/starts.h"
 
 static const double HEAVIEST = 1e100;
@@ -11,7 +12,7 @@ typedef struct {
     pk_kmeans_options options;
     pk_kmeans_result result;
     pk_dataset data;
-    int64_t weighty; /* points of positive weight */
+    int64_t own_weighty, weighty; /* points of positive weight: on this rank, and on all */
     const double *scales;
     pk_engine engine;
     pk_fit fit;
@@ -37,43 +38,56 @@ static pk_status check_options(pk_context *context, const pk_kmeans_options *opt
     return PK_OK;
 }
 
-static pk_status count_weighty(clustering *run) {
-    const double *weights = run->data.weights = run->options.weights;
-    int32_t k = run->options.k;
-    run->weighty = run->data.points.count;
-    for (int64_t row = 0; weights && row < run->data.points.count; row++) {
-        if (!(weights[row] >= 0 && weights[row] <= HEAVIEST))
-            return pk_fail(run->context, PK_BAD_INPUT, "the weight of point %" PRId64 " is not from 0 to 1e100", row);
-        run->weighty -= weights[row] == 0;
+static pk_status check_weights(const pk_part *part, void *argument) {
+    clustering *run = argument;
+    for (int64_t row = 0; row < part->points.count; row++) {
+        if (!(part->weights[row] >= 0 && part->weights[row] <= HEAVIEST))
+            return pk_fail(run->context, PK_BAD_INPUT, "the weight of point %" PRId64 " is not from 0 to 1e100",
+                           part->first + row);
+        run->own_weighty -= part->weights[row] == 0;
     }
-    if (only_labels(&run->options) ? run->data.points.count > 0 && (run->weighty > 0 || !run->options.standardize)
+    return PK_OK;
+}
+
+static pk_status count_weighty(clustering *run) {
+    bool weighted = pk_has_weights(&run->data);
+    int32_t k = run->options.k;
+    run->own_weighty = run->data.points.count;
+    if (weighted) PK_TRY(pk_each_part(run->context, &run->data, false, check_weights, run));
+    run->weighty = run->own_weighty;
+    PK_TRY(pk_all_sum(run->context, &run->weighty, 1));
+    if (only_labels(&run->options) ? run->data.total > 0 && (run->weighty > 0 || !run->options.standardize)
                                    : run->weighty >= k)
         return PK_OK;
     return pk_fail(run->context, PK_BAD_INPUT, "cannot make %d cluster%s from %" PRId64 " point%s%s", k,
-                   k == 1 ? "" : "s", run->weighty, run->weighty == 1 ? "" : "s", weights ? " of positive weight" : "");
+                   k == 1 ? "" : "s", run->weighty, run->weighty == 1 ? "" : "s",
+                   weighted ? " of positive weight" : "");
 }
 
 static pk_status scale_points(clustering *run) {
     const pk_kmeans_options *options = &run->options;
+    pk_dataset *data = &run->data;
+    bool on_host = options->scales || options->standardize || options->cosine || run->weighty < data->total ||
+                   run->context->team || !pk_is_one_part(data);
+    if (on_host && !data->feed) PK_TRY(pk_points_on_host(run->context, &data->points, &data->points));
     run->scales = options->scales;
-    if (!options->scales && !options->standardize && !options->cosine && !options->silhouette &&
-        run->weighty == run->data.points.count)
-        return PK_OK;
-    PK_TRY(pk_points_on_host(run->context, &run->data.points, &run->data.points));
     if (options->standardize && !options->scales) {
-        double *found = PK_HOST_SCRATCH(run->context, double, run->data.points.dims);
+        double *found = PK_HOST_SCRATCH(run->context, double, data->points.dims);
         PK_TRY(run->context->status);
-        PK_TRY(pk_find_scales(run->context, &run->data, found));
+        PK_TRY(pk_find_scales(run->context, data, found));
         run->scales = found;
     }
-    return pk_transform(run->context, run->scales, options->cosine, "point", &run->data.points);
+    data->scales = run->scales, data->cosine = options->cosine;
+    return data->feed
+               ? PK_OK
+               : pk_transform(run->context, run->scales, options->cosine, "point", data->first, &data->points, NULL);
 }
 
 /* Makes centres in the input's units the fit's. */
 static pk_status take_centres(clustering *run, const void *given) {
     pk_points centres =
         pk_packed_points(given, run->options.k, run->data.points.dims, working_type(run->data.points.type));
-    PK_TRY(pk_transform(run->context, run->scales, run->options.cosine, "centre", &centres));
+    PK_TRY(pk_transform(run->context, run->scales, run->options.cosine, "centre", 0, &centres, NULL));
     double limit = pk_coordinate_limit(centres.type, centres.dims);
     for (int64_t i = 0; i < centres.count * centres.dims; i++) {
         double value = coordinate_of(&centres, i / centres.dims, (int)(i % centres.dims));
@@ -94,19 +108,28 @@ static void report_centres(clustering *run) {
                          coordinate_of(&centres, c, axis) * (run->scales ? run->scales[axis] : 1));
 }
 
+static double chance_by_weight(const pk_part *part, const int32_t *labels, int64_t row, const void *unused) {
+    (void)labels, (void)unused;
+    return part->weights[row] > 0;
+}
+
 /* Points of no weight stand aside while the centres are found. */
 static pk_status fit_weighty_points(clustering *run) {
     pk_context *context = run->context;
     size_t mark = pk_scratch_mark(context);
-    double *chances = PK_HOST_SCRATCH(context, double, run->data.points.count);
-    PK_TRY(context->status);
-    for (int64_t row = 0; row < run->data.points.count; row++) chances[row] = run->data.weights[row] > 0;
-    pk_dataset weighty;
+    int32_t most = pk_most_centres(&run->options, run->weighty);
+    pk_dataset weighty = run->data;
+    pk_drawing drawing = {.context = context, .chance = chance_by_weight};
     pk_engine engine;
-    PK_TRY(pk_draw_rows(context, &run->data, chances, 0, &weighty));
-    PK_TRY(
-        pk_start_engine(context, &weighty, &run->options, pk_most_centres(&run->options, run->weighty), NULL, &engine));
-    PK_TRY(pk_find_centres(&engine, &weighty, &run->fit));
+    weighty.weighty_only = true;
+    if (!weighty.feed) {
+        PK_TRY(pk_end_drawing(&drawing, pk_each_unlabelled(context, &run->data, pk_draw_from, &drawing),
+                              &run->data.points, false, &weighty));
+        PK_TRY(pk_plan_parts(context, most, !pk_is_one_part(&run->data), &weighty));
+    }
+    PK_TRY(pk_place_among_ranks(context, run->own_weighty, &weighty.first, &weighty.total));
+    PK_TRY(pk_start_engine(context, &weighty, &run->options, most, NULL, &engine));
+    PK_TRY(pk_find_centres(&engine, &run->fit));
     pk_scratch_rewind(context, mark);
     return PK_OK;
 }
@@ -122,9 +145,9 @@ static pk_status label_points(clustering *run) {
  * again. They are put in order as they are before that. */
 static pk_status find_centres(clustering *run) {
     const pk_kmeans_options *options = &run->options;
-    bool all_weighty = run->weighty == run->data.points.count || only_labels(options);
+    bool all_weighty = run->weighty == run->data.total || only_labels(options);
     if (options->init == PK_INIT_GIVEN) PK_TRY(take_centres(run, options->centres));
-    PK_TRY(all_weighty ? pk_find_centres(&run->engine, &run->data, &run->fit) : fit_weighty_points(run));
+    PK_TRY(all_weighty ? pk_find_centres(&run->engine, &run->fit) : fit_weighty_points(run));
     if (!all_weighty) PK_TRY(label_points(run));
     if (options->init < PK_INIT_FIRST) PK_TRY(pk_number_by_appearance(&run->engine, &run->fit));
     report_centres(run);
@@ -136,34 +159,40 @@ static pk_status find_centres(clustering *run) {
 static pk_status deliver(clustering *run) {
     pk_context *context = run->context;
     pk_kmeans_result *result = &run->result;
-    size_t count = (size_t)run->data.points.count, k = (size_t)run->options.k, dims = (size_t)run->data.points.dims;
+    size_t k = (size_t)run->options.k, dims = (size_t)run->data.points.dims;
     double *scales = PK_HOST_SCRATCH(context, double, dims);
-    int32_t *labels = PK_HOST_SCRATCH(context, int32_t, run->options.silhouette ? count : 0);
+    int64_t *sizes = PK_HOST_SCRATCH(context, int64_t, k);
     PK_TRY(context->status);
     for (size_t axis = 0; axis < dims; axis++) scales[axis] = run->scales ? run->scales[axis] : 1;
-    PK_TRY(pk_deliver(context, result->labels, run->engine.job.labels, count * sizeof *labels));
+    if (result->sizes) PK_TRY(run->engine.ops->count_members(&run->engine, &run->fit, sizes));
     PK_TRY(pk_deliver(context, result->centres, run->reported, k * run->engine.centre_bytes));
-    PK_TRY(pk_deliver(context, result->sizes, run->engine.job.sizes, k * sizeof *result->sizes));
+    PK_TRY(pk_deliver(context, result->sizes, sizes, k * sizeof *sizes));
     PK_TRY(pk_deliver(context, result->scales, scales, dims * sizeof *scales));
     result->sse = run->fit.sse * run->engine.weight_unit, result->iterations = run->fit.iterations,
     result->converged = run->fit.converged;
-    if (!run->options.silhouette) return PK_OK;
-    PK_TRY(pk_transfer(context, labels, run->engine.job.labels, count * sizeof *labels));
-    return pk_silhouette(context, &run->data.points, labels, run->options.seed, &result->silhouette);
+    if (run->options.silhouette) PK_TRY(pk_silhouette(&run->engine, &run->fit, &result->silhouette));
+    return pk_deliver_labels(&run->engine, &run->fit, result);
 }
 
-static pk_status cluster(pk_context *context, const pk_points *points, const pk_kmeans_options *options,
+/* Under `short_of_memory`, the GPU has proved too small for the whole. */
+static pk_status cluster(pk_context *context, pk_dataset data, const pk_kmeans_options *options, bool short_of_memory,
                          pk_kmeans_result *given) {
-    clustering run = {.context = context, .options = PK_KMEANS_OPTIONS_INIT, .result = PK_KMEANS_RESULT_INIT};
+    clustering run = {
+        .context = context, .options = PK_KMEANS_OPTIONS_INIT, .result = PK_KMEANS_RESULT_INIT, .data = data};
     if (!given) return pk_fail(context, PK_BAD_ARGUMENT, "the result is NULL");
     PK_TRY(pk_adopt(context, &run.result, given));
     PK_TRY(pk_adopt(context, &run.options, options));
-    PK_TRY(pk_check_points(context, points, &run.data.points));
-    PK_TRY(check_options(context, &run.options, points->dims));
+    PK_TRY(check_options(context, &run.options, data.points.dims));
+    PK_TRY(pk_place_among_ranks(context, data.points.count, &run.data.first, &run.data.total));
+    if (!data.feed) run.data.weights = run.options.weights;
+    int32_t most = pk_most_centres(&run.options, run.data.total);
+    bool urgent = short_of_memory || (context->device == PK_GPU && (context->team || data.feed));
+    PK_TRY(pk_plan_parts(context, (int32_t)PK_MIN(most, run.data.total), urgent, &run.data));
+
+    if (data.feed && data.points.count <= run.data.part_rows) PK_TRY(pk_fetch_all(context, &run.data));
     PK_TRY(count_weighty(&run));
     PK_TRY(scale_points(&run));
-    PK_TRY(pk_start_engine(context, &run.data, &run.options, pk_most_centres(&run.options, points->count),
-                           run.result.labels, &run.engine));
+    PK_TRY(pk_start_engine(context, &run.data, &run.options, most, run.result.labels, &run.engine));
     run.reported = pk_host_scratch(context, (size_t)run.options.k, run.engine.centre_bytes);
     PK_TRY(pk_new_fit(&run.engine, run.options.k, &run.fit));
     PK_TRY(find_centres(&run));
@@ -172,8 +201,23 @@ static pk_status cluster(pk_context *context, const pk_points *points, const pk_
     return PK_OK;
 }
 
+/* Asking a GPU for its free memory takes as long as a few rounds, so it is asked only once that has run out. */
 pk_status pk_kmeans(pk_context *context, const pk_points *points, const pk_kmeans_options *options,
                     pk_kmeans_result *result) {
+    pk_dataset data = {0};
     PK_TRY(pk_enter(context));
-    return pk_leave(context, cluster(context, points, options, result));
+    PK_TRY(pk_check_points(context, points, &data.points));
+    pk_status status = pk_leave(context, cluster(context, data, options, false, result));
+    if (status != PK_NO_MEMORY || context->device != PK_GPU || context->team) return status;
+    PK_TRY(pk_enter(context));
+    return pk_leave(context, cluster(context, data, options, true, result));
+}
+
+pk_status pk_kmeans_feed(pk_context *context, const pk_feed *given, const pk_kmeans_options *options,
+                         pk_kmeans_result *result) {
+    pk_feed feed = PK_FEED_INIT;
+    PK_TRY(pk_enter(context));
+    PK_TRY(pk_check_feed(context, given, &feed));
+    pk_dataset data = {pk_packed_points(NULL, feed.count, feed.dims, feed.type), .feed = &feed};
+    return pk_leave(context, cluster(context, data, options, false, result));
 }

@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "kmeans/many_dims.h"
+#include "kmeans/parted.h"
 #include "space/strips.h"
 
 typedef struct {
@@ -230,39 +231,57 @@ PK_VECTORISED static void move_centre(worker *work, int32_t cluster) {
     }
 }
 
-static void run_round(const pk_kmeans_job *job, pk_lloyd *lloyd) {
-    round_totals totals = {0};
-    if (job->running_sums) PK_TYPED(pk_arrange_centres)(job, lloyd->current);
+static void add_totals(round_totals *totals, const round_totals *own) {
+#pragma omp critical
+    {
+        for (int limb = 0; limb < DISTANCE_LIMBS; limb++)
+            totals->error[limb] += own->error[limb], totals->shift[limb] += own->shift[limb];
+        totals->empty += own->empty;
+    }
+}
+
+static void assign(const pk_kmeans_job *job, int current, bool measuring, round_totals *totals) {
+    if (job->running_sums) PK_TYPED(pk_arrange_centres)(job, current);
 #pragma omp parallel num_threads(job->copies)
     {
         int copy = omp_get_thread_num();
         int32_t *lists = (int32_t *)job->workspace + 2 * (size_t)copy * (size_t)job->k;
-        worker work = {.job = job,
-                       .current = lloyd->current,
-                       .copy = copy,
-                       .measuring = lloyd->measuring,
-                       .group_list = lists,
-                       .tile_list = lists + job->k};
+        worker work = {job, current, copy, measuring, .group_list = lists, .tile_list = lists + job->k};
 #pragma omp for schedule(dynamic) nowait
         for (int64_t first = 0; first < (job->running_sums ? job->points.count : 0); first += POINTS_AT_ONCE)
-            PK_TYPED(pk_assign_many_dims)(job, work.current, copy, first, work.measuring ? work.totals.error : NULL);
-#pragma omp for schedule(dynamic)
+            PK_TYPED(pk_assign_many_dims)(job, current, copy, first, measuring ? work.totals.error : NULL);
+#pragma omp for schedule(dynamic) nowait
         for (int32_t group = 0; group < job->tiles.groups; group++) assign_group(&work, group);
+        add_totals(totals, &work.totals);
+    }
+}
+
+void PK_TYPED(pk_move_centres)(const pk_kmeans_job *job, int threads, pk_lloyd *lloyd, round_totals *totals) {
+#pragma omp parallel num_threads(threads)
+    {
+        worker work = {.job = job, .current = lloyd->current};
 #pragma omp for nowait
         for (int32_t cluster = 0; cluster < job->k; cluster++) move_centre(&work, cluster);
-#pragma omp critical
-        {
-            for (int limb = 0; limb < DISTANCE_LIMBS; limb++)
-                totals.error[limb] += work.totals.error[limb], totals.shift[limb] += work.totals.shift[limb];
-            totals.empty += work.totals.empty;
-        }
+        add_totals(totals, &work.totals);
     }
-    conclude_round(lloyd, job, &totals);
+    conclude_round(lloyd, job, totals);
 }
 
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
     PK_TRY(restart_running_sums(context, job));
-    while (lloyd->outcome == LLOYD_RUNNING) run_round(job, lloyd);
+    while (lloyd->outcome == LLOYD_RUNNING) {
+        round_totals totals = {0};
+        assign(job, lloyd->current, lloyd->measuring, &totals);
+        PK_TYPED(pk_move_centres)(job, job->copies, lloyd, &totals);
+    }
+    return PK_OK;
+}
+
+static pk_status tally(pk_context *context, const pk_kmeans_job *job, bool measuring, bool continued, int64_t *error) {
+    round_totals totals = {0};
+    if (!continued) PK_TRY(restart_running_sums(context, job));
+    assign(job, 0, measuring, &totals);
+    memcpy(error, totals.error, sizeof totals.error);
     return PK_OK;
 }
 
@@ -274,4 +293,4 @@ static pk_status find_first_rows(pk_context *context, const pk_kmeans_job *job, 
     return PK_OK;
 }
 
-const pk_lloyd_ops PK_TYPED(pk_lloyd_cpu) = {prepare, iterate, find_first_rows};
+const pk_lloyd_ops PK_TYPED(pk_lloyd_cpu) = {prepare, iterate, tally, find_first_rows};

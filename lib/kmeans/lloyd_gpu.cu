@@ -78,6 +78,12 @@ PK_DEVICE void move_centre(const pk_kmeans_job &job, int current, int32_t cluste
     if (lane == 0 && size[0] == 0) atomicAdd(&state_of(job)->totals.empty, 1);
 }
 
+PK_DEVICE void end_screening(const pk_kmeans_job &job) {
+    if (state_of(job)->screening.pairs > job.points.count * job.k / USELESS_SHARE)
+        state_of(job)->screen_given_up = true;
+    state_of(job)->screening = {};
+}
+
 /* The last block to finish concludes the round, from a copy of the totals that it can read quickly. */
 PK_DEVICE void conclude(const pk_kmeans_job &job, pk_lloyd lloyd) {
     __shared__ round_totals totals;
@@ -91,10 +97,7 @@ PK_DEVICE void conclude(const pk_kmeans_job &job, pk_lloyd lloyd) {
     if (threadIdx.x > 0) return;
     conclude_round(&lloyd, &job, &totals);
     state_of(job)->lloyd = lloyd;
-    if (!job.screen.steps) return;
-    if (state_of(job)->screening.pairs > job.points.count * job.k / USELESS_SHARE)
-        state_of(job)->screen_given_up = true;
-    state_of(job)->screening = {};
+    if (job.screen.steps) end_screening(job);
 }
 
 /* A warp for each cluster. */
@@ -134,15 +137,24 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_regio
     return pk_sort_gpu(context, &job->tiles.schedule, 8); /* by the exponent of the width */
 }
 
-static pk_status launch_round(pk_context *context, const pk_kmeans_job *job) {
+static pk_status launch_assignment(pk_context *context, const pk_kmeans_job *job) {
     if (job->screen.steps) PK_TRY(launch_screen(context, job));
     if (job->tiles.count)
         PK_TRY(launch(context, assign_tiles, {job->tiles.groups, TILE_THREADS, job->k * sizeof(uint16_t), true}, *job));
     else
         PK_TRY(
             launch(context, assign_points, {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS, 0, true}, *job));
-    if (!job->tiles.count) PK_TRY(launch_update(context, job));
+    return job->tiles.count ? PK_OK : launch_update(context, job);
+}
+
+static pk_status launch_round(pk_context *context, const pk_kmeans_job *job) {
+    PK_TRY(launch_assignment(context, job));
     return launch(context, move_centres, early(thread_per_item((int64_t)job->k * WARP)), *job);
+}
+
+static pk_status store_tile_labels(pk_context *context, const pk_kmeans_job *job) {
+    return launch(context, job->k > FEW_CENTRES ? widen_labels : label_in_row_order,
+                  thread_per_item(job->tiles.count * (int64_t)WARP), *job);
 }
 
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
@@ -155,8 +167,23 @@ static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd
         for (int round = 0; round < rounds; round++) PK_TRY(launch_round(context, job));
         PK_TRY(pk_transfer(context, lloyd, job->workspace, sizeof *lloyd));
     }
-    return launch(context, job->k > FEW_CENTRES ? widen_labels : label_in_row_order,
-                  thread_per_item(job->tiles.count * (int64_t)WARP), *job);
+    return store_tile_labels(context, job);
+}
+
+static __global__ void begin_tally(pk_kmeans_job job, bool measuring, bool continued) {
+    if (continued) end_screening(job);
+    bool given_up = continued && state_of(job)->screen_given_up;
+    *state_of(job) = {};
+    state_of(job)->lloyd.measuring = measuring, state_of(job)->screen_given_up = given_up;
+}
+
+static pk_status tally(pk_context *context, const pk_kmeans_job *job, bool measuring, bool continued, int64_t *error) {
+    if (!continued) PK_TRY(restart_running_sums(context, job));
+    PK_TRY(launch(context, begin_tally, {1, 1}, *job, measuring, continued));
+    if (job->tiles.count) PK_TRY(launch(context, pad_centres, thread_per_item(job->k), *job));
+    PK_TRY(launch_assignment(context, job));
+    if (measuring) PK_TRY(store_tile_labels(context, job));
+    return pk_transfer(context, error, ((round_state *)job->workspace)->totals.error, sizeof(round_totals::error));
 }
 
 static __global__ void lower_first_rows(pk_kmeans_job job, uint32_t *first) {
@@ -169,4 +196,4 @@ static pk_status find_first_rows(pk_context *context, const pk_kmeans_job *job, 
     return launch(context, lower_first_rows, thread_per_item(job->points.count), *job, first);
 }
 
-const pk_lloyd_ops PK_TYPED(pk_lloyd_gpu) = {prepare, iterate, find_first_rows};
+const pk_lloyd_ops PK_TYPED(pk_lloyd_gpu) = {prepare, iterate, tally, find_first_rows};

@@ -31,21 +31,30 @@ static double score(const pk_points *points, const member *members, int count, m
     return within < 0 || isinf(nearest) || fmax(within, nearest) == 0 ? 0 : (nearest - within) / fmax(within, nearest);
 }
 
-pk_status pk_silhouette(pk_context *context, const pk_points *points, const int32_t *labels, uint64_t seed,
-                        double *silhouette) {
-    int count = (int)PK_MIN(points->count, SAMPLE);
+/* One row from each of so many stretches. */
+static pk_status pick_sample(pk_engine *engine, const pk_fit *fit, int count, pk_picking *picking) {
+    int64_t *rows = PK_HOST_SCRATCH(engine->context, int64_t, count), total = engine->data.total;
+    PK_TRY(pk_start_picking(engine->context, &engine->job.points, rows, count, picking));
+    for (int i = 0; i < count; i++) {
+        int64_t first = total * i / count, end = total * (i + 1) / count;
+        rows[i] = first + (int64_t)random_below(engine->options->seed, 0, (uint64_t)i, (uint64_t)(end - first));
+    }
+    PK_TRY(engine->ops->each_labelled(engine, fit, pk_pick_from, picking));
+    return pk_end_picking(engine->context, &engine->job.points, picking);
+}
+
+pk_status pk_silhouette(pk_engine *engine, const pk_fit *fit, double *silhouette) {
+    pk_context *context = engine->context;
+    int count = (int)PK_MIN(engine->data.total, SAMPLE);
     member *members = PK_HOST_SCRATCH(context, member, count);
     double *scores = PK_HOST_SCRATCH(context, double, count), sum = 0;
-    PK_TRY(context->status);
-    for (int i = 0; i < count; i++) {
-        int64_t first = points->count * i / count,
-                end = points->count * (i + 1) / count; /* one row from each stretch */
-        int32_t row = (int32_t)(first + (int64_t)random_below(seed, 0, (uint64_t)i, (uint64_t)(end - first)));
-        members[i] = (member){labels[row], row};
-    }
+    pk_picking picking;
+    PK_TRY(pick_sample(engine, fit, count, &picking));
+    pk_points points = pk_packed_points(picking.points, count, engine->job.points.dims, engine->job.points.type);
+    for (int i = 0; i < count; i++) members[i] = (member){(int32_t)picking.labels[i], i};
     qsort(members, (size_t)count, sizeof *members, by_label);
 #pragma omp parallel for num_threads(pk_threads_for(context, (int64_t)count *count / 16))
-    for (int i = 0; i < count; i++) scores[i] = score(points, members, count, members[i]);
+    for (int i = 0; i < count; i++) scores[i] = score(&points, members, count, members[i]);
     for (int i = 0; i < count; i++) sum += scores[i];
     *silhouette = sum / count;
     return PK_OK;

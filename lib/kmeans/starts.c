@@ -13,42 +13,43 @@ int32_t pk_most_centres(const pk_kmeans_options *options, int64_t points) {
 }
 
 /* Breathing gets a few restarts where they cost nothing that is felt. */
-static int32_t restarts_for(const pk_kmeans_options *options, const pk_points *points) {
+static int32_t restarts_for(const pk_kmeans_options *options, const pk_dataset *data) {
     if (options->init >= PK_INIT_FIRST) return 1;
     if (options->restarts || options->init != PK_INIT_BREATHING) return PK_MAX(options->restarts, 1);
-    double work = (double)points->count * points->dims * options->k;
+    double work = (double)data->total * data->points.dims * options->k;
     return work <= 5e4 ? 4 : work <= 1e6 ? 3 : 1;
 }
 
-static pk_status take_row(pk_engine *engine, int64_t row, int32_t cluster, pk_fit *fit) {
-    return pk_transfer(engine->context, fit->centres + (size_t)cluster * engine->centre_bytes,
-                       point_address(&engine->job.points, row), engine->centre_bytes);
+/* Adds a row to an open hash table, unless it is there. */
+static bool is_new(int64_t *table, size_t size, int64_t row) {
+    size_t place = scramble((uint64_t)row) % size;
+    for (; table[place]; place = (place + 1) % size)
+        if (table[place] == row + 1) return false;
+    return (table[place] = row + 1) != 0;
 }
 
 /* Floyd's method: k different rows, each set of them as likely as any other. */
 static pk_status take_random_rows(pk_engine *engine, uint64_t seed, pk_fit *fit) {
-    size_t mark = pk_scratch_mark(engine->context);
-    bool *taken = PK_HOST_SCRATCH(engine->context, bool, engine->job.points.count);
+    size_t mark = pk_scratch_mark(engine->context), size = 2 * (size_t)fit->k;
+    int64_t *rows = PK_HOST_SCRATCH(engine->context, int64_t, fit->k),
+            *taken = PK_HOST_SCRATCH(engine->context, int64_t, size);
     PK_TRY(engine->context->status);
     for (int32_t cluster = 0; cluster < fit->k; cluster++) {
-        int64_t last = engine->job.points.count - fit->k + cluster,
-                row = (int64_t)random_below(seed, 0, (uint64_t)cluster, (uint64_t)last + 1);
-        taken[row = taken[row] ? last : row] = true;
-        PK_TRY(take_row(engine, row, cluster, fit));
+        int64_t last = engine->data.total - fit->k + cluster;
+        rows[cluster] = (int64_t)random_below(seed, 0, (uint64_t)cluster, (uint64_t)last + 1);
+        if (!is_new(taken, size, rows[cluster])) is_new(taken, size, rows[cluster] = last);
     }
+    PK_TRY(engine->ops->take_rows(engine, rows, fit));
     pk_scratch_rewind(engine->context, mark);
     return PK_OK;
 }
 
 static pk_status run_once(pk_engine *engine, int32_t restart, pk_fit *fit) {
     const pk_kmeans_options *options = engine->options;
-    const pk_points *points = &engine->job.points;
     uint64_t seed = random_bits(options->seed, SEEDING, (uint64_t)restart);
-    if (options->init == PK_INIT_FIRST)
-        PK_TRY(engine->context->ops->copy_rows(engine->context, fit->centres, points->data, points->stride,
-                                               engine->centre_bytes, (size_t)fit->k));
+    if (options->init == PK_INIT_FIRST) PK_TRY(engine->ops->take_rows(engine, NULL, fit));
     if (options->init == PK_INIT_RANDOM) PK_TRY(take_random_rows(engine, seed, fit));
-    if (options->init <= PK_INIT_PLUS_PLUS) PK_TRY(pk_seed(engine, seed, fit));
+    if (options->init <= PK_INIT_PLUS_PLUS) PK_TRY(engine->ops->seed(engine, seed, fit));
     if (options->init == PK_INIT_BREATHING) {
         PK_TRY(pk_iterate(engine, options->max_iterations, PK_BREATHING_TOLERANCE, fit));
         PK_TRY(pk_breathe(engine, random_bits(options->seed, BREATHING, (uint64_t)restart), fit));
@@ -74,53 +75,78 @@ static pk_status run_restarts(pk_engine *engine, int32_t restarts, pk_fit *best)
 
 /* ---- Large inputs ---- */
 
-/* Runs on the rows that `chances` draws: roughly, or with all the restarts. Too few of them are left alone. */
-static pk_status fit_to_sample(pk_engine *whole, const pk_dataset *data, double *chances, int stream, pk_fit *fit) {
+typedef struct {
+    pk_engine *engine;
+    pk_fit *fit;
+    double half; /* of the sample's size */
+} sampling;
+
+static double even_chance(const pk_part *part, const int32_t *labels, int64_t row, const void *argument) {
+    const sampling *run = argument;
+    (void)part, (void)labels, (void)row;
+    return run->half / (double)run->engine->data.total;
+}
+
+static double chance_by_error(const pk_part *part, const int32_t *labels, int64_t row, const void *argument) {
+    const sampling *run = argument;
+    pk_points centres = pk_packed_points(run->fit->centres, run->fit->k, part->points.dims, part->points.type);
+    double weight = (part->weights ? part->weights[row] : 1) / run->engine->weight_unit;
+    double error = run->fit->sse > 0 ? pk_wide_distance2(&part->points, row, &centres, labels[row]) / run->fit->sse : 0;
+    return run->half * weight * (1 / run->engine->job.total_weight + error);
+}
+
+/* Every rank has the whole sample, and works through it alone to the same end. Too few rows are left as they are. */
+static pk_status fit_alone(pk_context *context, pk_dataset *sample, const pk_kmeans_options *options, int32_t restarts,
+                           pk_fit *fit) {
+    if (sample->total < fit->k) return PK_OK;
+    pk_team *team = context->team;
+    pk_engine engine;
+    int32_t most = pk_most_centres(options, sample->total);
+    context->team = NULL;
+    pk_status status = pk_plan_parts(context, most, false, sample);
+    if (status == PK_OK) status = pk_start_engine(context, sample, options, most, NULL, &engine);
+    if (status == PK_OK) status = run_restarts(&engine, restarts, fit);
+    context->team = team;
+    return status;
+}
+
+static pk_status draw_evenly(pk_engine *engine, pk_drawing *drawing) {
+    pk_dataset data = engine->data;
+    size_t mark = pk_scratch_mark(engine->context);
+    if (!data.feed) PK_TRY(pk_points_on_host(engine->context, &data.points, &data.points));
+    PK_TRY(pk_each_unlabelled(engine->context, &data, pk_draw_from, drawing));
+    pk_scratch_rewind(engine->context, mark);
+    return PK_OK;
+}
+
+/* Roughly on an even sample, or with all the restarts on one that the rough centres' errors help to draw. */
+static pk_status fit_to_sample(const sampling *run, int stream) {
+    pk_engine *whole = run->engine;
     pk_context *context = whole->context;
     size_t mark = pk_scratch_mark(context);
+    bool rough = stream == ROUGH_SAMPLE;
     pk_kmeans_options options = *whole->options;
+    pk_drawing drawing = {context, rough ? even_chance : chance_by_error, run,
+                          .seed = random_bits(options.seed, (uint64_t)stream, 0)};
     pk_dataset sample;
-    pk_engine engine;
-    PK_TRY(pk_draw_rows(context, data, chances, random_bits(options.seed, (uint64_t)stream, 0), &sample));
-    if (sample.points.count < fit->k) return PK_OK;
-    if (stream == ROUGH_SAMPLE) options.init = PK_INIT_PLUS_PLUS, options.max_iterations = ROUGH_ITERATIONS;
-    PK_TRY(pk_start_engine(context, &sample, &options, pk_most_centres(&options, sample.points.count), NULL, &engine));
-    PK_TRY(run_restarts(&engine, stream == ROUGH_SAMPLE ? 1 : PK_MAX(options.restarts, 1), fit));
+    pk_status status =
+        rough ? draw_evenly(whole, &drawing) : whole->ops->each_labelled(whole, run->fit, pk_draw_from, &drawing);
+    PK_TRY(pk_end_drawing(&drawing, status, &whole->job.points, true, &sample));
+    if (rough) options.init = PK_INIT_PLUS_PLUS, options.max_iterations = ROUGH_ITERATIONS;
+    PK_TRY(fit_alone(context, &sample, &options, rough ? 1 : PK_MAX(options.restarts, 1), run->fit));
     pk_scratch_rewind(context, mark);
     return PK_OK;
 }
 
 /* Half of the sample is drawn evenly and half by the error under rough centres, which is what finds a small, far
  * cluster. Weights make up for the uneven chances. */
-static pk_status breathe_on_sample(pk_engine *engine, const pk_dataset *given, double size, pk_fit *fit) {
-    pk_context *context = engine->context;
-    pk_dataset data = *given;
-    PK_TRY(pk_points_on_host(context, &given->points, &data.points));
-    int64_t count = data.points.count;
-    double *chances = PK_HOST_SCRATCH(context, double, count);
-    int32_t *labels = PK_HOST_SCRATCH(context, int32_t, count);
-    PK_TRY(context->status);
-    for (int64_t row = 0; row < count; row++) chances[row] = size / 2 / (double)count;
-    PK_TRY(fit_to_sample(engine, &data, chances, ROUGH_SAMPLE, fit));
-    PK_TRY(pk_iterate(engine, 0, PK_FINAL_TOLERANCE, fit));
-    PK_TRY(pk_transfer(context, labels, engine->job.labels, (size_t)count * sizeof *labels));
-    pk_points centres = pk_packed_points(fit->centres, fit->k, data.points.dims, data.points.type);
-#pragma omp parallel for num_threads(pk_threads_for(context, count))
-    for (int64_t row = 0; row < count; row++) {
-        double weight = (data.weights ? data.weights[row] : 1) / engine->weight_unit;
-        double error = fit->sse > 0 ? pk_wide_distance2(&data.points, row, &centres, labels[row]) / fit->sse : 0;
-        chances[row] = size / 2 * weight * (1 / engine->job.total_weight + error);
-    }
-    return fit_to_sample(engine, &data, chances, SAMPLE, fit);
-}
-
-pk_status pk_find_centres(pk_engine *engine, const pk_dataset *data, pk_fit *fit) {
+pk_status pk_find_centres(pk_engine *engine, pk_fit *fit) {
     const pk_kmeans_options *options = engine->options;
-    double size = fmax((double)SAMPLED_PER_CENTRE * options->k, LEAST_SAMPLE);
-    if (options->init != PK_INIT_BREATHING || (double)data->points.count < LEAST_SAVING * size)
-        return run_restarts(engine, restarts_for(options, &data->points), fit);
-    size_t mark = pk_scratch_mark(engine->context);
-    PK_TRY(breathe_on_sample(engine, data, size, fit));
-    pk_scratch_rewind(engine->context, mark);
+    sampling run = {engine, fit, fmax((double)SAMPLED_PER_CENTRE * options->k, LEAST_SAMPLE) / 2};
+    if (options->init != PK_INIT_BREATHING || (double)engine->data.total < LEAST_SAVING * 2 * run.half)
+        return run_restarts(engine, restarts_for(options, &engine->data), fit);
+    PK_TRY(fit_to_sample(&run, ROUGH_SAMPLE));
+    PK_TRY(pk_iterate(engine, 0, PK_FINAL_TOLERANCE, fit));
+    PK_TRY(fit_to_sample(&run, SAMPLE));
     return pk_iterate(engine, options->max_iterations, PK_FINAL_TOLERANCE, fit);
 }

@@ -8,4 +8,4 @@ int32_t pk_most_centres(const pk_kmeans_options *options, int64_t points);
 
 /* `data` is what the engine was started with, and has no point of weight 0. Under PK_INIT_GIVEN the fit holds the
  * start. It ends fully iterated, with the job's labels its own. */
-pk_status pk_find_centres(pk_engine *engine, const pk_dataset *data, pk_fit *fit);
+pk_status pk_find_centres(pk_engine *engine, pk_fit *fit);

@@ -1,4 +1,4 @@
-#include "io/bytes.h"
+#include "core/bytes.h"
 
 #include <stdlib.h>
 

@@ -3,6 +3,8 @@
 
 #include "core/context.h"
 
+PK_BEGIN_C
+
 typedef struct {
     char *data;
     size_t length, capacity;
@@ -11,3 +13,5 @@ typedef struct {
 /* Makes an array hold `count` items, growing it by doubling. */
 bool pk_make_room(void *array_pointer, size_t *capacity, size_t count, size_t size);
 bool pk_append(pk_bytes *bytes, const void *data, size_t length);
+
+PK_END_C

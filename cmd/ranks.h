@@ -1,0 +1,18 @@
+/* A tool as one of several ranks under MPI. Rank 0 reads what cannot be shared out, and writes all output. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "pointkit.h"
+
+extern pk_team *team;
+extern int rank, ranks;
+
+void join_ranks(void);
+/* Where a rank's share of so many rows begins; the share of the rank after it ends it. */
+int64_t share_start(int64_t total, int of_rank);
+/* All ranks call these. The first gives them rank 0's bytes. */
+void tell_ranks(void *data, size_t bytes);
+void pass_between_ranks(int from, int to, void *data, size_t bytes);
+/* A usage error, if there are several ranks and this is used. */
+void refuse_on_ranks(bool used, const char *name);

@@ -1,0 +1,158 @@
+#include "share.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { CHUNK_BYTES = 1 << 24, CHUNKS_PER_CAP = 32 };
+
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static int64_t chunk_rows(const share *own) {
+    size_t bytes = memory_cap && memory_cap / CHUNKS_PER_CAP < CHUNK_BYTES ? memory_cap / CHUNKS_PER_CAP : CHUNK_BYTES;
+    return (int64_t)(bytes / (own->all.stride + 1)) + 1;
+}
+
+/* ---- Fetching. These may run on the library's thread, so they give the reason for a failure. ---- */
+
+static const char *fetch_from_reader(const share *own, int64_t first, int64_t count, char *rows) {
+    if (pk_reader_seek(own->reader, first) != PK_OK) return pk_message(files);
+    for (pk_points read; count > 0; count -= read.count, rows += (size_t)read.count * read.stride) {
+        if (pk_reader_read(own->reader, least(count, chunk_rows(own)), &read) != PK_OK) return pk_message(files);
+        memcpy(rows, read.data, (size_t)read.count * read.stride);
+    }
+    return NULL;
+}
+
+static const char *fetch_any(const share *own, int64_t first, int64_t count, void *rows) {
+    size_t bytes = (size_t)count * own->all.stride;
+    if (count == 0) return NULL;
+    if (own->reader) return fetch_from_reader(own, first, count, rows);
+    if (!own->spool) return memcpy(rows, (const char *)own->all.data + (size_t)first * own->all.stride, bytes), NULL;
+    bool read = fseeko(own->spool, (first - own->spool_first) * (off_t)own->all.stride, SEEK_SET) == 0 &&
+                fread(rows, bytes, 1, own->spool) == 1;
+    return read ? NULL : "a temporary file could not be read back";
+}
+
+static const char *fetch_own(void *user, int64_t first, int64_t count, void *rows) {
+    const share *own = user;
+    return fetch_any(own, own->first + first, count, rows);
+}
+
+void fetch_rows(share *own, int64_t first, int64_t count, void *rows) {
+    const char *fault = fetch_any(own, first, count, rows);
+    if (fault) fail(EXIT_BAD_INPUT, "%s", fault);
+}
+
+/* ---- Spooling ---- */
+
+static const char *spool_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static _Noreturn void refuse_spool(void) {
+    fail(EXIT_BAD_INPUT, "a temporary file in %s: %s; TMPDIR names another folder", spool_folder(), strerror(errno));
+}
+
+static void open_spool(share *own) {
+    char *path = NULL;
+    hold_signals();
+    int descriptor = asprintf(&path, "%s/pointkit-XXXXXX", spool_folder()) < 0 ? -1 : mkstemp(path);
+    if (descriptor >= 0 && unlink(path) == 0) own->spool = fdopen(descriptor, "w+b");
+    release_signals();
+    if (!own->spool) refuse_spool();
+    free(path);
+}
+
+static void add_to_spool(const share *own, const void *rows, int64_t count) {
+    if (count && (fwrite(rows, own->all.stride, (size_t)count, own->spool) != (size_t)count || fflush(own->spool) != 0))
+        refuse_spool();
+}
+
+static void spool_input(share *own, pk_reader *reader) {
+    char *skipped = NULL;
+    size_t bytes = 0;
+    FILE *list = open_memstream(&skipped, &bytes);
+    own->all.count = 0;
+    for (pk_points read; list && (read = read_points(reader, chunk_rows(own)), has_rows(reader, &read));) {
+        pk_gaps gaps = pk_reader_skipped(reader);
+        for (int64_t i = 0; i < gaps.count; i++)
+            fwrite(&(int64_t){own->all.count + own->skipped.count + gaps.rows[i]}, sizeof(int64_t), 1, list);
+        add_to_spool(own, read.data, read.count);
+        own->all.count += read.count, own->skipped.count += gaps.count;
+    }
+    if (!list || fclose(list) != 0) fail(EXIT_NO_RESOURCE, "not enough memory for the list of skipped rows");
+    own->skipped.rows = (const int64_t *)skipped;
+}
+
+static void deal_out(share *own) {
+    char *rows = allocate((size_t)chunk_rows(own), own->all.stride);
+    for (int to = 1; to < ranks; to++)
+        for (int64_t first = share_start(own->all.count, to), end = share_start(own->all.count, to + 1); first < end;
+             first += chunk_rows(own)) {
+            int64_t count = least(end - first, chunk_rows(own));
+            if (rank == 0) fetch_rows(own, first, count, rows);
+            pass_between_ranks(0, to, rows, (size_t)count * own->all.stride);
+            if (rank == to) add_to_spool(own, rows, count);
+        }
+    free(rows);
+}
+
+/* ---- Opening ---- */
+
+pk_points told_shape(const pk_reader *reader) {
+    pk_points shape = {0};
+    if (reader) shape = pk_reader_shape(reader), shape.count = pk_reader_estimate(reader);
+    tell_ranks(&shape, sizeof shape);
+    return shape;
+}
+
+static void take_share(share *own) {
+    own->first = share_start(own->all.count, rank);
+    own->feed = (pk_feed){sizeof own->feed,
+                          share_start(own->all.count, rank + 1) - own->first,
+                          own->all.dims,
+                          own->all.type,
+                          false,
+                          fetch_own,
+                          own};
+}
+
+static pk_reader *open_again(const char *path, const pk_points *shape) {
+    pk_read_options options = read_options;
+    options.precision = shape->type == PK_FLOAT ? PK_SINGLE_PRECISION : PK_DOUBLE_PRECISION;
+    pk_reader *reader = open_with(path, &options);
+    if (pk_reader_can_seek(reader) && pk_reader_shape(reader).count == shape->count &&
+        pk_reader_shape(reader).dims == shape->dims)
+        return reader;
+    fail(EXIT_BAD_INPUT, "%s: rank %d sees another file than rank 0 does", path, rank);
+}
+
+void open_share(share *own, const char *path, pk_reader *reader) {
+    bool ours_alone = strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0 || strncmp(path, "/proc/", 6) == 0;
+    bool in_place = reader && pk_reader_can_seek(reader) && !(ours_alone && ranks > 1);
+    *own = (share){.all = told_shape(reader), .name = name_of_input(path)};
+    tell_ranks(&in_place, sizeof in_place);
+    if (in_place) {
+        own->reader = reader ? reader : open_again(path, &own->all);
+        take_share(own);
+        return;
+    }
+    open_spool(own);
+    if (reader) spool_input(own, reader);
+    tell_ranks(&own->all.count, sizeof own->all.count);
+    take_share(own);
+    own->spool_first = own->first;
+    deal_out(own);
+}
+
+void share_points(share *own, const pk_points *points, pk_gaps skipped) {
+    *own = (share){.all = *points, .skipped = skipped};
+    take_share(own);
+}
+
+void close_share(share *own) {
+    if (own->spool) fclose(own->spool), free((void *)own->skipped.rows);
+}

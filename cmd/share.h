@@ -1,0 +1,25 @@
+/* An input as rows that can be fetched again and again, each rank its own share, without any holding them all. Ranks
+ * read a binary file where it lies. Anything else rank 0 reads once, into temporary files. */
+#pragma once
+
+#include "tool.h"
+
+typedef struct {
+    pk_feed feed;    /* of this rank's rows */
+    pk_points all;   /* of all ranks, with data only if they are in memory */
+    int64_t first;   /* this rank's first row */
+    pk_gaps skipped; /* on rank 0 */
+    const char *name;
+    pk_reader *reader;
+    FILE *spool;
+    int64_t spool_first;
+} share;
+
+/* All ranks call these, and only rank 0 has a reader. The first gives its shape, with an estimate for the count. */
+pk_points told_shape(const pk_reader *reader);
+void open_share(share *own, const char *path, pk_reader *reader);
+/* Of points that have been read. */
+void share_points(share *own, const pk_points *points, pk_gaps skipped);
+/* Rows by their numbers among all: its own, or on rank 0 any. Ends the tool on failure. */
+void fetch_rows(share *own, int64_t first, int64_t count, void *rows);
+void close_share(share *own);

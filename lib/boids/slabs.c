@@ -1,0 +1,218 @@
+/* A flock on several ranks. Each owns the boids of a slab along x, and holds copies of those within reach of it. After
+ * a step, the boids deep inside a slab stay on its device. Only those near its faces go through the host, to every rank
+ * that owns or sees them now. */
+#include "boids/slabs.h"
+
+#include <stdlib.h>
+
+#include "boids/motion.h"
+#include "core/memory.h"
+#include "core/team.h"
+
+enum { SAMPLED_PER_RANK = 1024 };
+
+struct pk_slabs {
+    int64_t *homes; /* the first starting row of each rank, and then the total */
+    float *cuts;    /* rank r owns from cuts[r] to before cuts[r + 1] */
+    double reach;
+    int64_t *counts;
+    int64_t step;
+    pk_bytes held, routed, arrived; /* travellers on the host */
+};
+
+static pk_status no_memory(pk_context *context) {
+    return pk_fail(context, PK_NO_MEMORY, "not enough memory for the boids that ranks exchange");
+}
+static int64_t count_of(const pk_bytes *travellers) { return (int64_t)(travellers->length / sizeof(pk_traveller)); }
+
+static pk_status resize(pk_context *context, pk_bytes *travellers, int64_t count) {
+    travellers->length = (size_t)count * sizeof(pk_traveller);
+    return pk_make_room(&travellers->data, &travellers->capacity, travellers->length + 1, 1) ? PK_OK
+                                                                                             : no_memory(context);
+}
+
+/* ---- Routing ---- */
+
+typedef bool destination_test(const pk_flock *flock, int rank, const pk_traveller *boid);
+
+static bool is_seen_by(const pk_flock *flock, int rank, const pk_traveller *boid) {
+    const pk_slabs *slabs = flock->slabs;
+    double extent = flock->rules.extent, period = flock->rules.boundary == PK_PERIODIC ? 2 * extent : 0;
+    double low = fmax(slabs->cuts[rank], -extent) - slabs->reach,
+           high = fmin(slabs->cuts[rank + 1], extent) + slabs->reach, x = boid->at[0];
+    bool across = period > 0 && (x + period <= high || x - period >= low);
+    return slabs->cuts[rank] < slabs->cuts[rank + 1] && ((low <= x && x <= high) || across);
+}
+
+static bool started_on(const pk_flock *flock, int rank, const pk_traveller *boid) {
+    const int64_t *homes = flock->slabs->homes;
+    return owns(flock, boid->at[0]) && homes[rank] <= boid->row && boid->row < homes[rank + 1];
+}
+
+/* Sends each held traveller to the ranks that pass the test, and leaves those for this one in `arrived`. */
+static pk_status send_held(const pk_flock *flock, destination_test *goes_to) {
+    pk_slabs *slabs = flock->slabs;
+    const pk_traveller *held = (const pk_traveller *)slabs->held.data;
+    slabs->routed.length = slabs->arrived.length = 0;
+    for (int rank = 0; rank < pk_ranks(flock->context); rank++) {
+        int64_t before = count_of(&slabs->routed);
+        for (int64_t i = 0; i < count_of(&slabs->held); i++)
+            if (goes_to(flock, rank, &held[i]) && !pk_append(&slabs->routed, &held[i], sizeof *held))
+                return no_memory(flock->context);
+        slabs->counts[rank] = count_of(&slabs->routed) - before;
+    }
+    return pk_exchange(flock->context, slabs->routed.data, sizeof *held, slabs->counts, &slabs->arrived, NULL);
+}
+
+/* ---- Stepping ---- */
+
+/* The boids that stayed, and then those that arrived, become the flock. It has room for a quarter more. */
+static pk_status settle(pk_flock *flock, const pk_traveller *stayed, int32_t staying) {
+    pk_context *context = flock->context;
+    pk_slabs *slabs = flock->slabs;
+    int64_t count = staying + count_of(&slabs->arrived);
+    if (count > PK_MAX_POINTS)
+        return pk_fail(context, PK_NO_MEMORY, "a slab has over %d boids; use more ranks", PK_MAX_POINTS);
+    if (count > flock->capacity || !flock->clock)
+        PK_TRY(pk_make_flock_room(flock, (int32_t)PK_MIN(count + count / 4, PK_MAX_POINTS)));
+    flock->count = (int32_t)count;
+    PK_TRY(pk_transfer(context, flock->travellers, stayed, (size_t)staying * sizeof *stayed));
+    PK_TRY(pk_transfer(context, flock->travellers + staying, slabs->arrived.data, slabs->arrived.length));
+    pk_flock_clock clock = {.step = slabs->step - 1};
+    PK_TRY(pk_transfer(context, flock->clock, &clock, sizeof clock));
+    PK_TRY(pk_flock_ops_of(flock)->board(flock));
+    /* The unit of the steer words comes from the fastest boid of all. */
+    PK_TRY(pk_transfer(context, &clock, flock->clock, sizeof clock));
+    double fastest = clock.fastest[!flock->turn];
+    PK_TRY(pk_all_max(context, &fastest, 1));
+    clock.fastest[!flock->turn] = (uint32_t)fastest;
+    PK_TRY(pk_transfer(context, flock->clock, &clock, sizeof clock));
+    return pk_flock_ops_of(flock)->make_ready(flock);
+}
+
+static pk_status take_step(pk_flock *flock) {
+    pk_context *context = flock->context;
+    pk_slabs *slabs = flock->slabs;
+    size_t mark = pk_scratch_mark(context);
+    pk_departure counts = {0}, *on_device = PK_SCRATCH(context, pk_departure, 1);
+    pk_traveller *sorted = PK_SCRATCH(context, pk_traveller, flock->capacity);
+    PK_TRY(context->status);
+    PK_TRY(pk_fill(context, on_device, 0, sizeof counts));
+    PK_TRY(pk_flock_ops_of(flock)->step_slab(flock, sorted, on_device));
+    PK_TRY(pk_transfer(context, &counts, on_device, sizeof counts));
+    PK_TRY(resize(context, &slabs->held, counts.leaving));
+    PK_TRY(pk_transfer(context, slabs->held.data, sorted + flock->count - counts.leaving, slabs->held.length));
+    PK_TRY(send_held(flock, is_seen_by));
+    slabs->step++;
+    PK_TRY(settle(flock, sorted, counts.staying));
+    pk_scratch_rewind(context, mark);
+    return PK_OK;
+}
+
+pk_status pk_step_slabs(pk_flock *flock, int64_t steps) {
+    for (int64_t done = 0; done < steps; done++) PK_TRY(take_step(flock));
+    return PK_OK;
+}
+
+static void drop_host_copies(pk_slabs *slabs) {
+    free(slabs->held.data), free(slabs->routed.data), free(slabs->arrived.data);
+    slabs->held = slabs->routed = slabs->arrived = (pk_bytes){0};
+}
+
+pk_status pk_gather_slabs(pk_flock *flock, float *state) {
+    pk_context *context = flock->context;
+    pk_slabs *slabs = flock->slabs;
+    size_t dims = (size_t)flock->rules.dims;
+    PK_TRY(resize(context, &slabs->held, flock->count));
+    PK_TRY(pk_transfer(context, slabs->held.data, flock->travellers, slabs->held.length));
+    PK_TRY(send_held(flock, started_on));
+    float *rows = PK_HOST_SCRATCH(context, float, (size_t)count_of(&slabs->arrived) * 2 * dims);
+    PK_TRY(context->status);
+    for (int64_t i = 0; i < count_of(&slabs->arrived); i++) {
+        const pk_traveller *boid = (const pk_traveller *)slabs->arrived.data + i;
+        float *row = rows + (size_t)(boid->row - slabs->homes[pk_rank(context)]) * 2 * dims;
+        memcpy(row, boid->at, dims * sizeof *row), memcpy(row + dims, boid->velocity, dims * sizeof *row);
+    }
+    size_t bytes = (size_t)count_of(&slabs->arrived) * 2 * dims * sizeof *rows;
+    drop_host_copies(slabs);
+    return pk_deliver(context, state, rows, bytes);
+}
+
+/* ---- Starting ---- */
+
+static int ascending(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+/* Each slab gets an equal share of a sample of the start. */
+static pk_status place_cuts(const pk_flock *flock) {
+    pk_context *context = flock->context;
+    pk_slabs *slabs = flock->slabs;
+    int64_t ranks = pk_ranks(context), own = count_of(&slabs->held);
+    int64_t count = PK_MIN(own, (int64_t)ceil((double)own / (double)flock->total * SAMPLED_PER_RANK * (double)ranks));
+    float *sampled = PK_HOST_SCRATCH(context, float, count);
+    PK_TRY(context->status);
+    for (int64_t i = 0; i < count; i++) sampled[i] = ((const pk_traveller *)slabs->held.data)[i * own / count].at[0];
+    PK_TRY(pk_all_gather(context, sampled, sizeof *sampled, count, &slabs->routed));
+    float *all = (float *)slabs->routed.data;
+    count = (int64_t)(slabs->routed.length / sizeof *all);
+    qsort(all, (size_t)count, sizeof *all, ascending);
+    for (int64_t rank = 0; rank <= ranks; rank++)
+        slabs->cuts[rank] = rank == 0 ? -INFINITY : rank == ranks ? INFINITY : all[count * rank / ranks];
+    return PK_OK;
+}
+
+static pk_status hold_start(const pk_flock *flock, const pk_points *boids, int64_t first) {
+    void *copy = pk_host_scratch(flock->context, (size_t)boids->count, (size_t)boids->dims * sizeof(float));
+    PK_TRY(flock->context->status);
+    pk_points on_host = pk_packed_points(copy, boids->count, boids->dims, PK_FLOAT);
+    if (boids->count)
+        PK_TRY(flock->context->ops->copy_rows(flock->context, copy, boids->data, boids->stride, on_host.stride,
+                                              (size_t)boids->count));
+    PK_TRY(resize(flock->context, &flock->slabs->held, boids->count));
+    for (int32_t row = 0; row < boids->count; row++) {
+        pk_vector position, velocity;
+        load_boid(&on_host, row, &position, &velocity);
+        ((pk_traveller *)flock->slabs->held.data)[row] = traveller_of(&position, &velocity, first + row);
+    }
+    return PK_OK;
+}
+
+/* A boid in the inner part of a slab is out of every other's reach. Beyond the ends of an open box there is no other.
+ */
+static void place_slab(pk_flock *flock) {
+    pk_slabs *slabs = flock->slabs;
+    double extent = flock->rules.extent, end = flock->rules.boundary == PK_PERIODIC ? extent : INFINITY,
+           margin = 0x1p-20 * extent;
+    const float *own = slabs->cuts + pk_rank(flock->context);
+    slabs->reach = 1.001 * flock->rules.radius + margin;
+    flock->slab = (pk_slab){own[0], own[1], (float)(fmax(own[0], -end) + slabs->reach + margin),
+                            (float)(fmin(own[1], end) - slabs->reach - margin)};
+}
+
+pk_status pk_start_slabs(pk_flock *flock, const pk_points *boids, int64_t first_row, int64_t first_step) {
+    pk_context *context = flock->context;
+    size_t ranks = (size_t)pk_ranks(context);
+    pk_slabs *slabs = flock->slabs = pk_host_array(context, 1, sizeof *slabs);
+    if (!slabs) return PK_NO_MEMORY;
+    *slabs =
+        (pk_slabs){pk_host_array(context, ranks + 1, sizeof(int64_t)), pk_host_array(context, ranks + 1, sizeof(float)),
+                   .counts = pk_host_array(context, ranks, sizeof(int64_t)), .step = first_step};
+    if (!slabs->homes || !slabs->cuts || !slabs->counts) return PK_NO_MEMORY;
+    slabs->homes[pk_rank(context)] = first_row;
+    PK_TRY(pk_all_sum(context, slabs->homes, ranks));
+    slabs->homes[ranks] = flock->total;
+    PK_TRY(hold_start(flock, boids, first_row));
+    pk_scratch_rewind(context, 0); /* the start is no longer needed */
+    PK_TRY(place_cuts(flock));
+    place_slab(flock);
+    PK_TRY(send_held(flock, is_seen_by));
+    pk_status status = settle(flock, NULL, 0);
+    drop_host_copies(slabs);
+    return status;
+}
+
+void pk_end_slabs(pk_slabs *slabs) {
+    if (slabs) drop_host_copies(slabs), free(slabs->homes), free(slabs->cuts), free(slabs->counts);
+    free(slabs);
+}
