@@ -63,8 +63,12 @@ static bool print_payload(const printer *print, const answers *batch) {
     size_t width = (size_t)print->payload.columns;
     const char **cells = allocate(answer_count(batch) + 1, width * sizeof *cells);
     pk_column *columns = allocate(width, sizeof *columns);
+    bool floats = true; /* a plain array has one type, and no integer stands for a missing neighbour */
+    for (size_t column = 0; column < width; column++)
+        floats &= type_of_payload(print->payload, (int)column) == PK_TEXT_OF_FLOATS;
     for (size_t column = 0; column < width; column++) {
-        columns[column] = (pk_column){print->payload.names[column], PK_TEXT, cells + column, width * sizeof *cells};
+        columns[column] = (pk_column){print->payload.names[column], floats ? PK_TEXT_OF_FLOATS : PK_TEXT,
+                                      cells + column, width * sizeof *cells};
         for (size_t i = 0; i < answer_count(batch); i++)
             cells[i * width + column] =
                 batch->rows[i] < 0 ? "" : print->payload.cells[(size_t)batch->rows[i] * width + column];

@@ -41,7 +41,8 @@ typedef struct {
 static void name_coordinates(conversion *run, int dims) {
     bool own = dims > 3 || strcmp(pk_writer_format(run->output), "ply") != 0;
     for (int axis = 0; axis < dims; axis++) {
-        const char *name = run->columns[axis].name = pk_reader_coordinate(run->input, axis);
+        const char *name = run->columns[axis].name =
+            pk_reader_column(run->input, pk_reader_coordinate(run->input, axis));
         own &= *name && (axis == 0 || strcmp(name, run->columns[axis - 1].name) != 0);
     }
     for (int axis = 0; axis < dims && !own; axis++)
@@ -62,7 +63,7 @@ static bool write_batch(conversion *run, const pk_points *points) {
         run->columns[axis] = (pk_column){run->columns[axis].name, points->type, first, points->stride};
     }
     for (int i = 0; i < payload.columns; i++)
-        run->columns[points->dims + i] = (pk_column){payload.names[i], PK_TEXT, cells + i, width};
+        run->columns[points->dims + i] = (pk_column){payload.names[i], type_of_payload(payload, i), cells + i, width};
     pk_records records = {sizeof records, points->count, run->columns, points->dims + payload.columns, 0, NULL};
     begin_phase("write");
     /* Points by themselves are a table in NPY even if they have one column. */
@@ -96,19 +97,19 @@ static void print_line(const conversion *run, const char *key, pk_type type, con
 }
 
 /* Columns without names are given by number. */
-static void print_names(const conversion *run, const char *key, const char *(*name_of)(const pk_reader *, int32_t),
-                        int dims) {
+static void print_names(const conversion *run, const char *key, bool coordinates) {
     int count = 0;
-    while (name_of(run->input, count)) count++;
+    while (coordinates ? pk_reader_coordinate(run->input, count) >= 0 : pk_reader_column(run->input, count) != NULL)
+        count++;
     const char **names = allocate((size_t)count, sizeof *names);
-    axis_name *made_up = allocate((size_t)count, sizeof *made_up);
+    axis_name *numbers = allocate((size_t)count, sizeof *numbers);
     for (int i = 0; i < count; i++) {
-        snprintf(made_up[i], sizeof *made_up, "%d", i + 1);
-        if (dims) pk_name_axis(i, dims, made_up[i]);
-        names[i] = *name_of(run->input, i) ? name_of(run->input, i) : made_up[i];
+        int column = coordinates ? pk_reader_coordinate(run->input, i) : i;
+        snprintf(numbers[i], sizeof *numbers, "%d", column + 1);
+        names[i] = *pk_reader_column(run->input, column) ? pk_reader_column(run->input, column) : numbers[i];
     }
     print_line(run, key, PK_TEXT, names, count);
-    free(names), free(made_up);
+    free(names), free(numbers);
 }
 
 static void print_corner(const conversion *run, const char *key, const double *corner, pk_points shape) {
@@ -122,9 +123,9 @@ static void print_info(const conversion *run, pk_points shape) {
     print_line(run, "format", PK_TEXT, &(const char *){pk_reader_format(run->input)}, 1);
     print_line(run, "count", PK_INT64, &run->count, 1);
     if (run->skipped) print_line(run, "skipped", PK_INT64, &run->skipped, 1);
-    print_names(run, "columns", pk_reader_column, 0);
+    print_names(run, "columns", false);
     print_line(run, "dims", PK_INT32, &shape.dims, 1);
-    print_names(run, "coordinates", pk_reader_coordinate, shape.dims);
+    print_names(run, "coordinates", true);
     print_line(run, "type", PK_TEXT, &(const char *){shape.type == PK_FLOAT ? "float" : "double"}, 1);
     print_corner(run, "low", run->low, shape), print_corner(run, "high", run->high, shape);
 }

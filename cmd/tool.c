@@ -53,7 +53,7 @@ static const option_entry COMMON_OPTIONS[] = {
     {"output", 'o', "FILE", parse_text, &output_path,
      .help = "write there, whole or not at all; the extension picks the format"},
     {"to", 0, "FORMAT", parse_text, &output_format,
-     .help = "the output's format: txt (default), csv, npy, ply, xyz, vtk or kdt"},
+     .help = "the output's format, such as txt (default), csv, npy or ply"},
     {"precision", 0, "single|double", parse_precision, &read_options.precision,
      .help = "default: single for float32 data, double for all else"},
     {"device", 0, "auto|cpu|gpu|gpu:N", parse_device, &device_options.device,

@@ -34,6 +34,10 @@ pk_writer *open_output(void);
 const char *output_name(void);
 pk_writer *open_output_at(const char *path);
 
+static inline pk_type type_of_payload(pk_payload payload, int column) {
+    return payload.types ? payload.types[column] : PK_TEXT;
+}
+
 /* Reports the device and the size of the problem, ahead of the tool's own results. */
 void report_problem(int64_t points, int dims);
 

@@ -103,8 +103,10 @@ typedef enum {
     PK_FLOAT,
     PK_DOUBLE,
     PK_INT32,
-    PK_INT64, /* this and the next are for columns to write, never for points */
-    PK_TEXT   /* each value is a const char * */
+    PK_INT64,           /* this and the rest are for columns to write, never for points */
+    PK_TEXT,            /* each value is a const char *; a binary format needs them to be numbers, and holds doubles */
+    PK_TEXT_OF_FLOATS,  /* the same, but it holds floats */
+    PK_TEXT_OF_INTEGERS /* or int64_t */
 } pk_type;
 
 size_t pk_type_size(pk_type type);
@@ -218,6 +220,7 @@ typedef struct {
     int32_t columns;
     const char *const *names;
     const char *const *cells; /* row r's are cells[r * columns] on */
+    const pk_type *types;     /* of text, for each column; NULL if all are PK_TEXT */
 } pk_payload;
 
 /* Rows of a file that were left out of its points: their places among all its rows, in order. */
@@ -247,7 +250,7 @@ typedef struct {
 #define PK_TREE_IMAGE_INIT                                                                                             \
     {                                                                                                                  \
         sizeof(pk_tree_image), PK_BALANCED, PK_CYCLE, 0, {NULL, 0, 0, PK_FLOAT, 0}, NULL, NULL, NULL, NULL, NULL,      \
-            {0, NULL, NULL}, {                                                                                         \
+            {0, NULL, NULL, NULL}, {                                                                                   \
             NULL, 0                                                                                                    \
         }                                                                                                              \
     }
@@ -487,9 +490,10 @@ int64_t pk_reader_estimate(const pk_reader *reader);
 /* The share of the file that has been read, or -1 for a pipe. Any thread may ask, at any time. */
 double pk_reader_progress(const pk_reader *reader);
 const char *pk_reader_format(const pk_reader *reader);
-/* The name of one of the file's columns, or of a coordinate: "" if it has none, and NULL past the last. */
+/* The name of one of the file's columns, from 0: "" if it has none, and NULL past the last. */
 const char *pk_reader_column(const pk_reader *reader, int32_t column);
-const char *pk_reader_coordinate(const pk_reader *reader, int32_t axis);
+/* The column that a coordinate comes from, or -1. */
+int32_t pk_reader_coordinate(const pk_reader *reader, int32_t axis);
 /* What follows "# pointkit-KEY " on one of the lines that a text begins with, or NULL. */
 const char *pk_reader_setting(const pk_reader *reader, const char *key);
 /* The kept columns of the latest read, skipped rows included; of a tree file, its own. */

@@ -37,6 +37,33 @@ reads 'a header in a comment with a label' '1 2 3 9' '# columns: x y z\n1 2 3 9\
 reads "a chemist's XYZ" '1 2 3|3 4 5' '2\nwater\nH 1 2 3\nO 3 4 5\n'
 reads 'a title with a number in it' '1 2|3 4' 'Plot 4\n1 2\n3 4\n'
 reads 'nothing' '' ''
+reads 'empty cells between tabs, without a header' '1 2 3|7 8 9' '1\t2\t3\n4\t\t6\n\t5\t6\n7\t8\t9\n' --skip-invalid
+reads 'tabs that align' '1 2|3 4' '1\t\t2\n3\t\t4\n' '-c 1,2'
+reads 'a first row with a word where others have a number' '100.5 200.5|101.5 201.5' 'BM1,100.5,200.5,BENCH\n2,101.5,201.5,TREE\n' '-c 2,3'
+reads 'commas in a quoted cell between spaces' '1 2|3 4' '1 2 "5,6,7,8"\n3 4 "5,6,7,8"\n'
+reads "R's row names" '1.5 2.5|4.5 5.5' '"a" "b"\n"1" 1.5 2.5\n"2" 4.5 5.5\n'
+reads 'an index without a name' '1.5 2.5|4.5 5.5' ' x y\n0 1.5 2.5\n1 4.5 5.5\n'
+reads 'a title that is one word short is no header' '1 2 3|2 5 6' 'Plot four\n1 2 3\n2 5 6\n'
+reads 'a comment under a header in a comment' '1 2' '# id x y\n# in metres UTM\n7 1 2\n'
+reads 'an empty last cell in the first row' '1.5 2.5|3.5 4.5' '1.5,2.5,\n3.5,4.5,note\n'
+reads 'one column of decimal commas' '1.5|2.5' '1,5\n2,5\n' --decimal-comma
+reads 'quoted decimal commas' '1.5 2.5' 'x,y\n"1,5","2,5"\n'
+reads 'decimal commas in payload' 'x,y,w|1.5,2,-3.5' 'x;y;w\n1,5;2;-3,5\n' '--keep w --to csv'
+reads 'bars' '1 2' 'x|y\n1|2\n'
+reads "Fortran's long exponents" '1e-101 2' '0.1-100 2\n'
+reads 'lone CR, and a last LF' '1 2|3 4' '1 2\r3 4\r\n'
+reads 'frames under a comment' '5 6' '# run A\n# step 0\n1 2\n# step 2\n5 6\n'
+reads "a chemist's frames, titled with numbers" '4 5 6' '1\n-76.4\nO 1 2 3\n1\n-76.5\nO 4 5 6\n'
+rejects 'a typo in the first row' ":1: '1.5O'" '1.5O 2.5\n3.5 4.5\n5 6\n'
+rejects "Windows' NaN in the first row" ":1: '1.#QNAN'" '1.#QNAN 1.#QNAN\n1 2\n4 5\n'
+rejects 'degrees' ':1: .*column 1' '1.5\xc2\xb0,2.5\xc2\xb0\n3,4\n'
+rejects 'quoted thousands' ':1: .*may be thousands' '"1,234","5,678"\n'
+rejects 'a header that does not fit' ':1: this header .* 3 columns' 'id,x,y,note\n7,1,2\n8,3,4\n'
+# notes NAME PATTERN PRINTF-FORMAT [OPTIONS]
+notes() { prints "$1" 1 "printf -- '$3' | points-convert ${4:-} 2>&1 | grep -c '$2'"; }
+notes 'a first row that could be a header' 'line 1 is taken as a point' '0,1\n1.5,2.5\n'
+notes 'a name that begins like a comment' 'line 3, .*not as a row' 'name,x,y\nb,3,4\n#3,5,6\n'
+notes 'a row of empty cells' 'line 3, .*not as a row' 'x,y\n1,2\n,\n3,4\n' --skip-invalid
 reads 'a header alone' '' 'x,y\n'
 reads 'a row of units under the header' '2 1' 'y,x,i\nm,m,dB\n1,2,3\n'
 reads 'the first three, by the name of the format' '1 2 3' '1 2 3 4 5 6\n' '--from xyz'

@@ -77,6 +77,14 @@ prints 'CSV keeps names' 'lon,lat,"the place"|2,1,"'"'"'=a"' "printf 'lat,lon,th
 prints 'a skipped row takes its payload along' '1 a|3 c' "printf '1 a\nnan b\n3 c\n' | points-convert -q --skip-invalid -c 1 --keep 2"
 refuses 'an integer that a double would change' 1 "'9007199254740993'" 'echo 1 9007199254740993 | points-convert --keep 2 --to ply'
 
+prints 'floats that are kept stay floats' '0.10000000149011612' \
+    "perl -e 'print pack q(f<*), 5, 0.1' | points-convert --from f32:2 --keep 2 --to npy | points-convert -c 2 --precision double"
+prints 'a kept column does not take a name from a coordinate' '1 3' \
+    "printf 'x,y,z\n1,2,3\n' | points-convert -c x,z --keep y --to ply | points-convert -q"
+prints 'appended PLY has an x and a y' '2 1' "printf 'lat,lon\n1,2\n' | kmeans 1 -c lon,lat --append --to ply | points-convert -q"
+prints 'OBJ under a long comment' '1 2 3' "{ seq -f '# %g' 30000; printf 'v 1 2 3\nvn 0 0 1\n'; } | points-convert"
+refuses 'a compressed name for output' 2 'never compressed' 'points-convert mesh.obj -o out.csv.gz'
+
 round_trip() {
     points-gen mixture 1500000 --dims "$2" --precision "$3" -o many.npy
     points-convert many.npy --to "$1" | points-convert -q --precision "$3" --to npy | cmp - many.npy
@@ -92,7 +100,7 @@ others_read_ours() {
     "$PYTHON" - << 'END'
 import numpy as np, plyfile
 rows = np.load("colours.npy")
-assert rows.dtype.names == ("X", "Y", "Z", "red_4", "it_s é", "red") and rows["red"].tolist() == [7, 8]
+assert rows.dtype.names == ("X", "Y", "Z", "red", "it_s é", "red_6") and rows["red_6"].tolist() == [7, 8]
 vertex = plyfile.PlyData.read("colours.ply")["vertex"]
 assert vertex["x"].tolist() == [1, 4] and vertex["red"].dtype == np.uint8 and vertex["label"].tolist() == [0, 1]
 END

@@ -127,6 +127,7 @@ refuses 'a rule without its weight' 2 '--cohesion must be' 'boids-sim -n 5 --coh
 refuses 'a negative radius' 2 'separation radius' 'boids-sim -n 5 --separation -1,1'
 refuses 'a weight that is not a number' 2 'alignment weight' 'boids-sim -n 5 --alignment 1,nan'
 refuses 'no box' 2 '--extent must be' 'boids-sim -n 5 --extent 0'
+prints 'a radius that takes in everyone' 0.013 "printf '1 2 3\n2.3 2 3\n' | boids-sim --steps 1 --separation 0,0 --cohesion 1e9,0.01 | awk 'NR == 1 { printf \"%.3f\", \$4 }'"
 prints 'a wall turns a boid back' '99.5 0 0 -1 0 0' 'echo 99.5 0 0 1 0 0 | boids-sim --steps 1 --dt 1 --boundary reflect'
 prints 'a torus keeps the overshoot' '-99.5 0 0 1 0 0' 'echo 99.5 0 0 1 0 0 | boids-sim --steps 1 --dt 1 --boundary periodic'
 prints 'half a torus away is out of sight' '0 0|0 0' "printf -- '-2.5 0\n2.5 0\n' | boids-sim --steps 1 --dims 2 --extent 5 --boundary periodic | cut -d ' ' -f 3-"

@@ -66,6 +66,9 @@ for format in txt xyz npy; do
 done
 check 'a cut text frame is left out' cut_frame_is_left_out txt
 check 'a cut XYZ frame is left out' cut_frame_is_left_out xyz
+check 'a cut NPY frame is left out' cut_frame_is_left_out npy
+prints 'a closed pipe ends a run with a log' '# step 0' 'boids-sim -n 100 --steps 1e12 --every 1 --log open.csv | head -n 1'
+prints "a closed log ends the run, without a state that it never reached" 'step' 'boids-sim -n 100 --steps 1e12 --log - -o unreached | head -c 4; test ! -e unreached'
 refuses 'a frame of a file without frames' 1 'no frame 1: the file has 1' 'kmeans --frame 1 at10'
 refuses 'a fault in a frame has its line' 1 'stdin:4: ' "printf '# step 0\n1 2\n# step 1\n3 nan\n' | kmeans 1 -c 1,2"
 refuses 'many frames in one VTK file' 2 'needs a %d' 'boids-sim -n 5 --every 1 -o flock.vtk'

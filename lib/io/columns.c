@@ -125,6 +125,10 @@ static pk_status take_by_default(pk_reader *reader, const pk_read_options *optio
         return PK_OK;
     }
     bool first_three = reader->format == &pk_xyz_format && !options->velocities;
+    if (reader->text.unfit_header && !first_three)
+        return pk_refuse_line(reader, reader->text.unfit_header,
+                              "this header does not have a name for each of the %d columns; -c chooses them by number",
+                              reader->field_count);
     for (int i = 0; i < reader->field_count && !(first_three && reader->dims == 3); i++)
         if (reader->fields[i].numeric && reader->fields[i].kept == NO_SLOT && reader->fields[i].slot != RESERVED &&
             !is_index(reader, i))

@@ -20,6 +20,19 @@ static pk_status refuse_packed(const pk_source *source) {
     return PK_OK;
 }
 
+/* Buffers past any comments, so that there is something to recognise. */
+static pk_status look_past_comments(pk_source *source) {
+    for (;;) {
+        pk_span text = {source->begin, source->end}, line = {NULL, NULL};
+        while (text.begin < text.end && (line.begin == line.end || *line.begin == '#'))
+            line = pk_trimmed(pk_take_line((pk_dialect){' ', '\n'}, &text));
+        if (text.begin < text.end || (line.begin < line.end && *line.begin != '#') || source->exhausted ||
+            pk_buffered(source) > LONGEST_LINE)
+            return PK_OK;
+        PK_TRY(pk_source_fill(source, 2 * pk_buffered(source) + 1));
+    }
+}
+
 pk_status pk_detect_format(pk_reader *reader, const char *path) {
     pk_source *source = &reader->source;
     const pk_format *by_name = reader->format ? reader->format : pk_format_by_extension(path);
@@ -27,6 +40,7 @@ pk_status pk_detect_format(pk_reader *reader, const char *path) {
     if (!by_name || !by_name->headerless) {
         PK_TRY(pk_source_decode(source));
         if (pk_buffered(source) >= 3 && memcmp(source->begin, "\xef\xbb\xbf", 3) == 0) source->begin += 3;
+        PK_TRY(look_past_comments(source));
     }
     /* Naming a kind of text does not turn frames or a tree, which are text too, into a table. */
     const pk_format *by_content = pk_format_by_signature(source->begin, pk_buffered(source));

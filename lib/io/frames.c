@@ -47,20 +47,28 @@ static bool is_step_line(pk_span line) {
            pk_parse_integer(line.begin + strlen(STEP_MARK), pk_trimmed(line).end, &step);
 }
 
+/* Other comments may stand above it. */
 static bool begins_with_step(const char *bytes, size_t count) {
-    return is_step_line(pk_take_line((pk_dialect){' ', '\n'}, &(pk_span){bytes, bytes + count}));
+    for (pk_span text = {bytes, bytes + count}; text.begin < text.end;) {
+        pk_span line = pk_take_line((pk_dialect){' ', '\n'}, &text);
+        if (is_step_line(line)) return true;
+        if (!pk_is_empty_row(line) && !pk_comment_mark(line)) break;
+    }
+    return false;
 }
 
 /* The last frame is whole if it has the rows of the one before. */
 static pk_status measure_frame(pk_reader *reader, int64_t first_line, pk_text_frame *frame, bool *whole) {
     int64_t rows_before = frame->rows;
+    bool headed = false;
     for (frame->rows = 0;; frame->lines++) {
         pk_span line;
         size_t end = frame->end;
         PK_TRY(pk_peek_line(reader, &end, first_line + frame->lines, &line));
         *whole = line.begin || frame->rows >= rows_before;
         bool cut_mark = line.begin && line.end == reader->source.end && *line.begin == '#';
-        if (!line.begin || (frame->lines > 0 && (is_step_line(line) || cut_mark))) return PK_OK;
+        if (!line.begin || (headed && (is_step_line(line) || cut_mark))) return PK_OK;
+        headed |= is_step_line(line);
         frame->rows += !pk_is_empty_row(line) && !pk_comment_mark(line);
         frame->end = end, frame->ended = line.end < reader->source.end;
     }

@@ -138,7 +138,7 @@ static pk_status index_payload(pk_reader *reader, const kdt_header *header, cons
         text = memchr(text, '\0', (size_t)(end - text));
         if (!text) return refuse_damaged(&reader->source, "its payload is short");
     }
-    reader->tree.image.payload = (pk_payload){(int32_t)columns, names, names + columns};
+    reader->tree.image.payload = (pk_payload){(int32_t)columns, names, names + columns, NULL};
     return PK_OK;
 }
 

@@ -20,8 +20,7 @@ PK_INLINE size_t pk_span_length(pk_span span) { return (size_t)(span.end - span.
 PK_INLINE bool pk_span_is(pk_span span, const char *text) {
     return pk_span_length(span) == strlen(text) && !memcmp(span.begin, text, strlen(text));
 }
-PK_INLINE bool pk_is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
-PK_INLINE bool pk_has_decimal_commas(pk_dialect dialect) { return dialect.separator != ','; }
+PK_INLINE bool pk_is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
 PK_INLINE pk_span pk_trimmed(pk_span span) {
     while (span.begin < span.end && pk_is_blank(*span.begin)) span.begin++;
@@ -57,8 +56,9 @@ PK_INLINE bool pk_is_empty_row(pk_span line) {
 
 /* What programs write for a missing number. */
 PK_INLINE bool pk_is_missing_mark(pk_span field) {
-    static const char *const marks[] = {"na", "n/a", "#n/a", "null",    "none",    "?",
-                                        "-",  "--",  ".",    "#div/0!", "#value!", "#num!"};
+    static const char *const marks[] = {"na",      "n/a",      "#n/a",   "null",    "none",    "?",
+                                        "-",       "--",       ".",      "#div/0!", "#value!", "#num!",
+                                        "1.#qnan", "-1.#qnan", "1.#ind", "-1.#ind", "1.#inf",  "-1.#inf"};
     for (size_t i = 0; i < PK_LENGTH(marks); i++)
         if (pk_span_length(field) == strlen(marks[i]) && strncasecmp(field.begin, marks[i], strlen(marks[i])) == 0)
             return true;

@@ -12,7 +12,7 @@ typedef struct {
 /* ---- As much of Python's literals as NumPy writes ---- */
 
 static bool take_mark(pk_span *text, const char *mark) {
-    while (text->begin < text->end && (pk_is_blank(*text->begin) || *text->begin == '\n')) text->begin++;
+    while (text->begin < text->end && pk_is_blank(*text->begin)) text->begin++;
     if (pk_span_length(*text) < strlen(mark) || memcmp(text->begin, mark, strlen(mark)) != 0) return false;
     text->begin += strlen(mark);
     return true;
@@ -134,7 +134,7 @@ static pk_status describe_plain(pk_reader *reader, const npy_header *header) {
     pk_field field;
     if (!parse_type(header->type, &field)) return refuse_header(reader);
     if (!field.numeric)
-        return pk_refuse(&reader->source, "the array's type, '%.*s', is not one of real numbers",
+        return pk_refuse(&reader->source, "the array's type, '%.*s', is not one of integers or floats of up to 64 bits",
                          (int)PK_MIN(pk_span_length(header->type), 20), header->type.begin);
     PK_TRY(pk_make_fields(reader, header->shape.count > 1 ? header->shape.sizes[header->shape.count - 1] : 1));
     for (int i = 0; i < reader->field_count; i++, field.offset += (size_t)field.bytes) reader->fields[i] = field;
@@ -153,10 +153,13 @@ static bool holds_frames(const pk_reader *reader, const npy_header *header) {
 
 static pk_status go_to_frame(pk_reader *reader, int64_t frames) {
     int64_t bytes = 0;
-    PK_TRY(pk_settle_frame(reader, frames));
-    if (__builtin_mul_overflow(reader->promised, (int64_t)reader->binary.record_bytes, &bytes) ||
-        __builtin_mul_overflow(bytes, reader->frames.wanted, &bytes))
+    int64_t present = pk_source_remaining(&reader->source);
+    if (__builtin_mul_overflow(reader->promised, (int64_t)reader->binary.record_bytes, &bytes))
         return refuse_header(reader);
+    if (present >= 0 && bytes > 0 && present / bytes < frames)
+        frames = present / bytes, pk_add_note(reader, "the file is cut short after %" PRId64 " frames", frames);
+    PK_TRY(pk_settle_frame(reader, frames));
+    if (__builtin_mul_overflow(bytes, reader->frames.wanted, &bytes)) return refuse_header(reader);
     return pk_source_skip(&reader->source, bytes);
 }
 

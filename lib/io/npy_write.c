@@ -1,5 +1,5 @@
 /* Columns of one type make a plain array, and others one with fields. Integers are widened to 64 bits, as NumPy's own
- * indices are, and text must be numbers, which become doubles. */
+ * indices are, and text must be numbers. */
 #include <inttypes.h>
 
 #include "io/npy.h"
@@ -8,7 +8,7 @@
 enum { COUNT_WIDTH = 19, PREAMBLE = 10, ALIGNMENT = 64 };
 
 static const char *type_name(pk_type type) {
-    return type == PK_FLOAT ? "f4" : type == PK_INT32 || type == PK_INT64 ? "i8" : "f8";
+    return pk_binary_type(type) == PK_FLOAT ? "f4" : pk_binary_type(type) == PK_DOUBLE ? "f8" : "i8";
 }
 
 static bool is_plain(const pk_records *records) {
@@ -20,10 +20,8 @@ static bool is_plain(const pk_records *records) {
 /* The header is Python, so a name must stay a string. NumPy needs each to be there, and to differ from the others. */
 static void print_name(FILE *text, const pk_records *records, int column) {
     const char *name = records->columns[column].name;
-    bool distinct = *name;
-    for (int i = column + 1; i < records->column_count; i++) distinct &= strcmp(name, records->columns[i].name) != 0;
     for (; *name; name++) fputc((unsigned char)*name < ' ' || *name == '\'' || *name == '\\' ? '_' : *name, text);
-    if (!distinct) fprintf(text, "_%d", column + 1);
+    if (pk_needs_number(records, column)) fprintf(text, "_%d", column + 1);
 }
 
 static void print_dict(FILE *text, pk_writer *writer, const pk_records *records) {
@@ -78,12 +76,12 @@ void pk_print_npy_count(char *place, int64_t count) {
 static char *pack_groups(const pk_records *records, int64_t first, int64_t end, char *bytes) {
     for (int64_t group = first; group < end; group++)
         for (const pk_column *column = records->columns; column < records->columns + records->column_count; column++) {
-            const void *value = pk_value_at(column, group);
-            int64_t widened = 0;
-            double number = 0;
-            if (column->type == PK_INT32) widened = *(const int32_t *)value, value = &widened;
-            if (column->type == PK_TEXT) pk_number_in_cell(pk_cell_at(column, group), &number), value = &number;
-            bytes = column->type == PK_FLOAT ? mempcpy(bytes, value, 4) : mempcpy(bytes, value, 8);
+            pk_number value = {0};
+            const void *stored = pk_value_at(column, group);
+            if (column->type == PK_INT32 || pk_is_text(column->type))
+                pk_binary_value(column, group, &value), stored = &value;
+            bytes = column->type == PK_FLOAT || column->type == PK_TEXT_OF_FLOATS ? mempcpy(bytes, stored, 4)
+                                                                                  : mempcpy(bytes, stored, 8);
         }
     return bytes;
 }

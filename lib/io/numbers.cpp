@@ -33,6 +33,12 @@ const char *past_plus(const char *begin, const char *end) {
     return begin + (end - begin > 1 && begin[0] == '+' && begin[1] != '-');
 }
 
+/* Fortran drops the letter of an exponent that has three digits: 0.1234-100. */
+bool is_bare_exponent(const char *text, const char *last, const char *sign, const char *end) {
+    return end - sign == 4 && (*sign == '-' || *sign == '+') && last > text && last[-1] >= '0' && last[-1] <= '9' &&
+           std::memchr(text, '.', last - text);
+}
+
 template <class Number> char *print(char *text, const void *value) {
     Number number;
     std::memcpy(&number, value, sizeof number);
@@ -47,12 +53,13 @@ const char *pk_take_real(const char *begin, const char *end, pk_type type, doubl
 
 bool pk_parse_real(const char *begin, const char *end, bool decimal_comma, pk_type type, double *value) {
     if (parse_as(type, begin, end, value)) return true;
-    char text[LONGEST_REWRITTEN], *last = text;
+    char text[LONGEST_REWRITTEN + 1], *last = text;
     while (begin < end && *begin == ' ') begin++; /* which quotes can keep */
     while (begin < end && end[-1] == ' ') end--;
     begin = past_plus(begin, end);
     if (begin == end || end - begin > LONGEST_REWRITTEN) return false;
     for (; begin < end; begin++) {
+        if (is_bare_exponent(text, last, begin, end)) *last++ = 'e';
         *last = *begin;
         if (*begin == 'D' || *begin == 'd') *last = 'e';
         if (*begin == ',' && decimal_comma) *last = '.';

@@ -37,6 +37,8 @@ static pk_status open_obj(pk_reader *reader) {
         reader->text.row_bytes = 3 * length; /* a mesh has about two faces for each vertex */
         if (!line.begin || (pk_take_field(WORDS, &line, &word) && pk_span_is(word, "v"))) break;
     }
+    if (!line.begin && reader->text.lines_read)
+        pk_add_note(reader, "no line begins with v, so as OBJ it has no points");
     size_t values = 0;
     while (pk_take_field(WORDS, &line, &word)) values++;
     for (size_t i = 0; i < PK_MAX(PK_MIN(values, PK_LENGTH(names)), 3); i++)

@@ -44,19 +44,26 @@ pk_status pk_keep_binary(pk_bytes *cells, const pk_field *field, const unsigned 
     return room && pk_append(cells, text, (size_t)(end - text)) ? PK_OK : PK_NO_MEMORY;
 }
 
+static pk_type type_of_text(const pk_field *field) {
+    if (!field->numeric || !field->bytes || field->scale) return PK_TEXT;
+    if (field->kind == 'f') return field->bytes <= 4 ? PK_TEXT_OF_FLOATS : PK_TEXT;
+    return field->kind == 'i' || field->bytes < 8 ? PK_TEXT_OF_INTEGERS : PK_TEXT;
+}
+
 pk_status pk_index_payload(pk_reader *reader, const int32_t *rows) {
     pk_payload *view = &reader->payload.view;
     size_t width = (size_t)view->columns;
     if (width == 0) return PK_OK;
     int64_t count = reader->batch_rows + pk_skipped_in_batch(reader);
-    free((void *)view->names), free((void *)view->cells);
+    free((void *)view->names), free((void *)view->cells), free((void *)view->types);
+    pk_type *types = pk_host_array(reader->context, width, sizeof *types);
     const char **names = pk_host_array(reader->context, width, sizeof *names);
     const char **cells = pk_host_array(reader->context, (size_t)count * width, sizeof *cells);
-    view->names = names, view->cells = cells;
-    if (!names || !cells) return PK_NO_MEMORY;
+    view->names = names, view->cells = cells, view->types = types;
+    if (!names || !cells || !types) return PK_NO_MEMORY;
     const pk_field *end = reader->fields + reader->field_count;
     for (const pk_field *field = reader->fields; field < end; field++)
-        if (field->kept != NO_SLOT) names[field->kept] = field->name;
+        if (field->kept != NO_SLOT) names[field->kept] = field->name, types[field->kept] = type_of_text(field);
     const char *cell = reader->payload.text.data;
     for (size_t i = 0; rows && i < (size_t)count * width; i++) cells[i] = ""; /* a tree's text has no skipped rows */
     for (int64_t i = 0; i < (rows ? reader->batch_rows : count); i++)

@@ -1,5 +1,5 @@
-/* Each record is a vertex, in binary. PLY has neither text nor 64-bit integers, so both become doubles; but viewers
- * want colours as bytes. */
+/* Each record is a vertex, in binary. PLY has no 64-bit integers, so those become doubles; and viewers want colours as
+ * bytes. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -8,37 +8,32 @@
 
 enum { COUNT_BYTES = 36 };
 
-static bool is_byte(const char *cell) {
-    double value = 0;
-    return pk_number_in_cell(cell, &value) && value >= 0 && value <= UINT8_MAX && value == floor(value);
-}
+/* Our own kind of column, which pk_write_ply() gives to colours: text of integers that fit in a byte. */
+#define COLOUR ((pk_type)(PK_TEXT_OF_INTEGERS + 1))
 
-static bool is_colour(const pk_records *records, const pk_column *column) {
+static bool is_colour(const pk_records *records, pk_column column) {
     static const char *const names[] = {"red", "green", "blue", "alpha"};
     bool colour = false;
+    pk_number value;
     for (size_t i = 0; i < PK_LENGTH(names); i++)
-        colour |= column->type == PK_TEXT && strcmp(column->name, names[i]) == 0;
+        colour |= pk_is_text(column.type) && strcmp(column.name, names[i]) == 0;
+    column.type = COLOUR;
     for (int64_t group = 0; colour && group < pk_group_count(records); group++)
-        colour = is_byte(pk_cell_at(column, group));
+        colour = pk_binary_value(&column, group, &value) && value.integer >= 0 && value.integer <= UINT8_MAX;
     return colour;
 }
 
-/* Our own kind of column, which pk_write_ply() gives to colours. */
-#define COLOUR ((pk_type)(PK_TEXT + 1))
-
 static const char *type_name(pk_type type) {
-    return type == PK_FLOAT ? "float" : type == PK_INT32 ? "int" : type == COLOUR ? "uchar" : "double";
+    return pk_binary_type(type) == PK_FLOAT ? "float" : type == PK_INT32 ? "int" : type == COLOUR ? "uchar" : "double";
 }
 
 /* A name must be one word of ASCII, and differ from the others. Repeated columns are numbered from 1. */
 static void print_property(FILE *text, const pk_records *records, int column, int group) {
     const char *name = records->columns[column].name;
-    bool distinct = *name;
-    for (int i = column + 1; i < records->column_count; i++) distinct &= strcmp(name, records->columns[i].name) != 0;
     fprintf(text, "property %s ", type_name(records->columns[column].type));
     if (*name >= 'X' && *name <= 'Z' && !name[1]) fputc(*name++ - 'X' + 'x', text); /* as viewers expect */
     for (; *name; name++) fputc(*name > ' ' && *name <= '~' ? *name : '_', text);
-    if (!distinct) fprintf(text, "_%d", column + 1);
+    if (pk_needs_number(records, column)) fprintf(text, "_%d", column + 1);
     fprintf(text, "%.0d\n", records->repeat > 1 ? group : 0);
 }
 
@@ -62,15 +57,16 @@ void pk_print_ply_count(char *place, int64_t count) {
 static char *pack_groups(const pk_records *records, int64_t first, int64_t end, char *bytes) {
     for (int64_t group = first; group < end; group++)
         for (const pk_column *column = records->columns; column < records->columns + records->column_count; column++) {
-            const void *value = pk_value_at(column, group);
-            double number = 0;
-            if (column->type == PK_INT64) number = (double)*(const int64_t *)value, value = &number;
-            if (column->type >= PK_TEXT) pk_number_in_cell(pk_cell_at(column, group), &number), value = &number;
+            pk_number value = {0};
+            pk_binary_value(column, group, &value);
             if (column->type == COLOUR)
-                *bytes++ = (char)(unsigned char)number;
+                *bytes++ = (char)(unsigned char)value.integer;
+            else if (column->type == PK_INT32)
+                bytes = mempcpy(bytes, pk_value_at(column, group), 4);
+            else if (pk_binary_type(column->type) == PK_INT64)
+                bytes = mempcpy(bytes, &(double){(double)value.integer}, 8);
             else
-                bytes = column->type == PK_FLOAT || column->type == PK_INT32 ? mempcpy(bytes, value, 4)
-                                                                             : mempcpy(bytes, value, 8);
+                bytes = mempcpy(bytes, &value, pk_type_size(pk_binary_type(column->type)));
         }
     return bytes;
 }
@@ -81,7 +77,7 @@ static pk_status mark_colours(pk_writer *writer, const pk_records *records, pk_c
     if (!writer->colours) return PK_NO_MEMORY;
     for (int i = 0; i < records->column_count; i++) {
         columns[i] = records->columns[i];
-        bool colour = is_colour(records, &columns[i]);
+        bool colour = is_colour(records, columns[i]);
         if (!writer->header) writer->colours[i] = colour;
         if (writer->colours[i] && !colour)
             return pk_fail(writer->context, PK_BAD_INPUT,

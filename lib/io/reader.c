@@ -178,11 +178,11 @@ const char *pk_reader_column(const pk_reader *reader, int32_t column) {
     return reader->fields[column].name ? reader->fields[column].name : "";
 }
 
-const char *pk_reader_coordinate(const pk_reader *reader, int32_t axis) {
-    if (axis < 0 || axis >= reader->dims) return NULL;
+int32_t pk_reader_coordinate(const pk_reader *reader, int32_t axis) {
+    if (axis < 0 || axis >= reader->dims) return -1;
     for (int i = 0; i < reader->field_count && !reader->tree.present; i++)
-        if (reader->fields[i].slot == axis) return pk_reader_column(reader, i);
-    return "";
+        if (reader->fields[i].slot == axis) return i;
+    return axis;
 }
 
 const char *pk_reader_setting(const pk_reader *reader, const char *key) {
@@ -232,7 +232,8 @@ void pk_reader_close(pk_reader *reader) {
     for (size_t i = 0; i < PK_LENGTH(reader->tree.arrays); i++) free(reader->tree.arrays[i]);
     free(reader->fields), free(reader->batch), free(reader->text.marks), free(reader->text.settings.data),
         free(reader->skipped.rows.data);
-    free(reader->payload.text.data), free((void *)reader->payload.view.names), free((void *)reader->payload.view.cells);
+    free(reader->payload.text.data), free((void *)reader->payload.view.names), free((void *)reader->payload.view.cells),
+        free((void *)reader->payload.view.types);
     pk_source_close(&reader->source);
     free(reader);
 }

@@ -65,7 +65,9 @@ struct pk_reader {
     struct {
         pk_dialect dialect;
         int64_t lines_read, count_line;
-        bool decimal_commas; /* for certain; a comma that cannot part thousands is one anyway */
+        int64_t unfit_header; /* the line of one that is not as wide as the rows, or 0 */
+        bool noted_doubt;     /* about a line that was passed over */
+        bool decimal_commas;  /* for certain; a comma that cannot part thousands is one anyway */
         bool needs_last_line_end;
         bool more_follows; /* the promised rows, and it is not points */
         const char
@@ -158,6 +160,8 @@ pk_status pk_read_text(pk_reader *reader, int64_t wanted);
 
 /* For a format that has both: records if its fields have bytes. */
 pk_status pk_read_text_or_records(pk_reader *reader, int64_t wanted);
+
+/* text_lines.c */
 
 /* Buffers the line that begins `offset` bytes into the source's buffer, and moves the offset past it. At the end of
  * the file, line->begin is NULL. `number` is for the message if it is too long. */

@@ -15,7 +15,7 @@ static bool looks_like_formula(const char *cell) {
 /* Takes at most twice the cell's length and three more. */
 static char *print_cell(char *text, const char *cell, char separator) {
     bool guarded = separator == ',' && looks_like_formula(cell);
-    bool quoted = separator == ',' ? guarded || strpbrk(cell, ",;\" \t\r\n") : !*cell || strpbrk(cell, "\" \t\r\n");
+    bool quoted = guarded || strpbrk(cell, ",;|\" \t\r\n") || (!*cell && separator != ',');
     quoted |= pk_comment_mark((pk_span){cell, cell + strlen(cell)}) > 0;
     if (quoted) *text++ = '"';
     if (guarded) *text++ = '\'';
@@ -36,8 +36,8 @@ pk_status pk_write_cell(pk_writer *writer, const char *cell, char separator) {
 PK_INLINE char *print_group(const pk_records *records, int64_t group, char separator, char *text) {
     for (const pk_column *column = records->columns; column < records->columns + records->column_count; column++) {
         const void *value = pk_value_at(column, group);
-        text = column->type == PK_TEXT ? print_cell(text, *(const char *const *)value, separator)
-                                       : pk_print_number(text, column->type, value);
+        text = pk_is_text(column->type) ? print_cell(text, *(const char *const *)value, separator)
+                                        : pk_print_number(text, column->type, value);
         *text++ = separator;
     }
     return text;
@@ -78,7 +78,7 @@ static size_t most_group_bytes(const pk_records *records) {
     size_t total = 0;
     for (const pk_column *column = records->columns; column < records->columns + records->column_count; column++) {
         size_t longest = 0;
-        for (int64_t group = 0; column->type == PK_TEXT && group < pk_group_count(records); group++)
+        for (int64_t group = 0; pk_is_text(column->type) && group < pk_group_count(records); group++)
             longest = PK_MAX(longest, strlen(pk_cell_at(column, group)));
         total += PK_NUMBER_LENGTH + 2 * longest;
     }

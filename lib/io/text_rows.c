@@ -17,6 +17,7 @@ typedef struct {
     pk_line_mark *marks;      /* counted within the part */
     size_t mark_count, mark_capacity;
     pk_bytes cells, skipped; /* the second holds, as int64_t, the count of rows before each */
+    int64_t doubt;           /* the first line that was passed over though it looks like a row, or 0 */
     bool invalid;            /* the row being parsed */
     pk_status status;
     char fault[200];
@@ -44,8 +45,7 @@ static bool parse_field(const pk_reader *reader, text_part *part, int column, pk
         return true;
     }
     double value = 0;
-    bool number =
-        pk_parse_real(field.begin, field.end, pk_has_decimal_commas(reader->text.dialect), reader->type, &value);
+    bool number = pk_parse_real(field.begin, field.end, true, reader->type, &value);
     if (reader->skipped.allowed && (number ? !isfinite(value) : field.begin == field.end || pk_is_missing_mark(field)))
         return part->invalid = true;
     if (!number)
@@ -66,11 +66,17 @@ static bool parse_field(const pk_reader *reader, text_part *part, int column, pk
     return true;
 }
 
-static bool keep_field(text_part *part, int column, pk_span field, bool quoted) {
+/* A number with a decimal comma is kept with a point, as a clean file would have it. */
+static bool keep_field(const pk_reader *reader, text_part *part, int column, pk_span field, bool quoted) {
+    size_t before = part->cells.length;
     if (memchr(field.begin, '\0', pk_span_length(field)))
         return FAULT(part, "column %d holds a NUL byte, so it is not text", column + 1);
-    if (!pk_keep_text(&part->cells, field, quoted)) part->status = PK_NO_MEMORY;
-    return part->status == PK_OK;
+    if (!pk_keep_text(&part->cells, field, quoted)) return part->status = PK_NO_MEMORY, false;
+    char *comma = reader->fields[column].numeric ? strchr(part->cells.data + before, ',') : NULL;
+    if (comma && (reader->text.decimal_commas || !pk_may_have_thousands(field)) &&
+        pk_parse_real(field.begin, field.end, true, PK_DOUBLE, &(double){0}))
+        *comma = '.';
+    return true;
 }
 
 /* Nearly every row is plain numbers with a separator after each, and is read here in one pass. At anything else this
@@ -117,7 +123,7 @@ __attribute__((noinline)) static bool parse_row(const pk_reader *reader, text_pa
             return FAULT(part, "column %d opens a quote that its line does not close; a cell cannot hold a line break",
                          columns + 1);
         if (columns < reader->field_count && reader->fields[columns].kept != NO_SLOT &&
-            !keep_field(part, columns, field, field.begin > start && field.begin[-1] == '"'))
+            !keep_field(reader, part, columns, field, field.begin > start && field.begin[-1] == '"'))
             return false;
         if (columns < reader->field_count && reader->fields[columns].slot != NO_SLOT &&
             !parse_field(reader, part, columns, field, limit, row))
@@ -155,18 +161,28 @@ PK_INLINE bool is_row(const pk_reader *reader, pk_span *line) {
     return true;
 }
 
+/* A name such as #1 in the first column, or a row of empty cells where each is meant to keep its line. */
+static bool looks_like_row(const pk_reader *reader, pk_span line) {
+    if (reader->text.dialect.separator == ' ' || reader->field_count < 2) return false;
+    bool empty = pk_is_empty_row(line);
+    int cells = 0;
+    for (pk_span field; pk_take_field(reader->text.dialect, &line, &field);) cells++;
+    return cells == reader->field_count && (empty ? reader->skipped.allowed : !reader->fields[0].numeric);
+}
+
 PK_VECTORISED static void parse_part(const pk_reader *reader, text_part *shared) {
     bool may_be_plain = !reader->payload.view.columns && !reader->tags && !reader->text.decimal_commas;
     text_part part = *shared; /* threads must not write beside each other */
     size_t row_bytes = pk_row_bytes(reader);
     double limit = pk_coordinate_limit(reader->type, reader->dims);
-    part.row_count = part.lines = 0, part.mark_count = part.cells.length = part.skipped.length = 0;
+    part.row_count = part.lines = part.doubt = 0, part.mark_count = part.cells.length = part.skipped.length = 0;
     for (bool after_gap = true; part.text.begin < part.text.end && part.status == PK_OK;) {
         pk_span line = pk_take_line(reader->text.dialect, &part.text);
         part.lines++;
         if (pk_span_length(line) > LONGEST_LINE) {
             (void)FAULT(&part, "the line is over 16 MiB long, which is the limit");
         } else if (!is_row(reader, &line)) {
+            if (!part.doubt && looks_like_row(reader, line)) part.doubt = part.lines;
             after_gap = true;
         } else if (make_room_for_row(reader, &part, row_bytes, after_gap) &&
                    ((may_be_plain &&
@@ -228,6 +244,10 @@ static pk_status account_for(pk_reader *reader, const text_part *part) {
         !pk_make_room(&reader->text.marks, &reader->text.mark_capacity, reader->text.mark_count + part->mark_count,
                       sizeof *part->marks))
         return pk_fail(reader->context, PK_NO_MEMORY, "%s: not enough memory to read it", reader->source.name);
+    if (part->doubt && !reader->text.noted_doubt)
+        pk_add_note(reader, "line %" PRId64 ", and any like it, is taken as a comment or a blank, not as a row",
+                    reader->text.lines_read + part->doubt);
+    reader->text.noted_doubt |= part->doubt > 0;
     for (size_t i = 0; i < part->mark_count; i++)
         reader->text.marks[reader->text.mark_count++] =
             (pk_line_mark){reader->rows_read + part->marks[i].row, reader->text.lines_read + part->marks[i].line};

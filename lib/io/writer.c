@@ -4,9 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "io/lines.h"
-#include "io/numbers.h"
-
 enum { PART_BYTES = 1 << 21 };
 
 pk_status pk_encode(pk_sink *sink, const pk_records *records, pk_encoder *encode, size_t unit_bytes) {
@@ -71,32 +68,11 @@ pk_records pk_frame_records(const pk_frame *frame, bool in_space, pk_column colu
     return (pk_records){sizeof(pk_records), frame->boids.count, columns, 2 * axes, 0, NULL};
 }
 
-bool pk_number_in_cell(const char *cell, double *number) {
-    pk_span text = {cell, cell + strlen(cell)};
-    int64_t integer = 0;
-    *number = NAN;
-    if (!*cell || pk_is_missing_mark(text)) return true;
-    if (!pk_parse_number(cell, number)) return false;
-    if (fabs(*number) < 0x1p53 || strpbrk(cell, ".eEdDnN")) return true;
-    return pk_parse_integer(text.begin, text.end, &integer) && fabs(*number) < 0x1p63 && (int64_t)*number == integer;
-}
-
-pk_status pk_check_numeric(pk_writer *writer, const pk_records *records, const pk_column *column) {
-    int64_t groups = column->type == PK_TEXT ? pk_group_count(records) : 0, first_word = groups;
-#pragma omp parallel for num_threads(pk_threads_for(writer->context, groups)) reduction(min : first_word)
-    for (int64_t group = 0; group < groups; group++) {
-        double number = 0;
-        if (group < first_word && !pk_number_in_cell(pk_cell_at(column, group), &number)) first_word = group;
-    }
-    if (first_word == groups) return PK_OK;
-    return pk_fail(
-        writer->context, PK_BAD_INPUT,
-        "%s: the column '%s' holds '%.40s', which is not a number that a double holds; write it as txt or csv",
-        writer->sink.name, column->name, pk_cell_at(column, first_word));
-}
-
 static pk_status open_writer(pk_writer *writer, const char *path, const char *format) {
     if (format) PK_TRY(pk_format_named(writer->context, format, true, &writer->format));
+    if (!format && pk_has_extension(path, "gz zst bz2 xz lz4 zip "))
+        return pk_fail(writer->context, PK_BAD_ARGUMENT,
+                       "%s: output is never compressed; pipe it through a program that does that", path);
     if (!format) writer->format = pk_format_by_extension(path);
     if (!writer->format) writer->format = &pk_text_format;
     if (!format) PK_TRY(pk_format_named(writer->context, writer->format->name, true, &writer->format));

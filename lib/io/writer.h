@@ -33,6 +33,8 @@ static inline const void *pk_value_at(const pk_column *column, int64_t group) {
     return (const char *)column->data + (size_t)group * column->stride;
 }
 
+static inline bool pk_is_text(pk_type type) { return type >= PK_TEXT; }
+
 static inline const char *pk_cell_at(const pk_column *column, int64_t group) {
     return *(const char *const *)pk_value_at(column, group);
 }
@@ -49,9 +51,21 @@ pk_column *pk_point_columns(pk_context *context, const pk_points *points, int ex
 static inline bool pk_ends_frame(const pk_frame *frame) { return frame->first + frame->boids.count == frame->total; }
 /* A frame's positions and then its velocities; under `in_space`, a plane's get a z of 0. */
 pk_records pk_frame_records(const pk_frame *frame, bool in_space, pk_column columns[6]);
-/* A cell as a number, with NaN for a missing one. A word is none, nor is an integer that a double would change. */
-bool pk_number_in_cell(const char *cell, double *number);
+/* cells.c: columns in binary formats, which hold only numbers. */
+
+typedef union {
+    float narrow;
+    double wide;
+    int64_t integer;
+} pk_number;
+
+/* PK_FLOAT, PK_DOUBLE or PK_INT64. */
+pk_type pk_binary_type(pk_type type);
+/* False for a word, and for an integer that a double would change. A missing number is NaN. */
+bool pk_binary_value(const pk_column *column, int64_t group, pk_number *value);
 pk_status pk_check_numeric(pk_writer *writer, const pk_records *records, const pk_column *column);
+/* Whether a column needs its number added to its name, having none or an earlier one's. */
+bool pk_needs_number(const pk_records *records, int column);
 
 /* counted.c: binary records under a header that counts them. A printer calls pk_leave_count() where that goes. */
 

@@ -7,27 +7,38 @@
 #include "io/writer.h"
 
 #define PROPERTIES "Properties="
+#define USUAL_PROPERTIES "species:S:1:pos:R:3"
 
 static bool parse_count(pk_span line, int64_t *count) {
     line = pk_trimmed(line);
     return pk_parse_integer(line.begin, line.end, count) && *count >= 0 && *count <= PK_MAX_POINTS;
 }
 
-/* The value of the key, or an empty span. */
 static pk_span find_properties(pk_span line) {
     size_t length = strlen(PROPERTIES);
     for (; pk_span_length(line) > length && strncasecmp(line.begin, PROPERTIES, length) != 0; line.begin++) continue;
-    pk_span value = {line.end, line.end};
+    pk_span value = pk_span_of(USUAL_PROPERTIES);
     if (pk_span_length(line) > length) line.begin += length, pk_take_field((pk_dialect){' ', '\n'}, &line, &value);
     return value;
 }
 
+/* A letter for each of a short line's words: n for a number, w for any other, and a point for either. */
+static bool has_words(pk_span line, const char *kinds) {
+    pk_span word;
+    for (; *kinds && pk_take_field((pk_dialect){' ', '\n'}, &line, &word); kinds++)
+        if (*kinds != '.' && pk_parse_real(word.begin, word.end, false, PK_DOUBLE, &(double){0}) != (*kinds == 'n'))
+            return false;
+    return !*kinds && !pk_take_field((pk_dialect){' ', '\n'}, &line, &word);
+}
+
+/* A chemist's plain XYZ has any title in the place of the keys, unless that could be a header or a row. */
 static bool is_extended(const char *bytes, size_t count) {
     pk_span text = {bytes, bytes + count};
     pk_dialect dialect = {' ', '\n'};
-    int64_t rows = 0;
-    return parse_count(pk_take_line(dialect, &text), &rows) &&
-           pk_span_length(find_properties(pk_take_line(dialect, &text))) > 0;
+    if (!parse_count(pk_take_line(dialect, &text), &(int64_t){0})) return false;
+    pk_span title = pk_take_line(dialect, &text);
+    return memmem(title.begin, pk_span_length(title), &PROPERTIES[1], strlen(PROPERTIES) - 1) ||
+           (has_words(pk_take_line(dialect, &text), "wnnn") && !has_words(title, "w..."));
 }
 
 static pk_status measure_frame(pk_reader *reader, int64_t first_line, pk_text_frame *frame, bool *whole) {

@@ -3,7 +3,7 @@
 #include "core/team.h"
 #include "kmeans/engine.h"
 
-enum { LABELS_PER_MESSAGE = 1 << 14 };
+enum { LABELS_PER_MESSAGE = 1 << 12 };
 
 typedef struct {
     pk_engine *engine;

@@ -1,0 +1,42 @@
+/* Taking lines of text from a reader's source. */
+#include "io/reader.h"
+
+enum { PEEK_BYTES = 1 << 16 };
+
+pk_status pk_peek_line(pk_reader *reader, size_t *offset, int64_t number, pk_span *line) {
+    pk_source *source = &reader->source;
+    for (;;) {
+        pk_span rest = {source->begin + *offset, source->end};
+        *line = pk_take_line(reader->text.dialect, &rest);
+        if (pk_span_length(*line) > LONGEST_LINE)
+            return pk_refuse_line(reader, number, "the line is over 16 MiB long, which is the limit");
+        if (line->end < source->end || source->exhausted) {
+            if (line->begin == source->end) *line = (pk_span){NULL, NULL};
+            *offset = (size_t)(rest.begin - source->begin);
+            return PK_OK;
+        }
+        PK_TRY(pk_source_fill(source, 2 * pk_buffered(source) + PEEK_BYTES));
+    }
+}
+
+pk_status pk_next_line(pk_reader *reader, pk_span *line) {
+    size_t length = 0;
+    PK_TRY(pk_peek_line(reader, &length, ++reader->text.lines_read, line));
+    reader->source.begin += length;
+    return PK_OK;
+}
+
+/* The first line end decides. Some programs write two returns before a line feed. */
+pk_status pk_start_text(pk_reader *reader) {
+    pk_source *source = &reader->source;
+    if (memchr(source->begin, '\0', pk_buffered(source)))
+        return pk_refuse(source, "this is neither text nor a known binary format; for bare numbers, say --from kitti, "
+                                 "fvecs, f32:D or f64:D, and UTF-16 needs its mark");
+    const char *end = source->begin;
+    while (end < source->end && *end != '\r' && *end != '\n') end++;
+    while (end < source->end && *end == '\r') end++;
+    bool lone_returns =
+        end > source->begin && end[-1] == '\r' && (end == source->end ? source->exhausted : *end != '\n');
+    reader->text.dialect = (pk_dialect){' ', lone_returns ? '\r' : '\n'};
+    return PK_OK;
+}
