@@ -20,7 +20,7 @@ static const char *fetch_from_reader(const share *own, int64_t first, int64_t co
     if (pk_reader_seek(own->reader, first) != PK_OK) return pk_message(files);
     for (pk_points read; count > 0; count -= read.count, rows += (size_t)read.count * read.stride) {
         if (pk_reader_read(own->reader, least(count, chunk_rows(own)), &read) != PK_OK) return pk_message(files);
-        memcpy(rows, read.data, (size_t)read.count * read.stride);
+        pk_copy(files, rows, read.data, (size_t)read.count * read.stride);
     }
     return NULL;
 }

@@ -69,9 +69,11 @@ prints 'a large output replaces an old one, and leaves nothing else' 'out|200000
 # The tool is stopped once it has written something, however quick it is.
 signal_while_writing() {
     mkdir "$1" && echo old > "$1/out"
-    set -m
-    points-gen uniform 1e12 -o "$1/out" &
-    until find "/proc/$!/fd" -lname "*/$1/*" -exec test -s {} ';' -print 2> /dev/null | grep -q .; do sleep 0.01; done
+    interruptibly points-gen uniform 1e12 -o "$1/out" &
+    until find "/proc/$!/fd" -lname "*/$1/*" -exec test -s {} ';' -print 2> /dev/null | grep -q .; do
+        kill -0 $!
+        sleep 0.01
+    done
     kill "-$1" $!
     wait $! || equal "$1" "$(kill -l $?)"
     equal 'out old' "$(ls -A "$1") $(cat "$1/out")"

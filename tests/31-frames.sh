@@ -36,13 +36,11 @@ cut_frame_is_left_out() {
     done
 }
 
-# Job control keeps SIGINT from being ignored in the background.
 survives() {
     local status=0
     rm -f "long.$2" log.csv
-    set -m
-    boids-sim -n 3000 --steps 1e9 --every 1 -o "long.$2" --log log.csv &
-    until [ -e log.csv ] && [ "$(wc -l < log.csv)" -gt 5 ]; do sleep 0.01; done
+    interruptibly boids-sim -n 3000 --steps 1e9 --every 1 -o "long.$2" --log log.csv &
+    until [ -e log.csv ] && [ "$(wc -l < log.csv)" -gt 5 ]; do kill -0 $! && sleep 0.01 || return 1; done
     kill "-$1" $! && wait $! || status=$?
     equal "$1" "$(kill -l $status)"
     equal 3000 "$(boids-sim --steps 0 "long.$2" 2> note | wc -l)"

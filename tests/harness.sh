@@ -131,3 +131,10 @@ on_ranks() {
         OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_odls_base_sigkill_timeout=0 mpirun -q --oversubscribe --bind-to none --timeout 120 -n "$@"
 }
 export -f on_ranks
+
+# interruptibly COMMAND... &: a shell makes its background jobs ignore SIGINT, and cannot undo that. The limits end an
+# endless command that misses its signal.
+interruptibly() {
+    ulimit -t 30 -f 2000000
+    exec perl -e '$SIG{INT} = "DEFAULT"; exec @ARGV' "$@"
+}

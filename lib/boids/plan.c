@@ -104,7 +104,8 @@ pk_grid pk_plan_grid(const pk_flock *flock) {
     double rows_per_radius = narrow ? 2 : 1, cells_per_radius = narrow ? 6 : 2;
     int table_bits = PK_MIN(PK_MAX(bit_length((uint32_t)flock->capacity) + 1, SMALL_TABLE_BITS), 30);
     /* Beyond a small table, a GPU's scan costs its launches whatever the size, and a larger one folds less. */
-    if (flock->context->device == PK_GPU && table_bits > SMALL_TABLE_BITS) table_bits = PK_MAX(table_bits, 18);
+    if (flock->context->device == PK_GPU && !flock->context->memory && table_bits > SMALL_TABLE_BITS)
+        table_bits = PK_MAX(table_bits, 18);
     double cells = ldexp(1, table_bits), cells_per_cube = cells_per_radius * pow(rows_per_radius, rules->dims - 1);
     double side = fmin(radii, pow(cells / cells_per_cube, 1.0 / rules->dims));
     uint32_t length = (uint32_t)fmax(side * cells_per_radius + 2, LONGEST_SEARCH) | 1;

@@ -116,14 +116,25 @@ static pk_status drop_invalid(pk_reader *reader, char *rows, int64_t *count) {
     return PK_OK;
 }
 
+PK_VECTORISED static bool are_within(const pk_points *values, int64_t first, int64_t end, double limit) {
+    int outside = 0;
+    if (values->type == PK_FLOAT)
+        for (int64_t i = first; i < end; i++) outside |= !(fabsf(((const float *)values->data)[i]) <= limit);
+    else
+        for (int64_t i = first; i < end; i++) outside |= !(fabs(((const double *)values->data)[i]) <= limit);
+    return !outside;
+}
+
 static pk_status check_values(pk_reader *reader, const char *rows, int64_t count) {
+    enum { RUN = 1 << 14 };
     pk_points all = pk_packed_points(rows, count * reader->dims, 1, reader->type);
     double limit = pk_coordinate_limit(reader->type, reader->dims);
     int64_t first_bad = INT64_MAX;
-#pragma omp parallel for num_threads(pk_threads_for(reader->context, all.count / 16)) reduction(min : first_bad)
-    for (int64_t i = 0; i < all.count; i++)
-        if (!(fabs(coordinate_of(&all, i, 0)) <= limit)) first_bad = PK_MIN(first_bad, i);
+#pragma omp parallel for num_threads(pk_threads_for(reader->context, all.count / 64)) reduction(min : first_bad)
+    for (int64_t first = 0; first < all.count; first += RUN)
+        if (!are_within(&all, first, PK_MIN(first + RUN, all.count), limit)) first_bad = PK_MIN(first_bad, first);
     if (first_bad == INT64_MAX) return PK_OK;
+    while (are_within(&all, first_bad, first_bad + 1, limit)) first_bad++;
     char text[PK_NUMBER_LENGTH];
     *pk_print_number(text, reader->type, point_address(&all, first_bad)) = '\0';
     double value = coordinate_of(&all, first_bad, 0);

@@ -52,6 +52,7 @@ typedef struct {
     const void *weights; /* NULL, or in the working type, scaled to below 1 */
     double total_weight;
     bool spherical;
+    bool one_round; /* so that sorting the points may not pay */
     pk_update update;
     int32_t k;        /* may fall below its value at prepare(), and rise to it again */
     double largest;   /* magnitude of a coordinate: it sets the scale of the sums */

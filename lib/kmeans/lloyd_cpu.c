@@ -8,6 +8,8 @@
 #include "kmeans/parted.h"
 #include "space/strips.h"
 
+enum { SORT_COST = 600 }; /* of a point, in centres times dimensions that it could meet instead */
+
 typedef struct {
     const pk_kmeans_job *job;
     int current, copy;
@@ -79,9 +81,9 @@ static void make_group(const pk_kmeans_job *job, int32_t group) {
 static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
     int words = sum_words(job);
     job->running_sums = job->points.dims >= LEAST_MANY_DIMS;
-    if (!job->running_sums) PK_TRY(pk_plan_tiles(context, job, region, job->points.dims, words));
-    job->copies =
-        (int32_t)PK_MIN(context->threads, divide_up(job->points.count, job->running_sums ? TILE : TILE * GROUP_TILES));
+    bool tiled = !job->running_sums && (!job->one_round || (int64_t)job->k * job->points.dims > SORT_COST);
+    if (tiled) PK_TRY(pk_plan_tiles(context, job, region, job->points.dims, words));
+    job->copies = (int32_t)PK_MIN(context->threads, divide_up(job->points.count, tiled ? TILE * GROUP_TILES : TILE));
     if (job->running_sums) PK_TRY(PK_TYPED(pk_prepare_many_dims)(context, job));
     size_t lists = (size_t)job->copies * (size_t)job->k;
     job->sums = PK_SCRATCH(context, int64_t, lists * (size_t)words);
@@ -197,6 +199,43 @@ PK_VECTORISED static void assign_group(worker *work, int32_t group) {
     }
 }
 
+PK_INLINE void add_strip(const worker *work, const real *strip, const int32_t *labels, int size) {
+    const pk_kmeans_job *job = work->job;
+    int stride = sum_dims(job);
+    int64_t *sums[STRIP];
+    for (int i = 0; i < size; i++) sums[i] = sums_at(job, work->copy, labels[i]), sums[i][count_word(stride)]++;
+    for (int axis = 0; axis < job->points.dims; axis++) {
+        real rests[STRIP];
+        memcpy(rests, strip + (size_t)axis * STRIP, sizeof rests);
+        for (int limb = 0, unfinished = 1; unfinished && limb < COORDINATE_LIMBS; limb++) {
+            real rounder = limb_rounder(sum_top(job), limb);
+            int32_t digits[STRIP];
+            unfinished = 0;
+            for (int i = 0; i < STRIP; i++) digits[i] = take_digit(&rests[i], rounder), unfinished |= rests[i] != 0;
+            for (int i = 0; i < size; i++) sums[i][limb * stride + axis] += digits[i];
+        }
+    }
+}
+
+/* Without tiles: a strip of rows against every centre. */
+PK_VECTORISED static void assign_strip(worker *work, int64_t first) {
+    const pk_kmeans_job *job = work->job;
+    int dims = job->points.dims, size = (int)PK_MIN(STRIP, job->points.count - first);
+    real strip[LEAST_MANY_DIMS * STRIP], least[STRIP];
+    int32_t labels[STRIP];
+    load_strip(&job->points, NULL, first, strip);
+    for (int32_t c = 0; c < job->k; c++) work->tile_list[c] = c;
+    label_strip(work, strip, job->k, labels, least, dims);
+    if (!job->weights) add_strip(work, strip, labels, size);
+    for (int i = 0; job->weights && i < size; i++) {
+        add_weighted_point(job, strip, i, weight_at(job, first + i), sums_at(job, work->copy, labels[i]), dims);
+        least[i] *= weight_at(job, first + i);
+    }
+    if (!work->measuring) return;
+    memcpy(job->labels + first, labels, (size_t)size * sizeof *labels);
+    add_distances(work->totals.error, least, size);
+}
+
 /* ---- Moving ---- */
 
 /* Adds up a word's copies, and clears them for the next round. */
@@ -250,6 +289,9 @@ static void assign(const pk_kmeans_job *job, int current, bool measuring, round_
 #pragma omp for schedule(dynamic) nowait
         for (int64_t first = 0; first < (job->running_sums ? job->points.count : 0); first += POINTS_AT_ONCE)
             PK_TYPED(pk_assign_many_dims)(job, current, copy, first, measuring ? work.totals.error : NULL);
+#pragma omp for schedule(guided) nowait
+        for (int64_t first = 0; first < (job->running_sums || job->tiles.count ? 0 : job->points.count); first += STRIP)
+            assign_strip(&work, first);
 #pragma omp for schedule(dynamic) nowait
         for (int32_t group = 0; group < job->tiles.groups; group++) assign_group(&work, group);
         add_totals(totals, &work.totals);

@@ -115,7 +115,8 @@ static __global__ void __launch_bounds__(BLOCK) move_centres(const __grid_consta
 }
 
 static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
-    job->copies = PK_MAX(1, PK_MIN(MOST_COPIES, CROWDED_CLUSTERS / job->k));
+    job->copies =
+        context->memory && job->points.dims > FEW_DIMS ? 1 : PK_MAX(1, PK_MIN(MOST_COPIES, CROWDED_CLUSTERS / job->k));
     size_t words = (size_t)job->copies * job->k * sum_words(job);
     job->sums = PK_SCRATCH(context, int64_t, words);
     job->workspace = PK_SCRATCH(context, round_state, 1);

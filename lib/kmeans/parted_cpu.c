@@ -45,6 +45,7 @@ static pk_status start(pk_engine *engine, int32_t *labels) {
     if (resident) PK_TRY(pk_stage_points(context, engine->job.points.type, &whole.staged));
     PK_TRY(resident ? survey_part(&whole, engine) : pk_each_part(context, &engine->data, true, survey_part, engine));
     PK_TRY(pk_settle_bounds(engine));
+    engine->job.one_round = !resident;
     own->resident = own->pooled = engine->job;
     own->pooled.k = engine->most, own->pooled.copies = 1;
     own->pooled.weights = pk_has_weights(&engine->data) ? own : NULL; /* only asked whether there are any */

@@ -35,7 +35,7 @@ pk_status pk_plan_parts(pk_context *context, int32_t centres, bool urgent, pk_da
     data->part_rows = PK_MAX_POINTS;
     if (!urgent && !context->memory && data->points.count <= PK_MAX_POINTS) return PK_OK;
     size_t size = pk_type_size(working_type(data->points.type)), bytes = size * (size_t)(data->points.dims + 1);
-    size_t sum_copies = context->device == PK_CPU ? (size_t)context->threads : 1;
+    size_t sum_copies = context->device == PK_CPU ? (size_t)context->threads : data->points.dims > 3 ? 1 : 4;
     double left = (double)pk_memory_left(context),
            fixed = (double)centres * (double)bytes * (double)(CENTRE_COPIES * (sum_copies + 2));
     double each = (double)(POINT_COPIES * bytes + OTHER_BYTES), in_parts = each + (double)(SPARE_COPIES * bytes);
@@ -68,8 +68,8 @@ static pk_status fetch(pk_context *context, const pk_dataset *data, int64_t firs
 static pk_status make_slot(pk_context *context, const pk_dataset *data, int64_t rows, bool staged, slot *made) {
     size_t bytes = point_bytes(&data->points);
     if (data->feed)
-        made->rows = pk_host_scratch(context, (size_t)rows,
-                                     bytes + (data->feed->weighted ? pk_type_size(data->points.type) : 0));
+        made->rows = (context->device == PK_CPU ? pk_scratch : pk_host_scratch)(
+            context, (size_t)rows, bytes + (data->feed->weighted ? pk_type_size(data->points.type) : 0));
     if (data->feed && data->feed->weighted) made->weights = PK_HOST_SCRATCH(context, double, rows);
     if (staged && context->device == PK_GPU) made->on_device = pk_scratch(context, (size_t)rows, bytes);
     return context->status;
