@@ -1,19 +1,24 @@
-# make         the tools, in bin/          make demo    run them on data/
-# make test    the tests                   make bench   the benchmarks; ONLY=pattern picks some
-# make fuzz    libFuzzer on each parser, for FUZZ_SECONDS; needs clang
+# make           the tools in bin/, the libraries in build/    make demo     run the tools on data/
+# make test      the tests                                     make bench    the benchmarks; ONLY=pattern picks some
+# make install   under PREFIX and DESTDIR; also uninstall      make dist     an archive of the source, in build/
+# make fuzz      libFuzzer on each parser; needs clang
 #
-# MPI=1 lets the tools run under mpirun and srun. NVCC= builds for the CPU alone. CUDA_ARCHS="80 90" names the GPUs to build for; the last is also kept as PTX.
-# BUILD and BIN move the outputs, so that several builds can stand side by side.
+# MPI=1 lets the tools run under mpirun and srun. NVCC= builds for the CPU alone. docs/building.md has the rest.
 
 BUILD ?= build
 BIN ?= bin
-NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+# What is installed is what was built, even where sudo has taken nvcc off the PATH.
+ifeq ($(MAKECMDGOALS),install)
+-include $(BUILD)/settings.mk
+endif
+NVCC ?= $(shell command -v nvcc)
 CFLAGS ?= -O3 -g
 NVCCFLAGS ?= -O3 -lineinfo
 WARNINGS ?= -Wall -Wextra -Wshadow $(WERROR)
 
 # Results must not depend on the compiler, so it may never fuse a multiply and an add of its own accord.
-HOST_FLAGS = -Ilib -D_GNU_SOURCE -fopenmp -ffp-contract=off -fno-math-errno -fno-trapping-math $(GPU_DEFINE) \
+HOST_FLAGS = -Ilib -D_GNU_SOURCE -fopenmp -fPIC -fno-semantic-interposition \
+	-ffp-contract=off -fno-math-errno -fno-trapping-math $(GPU_DEFINE) \
 	$(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 DEPEND = -MMD -MP
 LDLIBS += -lm
@@ -26,14 +31,14 @@ LOCAL_ARCHS := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 
 CUDA_ARCHS ?= $(or $(LOCAL_ARCHS),75 90)
 GENCODE ?= $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
-CUDA_FLAGS = -Ilib -std=c++17 -fmad=false -Xcompiler -ffp-contract=off $(GPU_DEFINE) $(GENCODE) \
+CUDA_FLAGS = -Ilib -std=c++17 -fmad=false -Xcompiler -ffp-contract=off,-fPIC $(GPU_DEFINE) $(GENCODE) \
 	$(if $(WERROR),-Werror all-warnings) $(CPPFLAGS) $(NVCCFLAGS)
 CUDA_LIBRARIES := $(shell $(NVCC) --dryrun -c -x cu /dev/null 2>&1 | sed -n 's/^.. LIBRARIES=//p')
 LDLIBS += $(CUDA_LIBRARIES) -lcudart_static -ldl -lrt -lpthread
 endif
 
-ifeq ($(MPI),1)
 MPICC ?= mpicc
+ifeq ($(MPI),1)
 MPI_COMMAND := $(or $(shell $(MPICC) -show),$(error MPI=1 needs $(MPICC), as in Debian's libopenmpi-dev))
 MPI_FLAGS := -DPK_WITH_MPI $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_COMMAND)))
 LDLIBS += $(filter-out -I%,$(filter -% /%,$(wordlist 2,$(words $(MPI_COMMAND)),$(MPI_COMMAND))))
@@ -43,11 +48,14 @@ endif
 TYPED_SOURCES := $(filter %_cpu.c %_gpu.cu,$(filter lib/space/% lib/kdtree/% lib/kmeans/%,$(LIB_SOURCES)))
 LIB_OBJECTS := $(patsubst %,$(BUILD)/%.o,$(LIB_SOURCES)) $(patsubst %,$(BUILD)/%.f64.o,$(TYPED_SOURCES))
 LIBRARY := $(BUILD)/libpointkit.a
+SHARED_LIBRARY := $(BUILD)/libpointkit.so
+VERSION := $(shell sed -n 's/^.define PK_VERSION "\(.*\)"/\1/p' lib/pointkit.h)
+SONAME := libpointkit.so.0
 
 TOOL_NAMES := kdtree-build kdtree-query kmeans boids-sim points-convert points-gen
 TOOLS := $(TOOL_NAMES:%=$(BIN)/%)
 SHARED_BY_TOOLS := $(patsubst %,$(BUILD)/%.o,$(filter-out $(TOOL_NAMES:%=cmd/%.c),$(wildcard cmd/*.c)))
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+C_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c examples/*.c))
 # Users of pointkit_search.cuh, which are plain C++ where there is no nvcc.
 SEARCH_USERS := $(patsubst %.cu,$(BUILD)/%,$(wildcard tests/unit/*.cu examples/*.cu))
 REFERENCES := $(foreach type,float double,$(patsubst %.c,$(BUILD)/%-$(type),$(wildcard tests/reference/*.c)))
@@ -58,15 +66,16 @@ LINK = $(CXX) -fopenmp $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(TOOLS)
-	@$(if $(NVCC),:,echo 'No nvcc: the tools in $(BIN)/ run on the CPU alone.')
+all: $(TOOLS) $(SHARED_LIBRARY) $(BUILD)/settings.mk
+	@$(if $(NVCC),:,echo 'No nvcc: the tools in $(BIN)/ run on the CPU alone. For a GPU, put it on the PATH or set NVCC.')
 
 demo: all
-	@PATH="$(abspath $(BIN)):$$PATH" scripts/demo.sh
+	@PATH="$(abspath $(BIN)):$$PATH" scripts/demo.sh "$(abspath $(BUILD))/demo"
 
-test-programs: all $(UNIT_TESTS) $(SEARCH_USERS) $(REFERENCES)
+test-programs: all $(C_PROGRAMS) $(SEARCH_USERS) $(REFERENCES)
 
-# Some tests have other projects' readers load our files. They are skipped if these can be neither found nor installed.
+# Some tests draw pictures, or have other projects' readers load our files. They are skipped if those can be neither
+# found nor installed.
 PYTHON ?= build/python/bin/python
 build/python/installed: tests/requirements.txt
 	-python3 -m venv --system-site-packages $(@D) && $(@D)/bin/pip install -q --retries 0 --timeout 5 -r $< && touch $@
@@ -101,7 +110,7 @@ $(TOOLS): $(BIN)/%: $(BUILD)/cmd/%.c.o $(SHARED_BY_TOOLS) $(LIBRARY)
 $(BUILD)/bench: $(BENCH_OBJECTS) $(LIBRARY)
 	$(LINK)
 
-$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/%.c.o $(LIBRARY)
+$(C_PROGRAMS): $(BUILD)/%: $(BUILD)/%.c.o $(LIBRARY)
 	$(LINK)
 
 $(SEARCH_USERS): $(BUILD)/%: $(BUILD)/%.cu$(if $(NVCC),,.host).o $(LIBRARY)
@@ -110,6 +119,20 @@ $(SEARCH_USERS): $(BUILD)/%: $(BUILD)/%.cu$(if $(NVCC),,.host).o $(LIBRARY)
 $(LIBRARY): $(LIB_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
+
+# It exports the functions that pointkit.h declares, and nothing else.
+$(SHARED_LIBRARY): $(LIB_OBJECTS)
+	{ echo '{ global:'; $(CC) -E -P lib/pointkit.h | grep -Eo '\bpk_[a-z0-9_]+\(' | tr '(' ';'; echo 'local: *; };'; } > $@.map
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,$@.map
+
+ifneq ($(MAKECMDGOALS),install)
+$(BUILD)/settings.mk: FORCE
+	@mkdir -p $(@D)
+	@printf '%s\n' $(foreach name,NVCC GENCODE MPI MPICC CFLAGS NVCCFLAGS CPPFLAGS WERROR,'$(name) ?= $($(name))') > $@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+else
+$(BUILD)/settings.mk: ;
+endif
 
 # Rewritten only when the flags change, which then rebuilds what they affect.
 $(BUILD)/host-flags: RECORDED = $(CC) $(CXX) $(HOST_FLAGS)
@@ -142,4 +165,5 @@ $(BUILD)/tests/reference/%-$(1): tests/reference/%.c tests/reference/table.h
 endef
 $(foreach type,float double,$(eval $(call reference_rule,$(type))))
 
+include scripts/install.mk
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

@@ -60,6 +60,7 @@ static const option_entry OPTIONS[] = {
 
 static const command TOOL = {
     .name = "boids-sim",
+    .purpose = "simulate a flock",
     .operands = "[START]",
     .summary = "Simulates a flock from 'x y z' or 'x y z vx vy vz' rows, or from -n, and writes the final\n"
                "'x y z vx vy vz' in the starting order.",

@@ -19,6 +19,7 @@ static const option_entry OPTIONS[] = {
 
 static const command TOOL = {
     .name = "kdtree-build",
+    .purpose = "put points in k-d tree order",
     .operands = "[POINTS]",
     .summary = "Writes the points in k-d tree order: '#' header lines, then 'coordinates... row' a line.\n"
                "-o FILE.kdt or --to kdt writes the binary form.",

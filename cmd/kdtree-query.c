@@ -44,6 +44,7 @@ static const option_entry OPTIONS[] = {
 
 static const command TOOL = {
     .name = "kdtree-query",
+    .purpose = "find the neighbours of points",
     .operands = "TREE|POINTS [QUERIES]",
     .summary = "Writes a line for each query: 'row distance row distance ...', nearest first, equal distances by row.\n"
                "Rows count from 0. Given points instead of a tree, it builds one first.",

@@ -68,6 +68,7 @@ static const option_entry K_OPERAND = {.target = &options.k, .help = "K", .least
 
 static const command TOOL = {
     .name = "kmeans",
+    .purpose = "cluster points",
     .operands = "[K] [POINTS]",
     .summary = "Clusters the points and writes one label a line. Labels are numbered by first appearance,\n"
                "except that starts given by --init first or a file keep their order.",

@@ -38,7 +38,7 @@ const char *cut_item(const char *text, char separator, char *item, size_t size);
 enum { READS_POINTS = 1, COMPUTES = 2, SHARES_WORK = 4 };
 
 typedef struct {
-    const char *name, *operands, *summary, *examples;
+    const char *name, *purpose, *operands, *summary, *examples;
     const option_entry *options; /* ends with an entry of zeros */
     int most_operands;
     unsigned traits;

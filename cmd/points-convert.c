@@ -16,6 +16,7 @@ static const option_entry OPTIONS[] = {
 
 static const command TOOL = {
     .name = "points-convert",
+    .purpose = "convert or describe a file of points",
     .operands = "[POINTS]",
     .summary = "Reads text, NPY, PLY, LAS, PCD, OBJ, KITTI, fvecs, bare floats, frames or a tree, and writes the\n"
                "coordinates as txt, csv, npy or ply.",
@@ -121,6 +122,7 @@ static void print_corner(const conversion *run, const char *key, const double *c
 
 static void print_info(const conversion *run, pk_points shape) {
     print_line(run, "format", PK_TEXT, &(const char *){pk_reader_format(run->input)}, 1);
+    if (pk_reader_frames(run->input)) print_line(run, "frames", PK_INT64, &(int64_t){pk_reader_frames(run->input)}, 1);
     print_line(run, "count", PK_INT64, &run->count, 1);
     if (run->skipped) print_line(run, "skipped", PK_INT64, &run->skipped, 1);
     print_names(run, "columns", false);

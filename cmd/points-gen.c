@@ -19,6 +19,7 @@ static const option_entry COUNT = {.target = &count, .help = "N", .most = 1e15};
 
 static const command TOOL = {
     .name = "points-gen",
+    .purpose = "write random points",
     .operands = "KIND N",
     .summary = "Writes N random points, in single precision unless --precision says otherwise. KIND is one of\n"
                "  uniform     the unit cube\n"

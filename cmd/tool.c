@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "describe.h"
+
 enum { MOST_INPUTS = 2, MOST_THREADS = 1024 };
 
 pk_read_options read_options = PK_READ_OPTIONS_INIT;
@@ -15,7 +17,7 @@ static bool skip_invalid, decimal_comma;
 
 static pk_reader *readers[MOST_INPUTS];
 static pk_writer *report_writer;
-static int reader_count;
+static int reader_count, description;
 
 /* ---- The shared options ---- */
 
@@ -35,7 +37,7 @@ static void show_version(const option_entry *option, const char *text) {
     exit_after_printing();
 }
 
-static option_parser show_help;
+static option_parser show_help, describe;
 
 static const option_entry READING_OPTIONS[] = {
     {"columns", 'c', "LIST", parse_text, &read_options.columns,
@@ -67,6 +69,7 @@ static const option_entry COMMON_OPTIONS[] = {
     {"quiet", 'q', NULL, parse_flag, &quiet, .help = "print no notes"},
     {"help", 'h', NULL, show_help, .help = "print this help"},
     {"version", 0, NULL, show_version, .help = "print the version"},
+    {"describe", 0, "man|bash", describe, &description, .help = NULL},
     {0}};
 
 static const option_entry *const *shared_options(void) {
@@ -77,6 +80,12 @@ static const option_entry *const *shared_options(void) {
 static void show_help(const option_entry *option, const char *text) {
     (void)option, (void)text;
     if (rank == 0) print_help(running, shared_options());
+    exit_after_printing();
+}
+
+static void describe(const option_entry *option, const char *text) {
+    parse_choice(option, text);
+    (description ? print_completion : print_manual)(running, shared_options());
     exit_after_printing();
 }
 

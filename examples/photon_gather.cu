@@ -70,7 +70,10 @@ int main() {
     pk_context *context = NULL;
 #ifdef __CUDACC__
     int gpus = 0;
-    if (cudaGetDeviceCount(&gpus) == cudaSuccess && gpus > 0) device.device = PK_GPU;
+    cudaStream_t stream = NULL; /* the library's work and ours queue up on it */
+    if (cudaGetDeviceCount(&gpus) == cudaSuccess && gpus > 0 &&
+        cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess)
+        device.device = PK_GPU, device.stream = stream;
 #endif
     pk_status started = pk_context_create(&device, &context);
     check(started, context);
@@ -89,10 +92,14 @@ int main() {
 
     photon_map map(photons->position, sizeof(photon), PHOTONS, options.axes);
 #ifdef __CUDACC__
-    if (device.device == PK_GPU) gather_all<<<1, PLACES>>>(photons, map, lights);
+    if (device.device == PK_GPU) gather_all<<<1, PLACES, 0, stream>>>(photons, map, lights);
 #endif
     for (int place = 0; device.device == PK_CPU && place < PLACES; place++) lights[place] = gather(photons, map, place);
     check(pk_copy(context, shown, lights, sizeof shown), context);
     for (const estimate &light : shown) printf("%.6f %d\n", light.radiance, light.direct);
+    pk_release(context, photons), pk_release(context, lights);
     pk_context_destroy(context);
+#ifdef __CUDACC__
+    if (stream) cudaStreamDestroy(stream);
+#endif
 }

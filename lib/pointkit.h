@@ -60,8 +60,7 @@ typedef struct {
     int32_t gpu;     /* CUDA device number; -1 deals a machine's GPUs out to the ranks on it */
     int32_t threads; /* CPU threads; 0 means the cores that the process may use, or a rank's share of them */
     void *stream;    /* a cudaStream_t; NULL is the default stream */
-    size_t
-        memory; /* unless 0, the most bytes of data to hold on the host, and on a GPU. Work is done in parts to fit. */
+    size_t memory;   /* unless 0, the most bytes of data to hold on the host, and on a GPU; work is done in parts */
     pk_team *team;
 } pk_context_options;
 #define PK_CONTEXT_OPTIONS_INIT                                                                                        \
@@ -489,6 +488,8 @@ pk_gaps pk_reader_skipped(const pk_reader *reader);
 int64_t pk_reader_estimate(const pk_reader *reader);
 /* The share of the file that has been read, or -1 for a pipe. Any thread may ask, at any time. */
 double pk_reader_progress(const pk_reader *reader);
+/* How many frames the file has, or 0 if it is not of frames. With one chosen, it may count only up to that. */
+int64_t pk_reader_frames(const pk_reader *reader);
 const char *pk_reader_format(const pk_reader *reader);
 /* The name of one of the file's columns, from 0: "" if it has none, and NULL past the last. */
 const char *pk_reader_column(const pk_reader *reader, int32_t column);

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Runs the four tools on data/ and shows what they found. `make demo` puts them on the PATH.
+# demo.sh FOLDER: runs the four tools on data/, shows what they found, and draws it in FOLDER if Python can.
+# `make demo` puts the tools on the PATH.
 set -eu -o pipefail
 export LC_ALL=C
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-ln -s "$(cd "$(dirname "$0")/../data" && pwd)" "$work/data"
+root=$(cd "$(dirname "$0")/.." && pwd) pictures=$1
+ln -s "$root/data" "$work/data"
 cd "$work"
 
 # show COMMENT COMMAND
@@ -23,3 +25,20 @@ show 'The two points nearest the origin, as row and distance.' \
     'echo 0 0 0 | kdtree-query tree -k 2'
 show 'The rings take flight: x y z vx vy vz of three boids after 200 steps.' \
     'boids-sim --extent 20 --steps 200 data/chainlink.data | sed -n 1,3p'
+
+for python in "${PYTHON:-python3}" "$root/build/python/bin/python" ''; do
+    if "$python" -c 'import matplotlib' 2> /dev/null; then break; fi
+done
+if [ -z "$python" ]; then
+    printf '\n# For pictures too: python3 -m pip install numpy matplotlib\n'
+    exit
+fi
+mkdir -p "$pictures"
+draw() { "$python" "$root/scripts/visualize.py" "${@:2}" --size 5 -o "$pictures/$1"; }
+kmeans 4 data/chainlink.data > labels.txt
+draw clusters.png data/chainlink.data labels.txt
+points-gen mixture 3000 --dims 2 --blobs 9 | kdtree-build > tree
+draw tree.png tree
+boids-sim -n 6000 --dims 2 --boundary periodic --cohesion 5,0.03 --separation 1.5,0.1 --steps 300 --every 300 > flock
+draw flock.png flock
+printf '\n# Pictures of clusters, a tree and a flock are in %s\n' "$pictures"

@@ -11,4 +11,9 @@ photons_light_the_floor() {
 }
 check 'a photon gather, the same in a kernel and on the host' photons_light_the_floor
 
+prints 'plain C on host arrays' 'centre 1 0 is nearest row 2|centre 9 8 is nearest row 5' "'$BUILD/examples/host_arrays'"
+
+python_finds_neighbours() { equal '[[2 1]] [[0. 5.]]' "$("$PYTHON" "$ROOT/examples/neighbours.py" "$BUILD/libpointkit.so")"; }
+if is_sanitized; then skip 'Python' 'it cannot load a sanitized library'; else with_python 'Python through ctypes' numpy python_finds_neighbours; fi
+
 done_testing

@@ -23,7 +23,7 @@ stays_under() {
     "$1" --report busy.json "${@:3}" "$2" -o /dev/null --memory 6M
     test $(($(field busy.json resident) - $(field idle.json resident))) -lt $((7 << 20))
 }
-if grep -qa __asan_init "$(command -v kmeans)"; then
+if is_sanitized; then
     skip 'resident memory' 'a sanitizer keeps what is freed'
 else
     points-gen mixture 2500000 -o big.npy

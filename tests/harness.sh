@@ -138,3 +138,5 @@ interruptibly() {
     ulimit -t 30 -f 2000000
     exec perl -e '$SIG{INT} = "DEFAULT"; exec @ARGV' "$@"
 }
+
+is_sanitized() { grep -qa __asan_init "$(command -v kmeans)"; }

@@ -50,7 +50,7 @@ PK_INLINE void write_boid(const pk_flock *flock, int32_t i, float *state) {
 /* Draws points of a cube until one lies in its ball, which needs no function that devices round differently. */
 PK_INLINE void kick(const pk_rules *rules, int64_t step, int64_t row, float *v) {
     enum { BITS = 21 };
-    float push[3], length2 = 1;
+    float push[3] = {0}, length2 = 1;
     for (uint64_t draw = random_bits(~rules->seed, (uint64_t)step, (uint64_t)row); length2 >= 1; draw++) {
         uint64_t bits = scramble(draw);
         length2 = 0;

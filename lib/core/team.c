@@ -99,7 +99,7 @@ void pk_team_leave(pk_team *team) { (void)team; }
 #define reduce(values, count, greatest) ((void)(values), (void)(count))
 #define pass(team, from, to, bytes, count) ((void)(from), (void)(to), (void)(bytes), (void)(count))
 #define swap_counts(sent, coming) ((void)0)
-#define swap_items(items, received, size, plan, ranks) ((void)0)
+#define swap_items(items, received, size, plan, ranks) ((void)(items))
 
 #endif
 

@@ -7,7 +7,7 @@
 #define STEP_MARK "# step "
 
 pk_status pk_settle_frame(pk_reader *reader, int64_t frames) {
-    reader->frames.present = true;
+    reader->frames.count = frames;
     if (frames == 0) return pk_refuse(&reader->source, "there is no whole frame");
     if (reader->frames.wanted >= frames)
         return pk_refuse(&reader->source, "no frame %" PRId64 ": the file has %" PRId64 ", counted from 0",

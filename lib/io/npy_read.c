@@ -200,7 +200,7 @@ static pk_status open_npy(pk_reader *reader) {
 
 static pk_status read_npy(pk_reader *reader, int64_t wanted) {
     PK_TRY(pk_read_records(reader, wanted));
-    if (reader->rows_read + reader->skipped.total < reader->promised || reader->frames.present) return PK_OK;
+    if (reader->rows_read + reader->skipped.total < reader->promised || reader->frames.count) return PK_OK;
     PK_TRY(pk_source_fill(&reader->source, 1));
     if (pk_buffered(&reader->source) == 0) return PK_OK;
     return pk_refuse(&reader->source, "more data follows the %" PRId64 " rows that its header promises",

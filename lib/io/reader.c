@@ -78,7 +78,7 @@ static pk_status open_reader(pk_reader *reader, const char *path, const pk_read_
     reader->format_name = options.format, reader->frames.wanted = options.frame,
     reader->text.decimal_commas = options.decimal_commas;
     PK_TRY(reader->format->open(reader));
-    if (!reader->frames.present && options.frame > 0) PK_TRY(pk_settle_frame(reader, 1));
+    if (!reader->frames.count && options.frame > 0) PK_TRY(pk_settle_frame(reader, 1));
     const pk_source *source = &reader->source;
     reader->binary.start = source->size && !source->encoded ? source->size - pk_source_remaining(source) : -1;
     if (!reader->tree.present) PK_TRY(pk_choose_columns(reader, &options));
@@ -166,6 +166,7 @@ int64_t pk_reader_estimate(const pk_reader *reader) {
 }
 
 double pk_reader_progress(const pk_reader *reader) { return pk_source_progress(&reader->source); }
+int64_t pk_reader_frames(const pk_reader *reader) { return reader->frames.count; }
 const char *pk_reader_format(const pk_reader *reader) {
     return reader->format->label ? reader->format->label : reader->format->name;
 }

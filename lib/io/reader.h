@@ -78,8 +78,7 @@ struct pk_reader {
         size_t mark_count, mark_capacity;
     } text;
     struct {
-        bool present;
-        int64_t wanted;
+        int64_t count, wanted; /* the first is 0 if the file is not of frames */
     } frames;
     struct {
         size_t record_bytes;

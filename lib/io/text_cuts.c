@@ -77,10 +77,11 @@ static head_line cut_line(const pk_reader *reader, head_line line, const head_li
         if (cut.cells >= above->fields && cut.fields <= above->cells) return cut;
     }
     head_line best = pk_cut_by(reader, line, ' ');
+    pk_span text = text_of(reader, &line);
+    bool quoted = text.begin && memchr(text.begin, '"', line.length);
     for (const char *separator = ",\t;|"; *separator; separator++) {
-        bool decimal = *separator == ',' && reader->text.decimal_commas &&
-                       !memchr(text_of(reader, &line).begin, '"', line.length) && best.numbers > 0;
-        if (decimal || !may_part(text_of(reader, &line), *separator)) continue;
+        bool decimal = *separator == ',' && reader->text.decimal_commas && !quoted && best.numbers > 0;
+        if (decimal || !may_part(text, *separator)) continue;
         head_line cut = pk_cut_by(reader, line, *separator);
         if (reads_better(&cut, &best) || pk_is_numbered(reader, &cut, true)) best = cut;
     }

@@ -89,7 +89,7 @@ PK_VECTORISED static void take_tree_rows(const searcher *run, const request *ask
                                          found *list, found *spare) {
     pk_points points = pk_record_points(run->forest);
     int64_t taken = 0;
-    for (int64_t i = 0; i < count && rows[i] >= 0 && taken < asked->room; i++) {
+    for (int64_t i = 0; points.data && i < count && rows[i] >= 0 && taken < asked->room; i++) {
         found one = {walk_distance2(&points, (uint32_t)rows[i], (const real *)(asked + 1), run->period),
                      pk_record_row(run->forest, rows[i])};
         if (one.row != asked->own_row) spare[taken++] = one;
@@ -100,7 +100,6 @@ PK_VECTORISED static void take_tree_rows(const searcher *run, const request *ask
 
 /* A query that leaves out its own row asks the tree for one more. */
 static pk_status answer_from_tree(searcher *run, const pk_points *queries, const int64_t *offsets, found *answers) {
-    pk_context *context = run->forest->context;
     pk_search_options options = run->call->options;
     bool counting = run->call->counting, within = run->call->within, self = false;
     int64_t count = queries->count, *starts = sized(run, TREE_STARTS, count + 1, sizeof *starts);
@@ -113,7 +112,7 @@ static pk_status answer_from_tree(searcher *run, const pk_points *queries, const
     PK_TRY(counting ? pk_tree_count(run->forest->tree, queries, &options, rows)
            : within ? pk_tree_within(run->forest->tree, queries, &options, starts, rows, NULL)
                     : pk_tree_nearest(run->forest->tree, queries, &options, rows, NULL));
-#pragma omp parallel for num_threads(pk_threads_for(context, starts[count]))
+#pragma omp parallel for num_threads(pk_threads_for(run->forest->context, starts[count]))
     for (int64_t i = 0; i < count; i++)
         if (counting)
             answers[i].row += rows[i];

@@ -84,7 +84,10 @@ def write_texts():
     frame = '3\nLattice="9 0 0 0 9 0 0 0 9" Properties=species:S:1:Z:I:1:pos:R:3:intensity:I:1\n'
     save("sheet.csv", sheet.replace(".", ",").encode("utf-16"))
     save("scan.pts", ("3\n" + "\n".join(named)).encode())
-    save("mesh.obj", ("# a face\nmtllib a.mtl\n" + "".join(f"vn 0 0 1\nv {row}\n" for row in rows) + "f 1 2 3\n").encode())
+    save(
+        "mesh.obj",
+        ("# a face\nmtllib a.mtl\n" + "".join(f"vn 0 0 1\nv {row}\n" for row in rows) + "f 1 2 3\n").encode(),
+    )
     save("frames.txt", ("# step 0\n" + "0 0 0\n" * 3 + "# step 5\n" + "\n".join(rows) + "\n").encode())
     save("frames.xyz", (frame + "H 1 0 0 0 0\n" * 3 + frame + "".join(f"H 1 {row}\n" for row in named)).encode())
 

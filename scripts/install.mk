@@ -1,0 +1,44 @@
+# Installing and packaging; the Makefile includes this.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man/man1
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+
+HEADERS := pointkit.h pointkit_search.cuh pointkit_walks.h
+SHIPPED := .ci .clang-format .clang-tidy .gitignore Makefile README.md pyproject.toml cmd data docs examples lib scripts tests
+
+.PHONY: install uninstall dist
+
+# staged FOLDER, NAMES: their paths under DESTDIR, quoted.
+staged = $(foreach name,$(2),"$(DESTDIR)$(1)/$(name)")
+
+install: all
+	install -d $(foreach folder,BINDIR INCLUDEDIR MANDIR COMPLETIONDIR,"$(DESTDIR)$($(folder))") $(call staged,$(LIBDIR),pkgconfig)
+	install $(TOOLS) "$(DESTDIR)$(BINDIR)"
+	install scripts/visualize.py $(call staged,$(BINDIR),pointkit-visualize)
+	install -m 644 $(HEADERS:%=lib/%) "$(DESTDIR)$(INCLUDEDIR)"
+	install -m 644 $(LIBRARY) "$(DESTDIR)$(LIBDIR)"
+	install $(SHARED_LIBRARY) $(call staged,$(LIBDIR),libpointkit.so.$(VERSION))
+	ln -sf libpointkit.so.$(VERSION) $(call staged,$(LIBDIR),$(SONAME))
+	ln -sf $(SONAME) $(call staged,$(LIBDIR),libpointkit.so)
+	printf '%s\n' 'prefix=$(PREFIX)' 'Name: pointkit' 'Description: Exact k-d trees, k-means and boids on GPU and CPU' \
+		'Version: $(VERSION)' 'Cflags: -I$(INCLUDEDIR)' 'Libs: -L$(LIBDIR) -lpointkit' \
+		'Libs.private: -fopenmp $(subst ",,$(LDLIBS)) -lstdc++' \
+		| install -m 644 /dev/stdin $(call staged,$(LIBDIR),pkgconfig/pointkit.pc)
+	for tool in $(TOOL_NAMES); do \
+		$(BIN)/$$tool --describe man | install -m 644 /dev/stdin "$(DESTDIR)$(MANDIR)/$$tool.1" && \
+		$(BIN)/$$tool --describe bash | install -m 644 /dev/stdin "$(DESTDIR)$(COMPLETIONDIR)/$$tool" || exit; \
+	done
+
+uninstall:
+	rm -f $(call staged,$(BINDIR),$(TOOL_NAMES) pointkit-visualize) $(call staged,$(INCLUDEDIR),$(HEADERS)) \
+		$(call staged,$(LIBDIR),libpointkit.a libpointkit.so $(SONAME) libpointkit.so.$(VERSION) pkgconfig/pointkit.pc) \
+		$(call staged,$(MANDIR),$(TOOL_NAMES:=.1)) $(call staged,$(COMPLETIONDIR),$(TOOL_NAMES))
+
+dist:
+	@mkdir -p $(BUILD)
+	tar czf $(BUILD)/pointkit-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
+		--transform 's,^,pointkit-$(VERSION)/,' $(SHIPPED)
