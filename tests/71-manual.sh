@@ -10,7 +10,7 @@ commands() { awk -v wanted="## ${2:-}" '/^## / { heading = $0 } /^    / && (want
 
 # 72-install.sh runs make on a copy; here its targets need only be there.
 make() { command make -C "$ROOT" -pq 2> /dev/null | grep "^$(printf '%s\n' "$@" all | grep -Ev -m 1 '^-|='):" > /dev/null || [ "${PIPESTATUS[1]}" = 0 ]; }
-python3() { if "$PYTHON" -c 'import matplotlib' 2> /dev/null; then "$PYTHON" "$@"; fi; }
+python3() { if command "$PYTHON" -c 'import matplotlib' 2> /dev/null; then command "$PYTHON" "$@"; fi; }
 export PYTHON ROOT
 export -f make python3
 

@@ -104,6 +104,24 @@ static void test_scratch(pk_context *context, const char *device) {
     free((void *)points.data);
 }
 
+/* The cap counts the flock's own state too. */
+static void test_flock_memory(pk_device device, const char *name) {
+    enum { COUNT = 200000, BYTES_PER_BOID = 128 };
+    pk_points start = awkward_points(UNIFORM, COUNT, 3, PK_FLOAT);
+    pk_context_options capped = PK_CONTEXT_OPTIONS_INIT;
+    pk_context *context = NULL;
+    pk_flock *flock = NULL;
+    capped.device = device, capped.memory = (size_t)COUNT * BYTES_PER_BOID;
+    pk_status started = pk_context_create(&capped, &context);
+    must(started, context);
+    pk_flock_options options = PK_FLOCK_OPTIONS_INIT;
+    options.cohesion.radius = options.separation.radius = options.alignment.radius = 0.01;
+    ok(pk_flock_create(context, &start, &options, &flock) == PK_OK && pk_flock_step(flock, 1) == PK_OK,
+       "%s: a flock fits in %d bytes a boid", name, BYTES_PER_BOID);
+    pk_flock_destroy(flock), pk_context_destroy(context);
+    free((void *)start.data);
+}
+
 int main(void) {
     for (pk_device device = PK_CPU; device <= PK_GPU; device++) {
         pk_context *context = open_device(device, 2);
@@ -113,6 +131,8 @@ int main(void) {
         test_failures(context, name);
         test_struct_sizes(context, name);
         test_scratch(context, name);
+        test_flock_memory(device, name);
+
         pk_context_destroy(context);
     }
     return done_testing();
