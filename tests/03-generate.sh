@@ -28,7 +28,7 @@ samples_are_current() {
 check 'data/ holds what its script makes' samples_are_current
 
 demo_runs() {
-    "$ROOT/scripts/demo.sh" > shown
+    "$ROOT/scripts/demo.sh" "$SANDBOX/pictures" > shown
     for tool in kmeans kdtree-build kdtree-query boids-sim; do grep -q "^\$ .*$tool" shown; done
 }
 check 'the demo runs the four tools' demo_runs
