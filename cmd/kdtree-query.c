@@ -83,8 +83,9 @@ static void check_usage(operands given) {
     if (summary && field != PAIRS) usage_error("give either --summary or --print, not both");
     if (field == GROUP && (!self || !option_given(&options.radius) || option_given(&options.k)))
         usage_error("--print group needs --self and -r, and no -k");
-    refuse_on_ranks(field == GROUP, "--print group"), refuse_on_ranks(field == POINTS, "--print points"),
-        refuse_on_ranks(field == PAYLOAD, "--print payload");
+    refuse_on_ranks(field == GROUP, "--print group");
+    refuse_on_ranks(field == POINTS, "--print points");
+    refuse_on_ranks(field == PAYLOAD, "--print payload");
     if (summary) field = SUMMARY;
     if (field == PAYLOAD && !read_options.keep) read_options.keep = "all";
 }

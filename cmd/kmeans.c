@@ -84,10 +84,11 @@ typedef struct {
     pk_reader *input;
     pk_context *device;
     label_writer labels;
+    pk_points shape;  /* what the header says */
     pk_points points; /* the latest read, without its weights; or the shape of all that are shared */
     share shared;
     bool is_shared;
-    int64_t points_read;
+    int64_t points_read, per_batch; /* -1 reads all */
     bool k_given;
     pk_kmeans_result result;
 } run_state;
@@ -116,8 +117,8 @@ static void check_usage(const char *path, bool k_given) {
         usage_error("--predict only labels, so it takes no --init, --max-iter, --standardize or --centres");
     if (given && !strcmp(given, "-") && !strcmp(path, "-"))
         usage_error("the points and the centres cannot both be standard input");
-    refuse_on_ranks(append, "--append"),
-        refuse_on_ranks(given && !strcmp(given, "-"), "reading centres from standard input");
+    refuse_on_ranks(append, "--append");
+    refuse_on_ranks(given && !strcmp(given, "-"), "reading centres from standard input");
     options.standardize = standardize, options.cosine = cosine, options.silhouette = sweep[0] > 0;
     read_options.keep_coordinates = append, read_options.keep = append ? "all" : NULL;
 }
@@ -153,10 +154,9 @@ static void check_row(run_state *run, int64_t row) {
 }
 
 /* False at the end. */
-static bool read_batch(run_state *run, int64_t wanted) {
-
+static bool read_batch(run_state *run) {
     run->points_read += run->points.count;
-    run->points = read_points(run->input, wanted);
+    run->points = read_points(run->input, run->per_batch);
     free((void *)options.weights), free(run->result.labels);
     double *weights =
         read_options.last && run->points.dims ? allocate((size_t)run->points.count, sizeof *weights) : NULL;
@@ -216,9 +216,8 @@ static void report_clusters(const run_state *run, double sse, const int64_t *siz
 
 static void fit(run_state *run, pk_writer *centres) {
     pk_kmeans_result *result = &run->result;
-    size_t clusters =
-        (size_t)(options.centres || options.k < run->points.count ? options.k
-                                                                  : run->points.count); /* more than that is refused */
+    /* More clusters than points will be refused, so take no memory for them. */
+    size_t clusters = (size_t)(options.centres || options.k < run->points.count ? options.k : run->points.count);
     result->centres = allocate(clusters, run->points.stride), result->sizes = allocate(clusters, sizeof *result->sizes);
     result->scales = allocate((size_t)run->points.dims, sizeof *result->scales);
     cluster(run);
@@ -238,7 +237,7 @@ static void fit(run_state *run, pk_writer *centres) {
     free(result->centres), free(result->sizes), free(result->scales);
 }
 
-static void predict(run_state *run, int64_t per_batch) {
+static void predict(run_state *run) {
     int64_t *sizes = allocate(2 * (size_t)options.k, sizeof *sizes);
     double sse = 0;
     run->result.sizes = sizes + options.k;
@@ -246,7 +245,7 @@ static void predict(run_state *run, int64_t per_batch) {
         if (!run->is_shared) show_progress(pk_reader_progress(run->input));
         if (run->points.count) cluster(run), sse += run->result.sse;
         for (int32_t c = 0; run->points.count && c < options.k; c++) sizes[c] += run->result.sizes[c];
-    } while (write_latest_labels(run) && read_batch(run, per_batch));
+    } while (write_latest_labels(run) && read_batch(run));
     report_clusters(run, sse, sizes);
     free(sizes);
 }
@@ -256,8 +255,8 @@ static void try_each_k(run_state *run) {
                            {"sse", PK_DOUBLE, &run->result.sse, 0},
                            {"silhouette", PK_DOUBLE, &run->result.silhouette, 0}};
     pk_records records = {sizeof records, 1, columns, 3, 0, NULL};
-    for (int64_t k = sweep[1] > run->points.count ? sweep[1] : sweep[0]; k <= sweep[1];
-         k++) { /* too many are refused at once */
+    int64_t first = sweep[1] > run->points.count ? sweep[1] : sweep[0]; /* so that too many are refused at once */
+    for (int64_t k = first; k <= sweep[1]; k++) {
         options.k = (int32_t)k;
         show_progress((double)(k - sweep[0]) / (sweep[1] - sweep[0] + 1));
         cluster(run);
@@ -268,32 +267,45 @@ static void try_each_k(run_state *run) {
     report_problem(run->points.count, run->points.dims);
 }
 
+/* ---- A run ---- */
+
+static void open_points(run_state *run, const char *path) {
+    run->input = rank == 0 ? open_input(path) : NULL;
+    if (run->input && pk_reader_tree(run->input) && (append || read_options.last))
+        usage_error("%s is a tree, so it takes no --append or --weights; points-convert --keep all makes it a table",
+                    pk_reader_name(run->input));
+    run->shape = told_shape(run->input);
+}
+
+/* Reads the points, or their first batch, or shares them out; how many there are then decides the device. */
+static void take_points(run_state *run, const char *path) {
+    run->per_batch = -1;
+    if (predict_path)
+        run->per_batch = (int64_t)batch_values(PREDICT_BATCH_VALUES, append ? 256 : 64) / (run->shape.dims + 1) + 1;
+    expect_work(core_seconds(&run->shape, run->shape.count));
+    run->is_shared = ranks > 1 || (memory_cap && !predict_path && !append);
+    if (run->is_shared)
+        share_input(run, path);
+    else
+        read_batch(run);
+    int64_t estimate = run->is_shared ? 0 : pk_reader_estimate(run->input);
+    run->device =
+        choose_device(core_seconds(&run->points, estimate > run->points.count ? estimate : run->points.count));
+}
+
 int main(int count, char **arguments) {
     run_state run = {.result = PK_KMEANS_RESULT_INIT};
     const char *path = take_operands(start_tool(&TOOL, count, arguments), &run.k_given);
     check_usage(path, run.k_given);
     pk_writer *centres = centres_path ? open_writer(centres_path, NULL) : NULL;
     run.labels = (label_writer){open_output(), .shape = one_line ? ONE_LINE : append ? APPENDED : LINE_EACH};
-    run.input = rank == 0 ? open_input(path) : NULL;
-    if (run.input && pk_reader_tree(run.input) && (append || read_options.last))
-        usage_error("%s is a tree, so it takes no --append or --weights; points-convert --keep all makes it a table",
-                    pk_reader_name(run.input));
-    pk_points shape = told_shape(run.input);
-    if (predict_path || start_path) take_centres(&run, predict_path ? predict_path : start_path, shape);
+    open_points(&run, path);
+    if (predict_path || start_path) take_centres(&run, predict_path ? predict_path : start_path, run.shape);
     if (centres && (standardize || options.cosine || options.scales) && pk_write_text(centres, "", 0) != PK_OK)
         usage_error("%s cannot record the scales or the metric; write these centres as text", centres_path);
-    int64_t per_batch =
-        predict_path ? (int64_t)batch_values(PREDICT_BATCH_VALUES, append ? 256 : 64) / (shape.dims + 1) + 1 : -1;
-    expect_work(core_seconds(&shape, shape.count));
-    run.is_shared = ranks > 1 || (memory_cap && !predict_path && !append);
-    if (run.is_shared)
-        share_input(&run, path);
-    else
-        read_batch(&run, per_batch);
-    int64_t estimate = run.is_shared ? 0 : pk_reader_estimate(run.input);
-    run.device = choose_device(core_seconds(&run.points, estimate > run.points.count ? estimate : run.points.count));
+    take_points(&run, path);
     if (predict_path)
-        predict(&run, per_batch);
+        predict(&run);
     else if (sweep[0])
         try_each_k(&run);
     else
