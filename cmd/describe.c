@@ -16,10 +16,10 @@ static void for_each_option(const command *tool, const option_entry *const *shar
 
 /* ---- roff ---- */
 
-/* A line that begins with a point or an apostrophe would be a request. */
+/* A line that begins with a point or an apostrophe would be a request. An indented one is kept as it is. */
 static void print_roff(const char *text) {
     for (bool line_start = true; *text; line_start = *text++ == '\n') {
-        if (line_start) fputs("\\&", stdout);
+        if (line_start && *text != ' ') fputs("\\&", stdout);
         if (*text == '\\' || *text == '-' || *text == '\'')
             fputs(*text == '\\' ? "\\e" : *text == '-' ? "\\-" : "\\(aq", stdout);
         else

@@ -32,7 +32,6 @@ void begin_log(flock_log *log, pk_context *device, pk_flock *flock) {
 }
 
 void log_step(flock_log *log, pk_context *device, pk_flock *flock, int64_t step, double ms) {
-
     log->ms_smoothed = log->ms_smoothed > 0 ? SMOOTHING * log->ms_smoothed + (1 - SMOOTHING) * ms : ms;
     pk_flock_figures figures = measure(device, flock);
     write_rows(log, 1, step, ms, &figures);

@@ -107,7 +107,6 @@ typedef struct {
 } job;
 
 static void open_inputs(job *work, operands given) {
-
     work->run.input =
         self ? open_input(operand_or_stdin(given, 0)) : open_with(operand_or_stdin(given, 0), &read_options);
     read_options.keep = NULL;
@@ -129,7 +128,8 @@ static void take_points(job *work, const char *path, pk_points shape) {
         print->points = work->shared.all, print->skipped = work->shared.skipped;
         return;
     }
-    const char *whole = "that --print cannot work in parts, and here it";
+    const char *whole = "the whole tree, for --print points, payload or group,";
+    if (needs_all_points()) why_held_whole = "; --print points, payload and group cannot work in parts";
     if (pk_reader_shape(input).count >= 0) require_memory(bytes_for_tree(&shape) * 4 / 3, whole);
     print->points =
         pk_reader_tree(input) && !self && field != POINTS ? pk_reader_tree(input)->points : read_points(input, -1);

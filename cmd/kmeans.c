@@ -284,6 +284,7 @@ static void take_points(run_state *run, const char *path) {
         run->per_batch = (int64_t)batch_values(PREDICT_BATCH_VALUES, append ? 256 : 64) / (run->shape.dims + 1) + 1;
     expect_work(core_seconds(&run->shape, run->shape.count));
     run->is_shared = ranks > 1 || (memory_cap && !predict_path && !append);
+    if (append && !predict_path) why_held_whole = "; --append holds the whole input, where plain labels work in parts";
     if (run->is_shared)
         share_input(run, path);
     else

@@ -11,7 +11,7 @@
 
 enum { LINE_BYTES = 2048 };
 
-const char *tool_name = "pointkit";
+const char *tool_name = "pointkit", *why_held_whole = "";
 bool quiet, verbose;
 
 static char failure[LINE_BYTES]; /* the first one, under the lock of stderr */
@@ -75,16 +75,16 @@ void usage_error(const char *format, ...) {
 void check(pk_status status, const pk_context *context, const char *file) {
     switch (status) {
     case PK_OK: return;
-
     case PK_BAD_ARGUMENT: usage_error("%s", pk_message(context));
     case PK_BAD_INPUT: fail(EXIT_BAD_INPUT, "%s%s%s", file ? file : "", file ? ": " : "", pk_message(context));
     case PK_CLOSED_PIPE:
     case PK_IO_ERROR: fail(EXIT_BAD_INPUT, "%s", pk_message(context));
     case PK_NO_MEMORY:
-        fail(EXIT_NO_RESOURCE, "%s%s", pk_message(context),
+        fail(EXIT_NO_RESOURCE, "%s%s%s", pk_message(context),
              !memory_cap        ? ""
              : context == files ? ", and has a quarter of --memory"
-                                : " than --memory allows");
+                                : " than --memory allows",
+             why_held_whole);
     default: fail(EXIT_NO_RESOURCE, "%s", pk_message(context));
     }
 }

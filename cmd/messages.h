@@ -9,6 +9,9 @@ enum { EXIT_BAD_INPUT = 1, EXIT_USAGE = 2, EXIT_NO_RESOURCE = 3 };
 
 extern const char *tool_name;
 extern bool quiet, verbose;
+/* Why the input cannot be read in parts, to end a message about --memory with; or "". */
+extern const char *why_held_whole;
+
 #define PRINTF_LIKE(format_place) __attribute__((format(printf, format_place, (format_place) + 1)))
 
 /* Ends every rank. The first to have failed says why. */

@@ -137,7 +137,7 @@ operands start_tool(const command *tool, int count, char **arguments) {
     running = tool, tool_name = tool->name;
     join_ranks();
     operands given = parse_arguments(tool, shared_options(), count, arguments);
-    refuse_on_ranks(!(tool->traits & SHARES_WORK), tool->name);
+    refuse_on_ranks(!(tool->traits & SHARES_WORK), "this tool");
     read_options.skip_invalid = skip_invalid, read_options.decimal_commas = decimal_comma;
     open_host();
     atexit(close_inputs), watch_over_outputs();

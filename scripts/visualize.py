@@ -99,10 +99,26 @@ def read_labels(source: Source) -> Array:
     if source.head().translate(None, b"-0123456789 \t\r\n"):
         labels = source.points()
     else:
-        labels = np.array(source.path.read_bytes().split(), dtype=np.int64)
-    if (labels.ndim > 1 and labels.shape[1] > 1) or np.any(labels != np.round(labels)):
+        try:
+            labels = np.array(source.path.read_bytes().split(), dtype=np.int64)
+        except (ValueError, OverflowError):
+            labels = np.array([np.nan])
+    if (labels.ndim > 1 and labels.shape[1] > 1) or not np.all((labels == np.round(labels)) & (abs(labels) < 2.0**63)):
         fail(f"{source.path} is not labels, which are one whole number for each point")
     return labels.ravel().astype(np.int64)
+
+
+def labels_of_points(source: Source, count: int, labelled: Source) -> Array:
+    """The labels may have a place for each row that was skipped, which kmeans shows by a -1."""
+    labels = read_labels(labelled)
+    if len(labels) == count:
+        return labels
+    marks = source.scratch / "marks.npy"
+    run_tool("kmeans", 1, source.path, "--skip-invalid", "--init=first", "--max-iter=0", *source.reading, "-o", marks)
+    is_point = np.load(marks).ravel() >= 0
+    if len(labels) != len(is_point):
+        fail(f"{labelled.path} has {len(labels)} labels, but {source.path} has {count} points")
+    return np.asarray(labels[is_point])
 
 
 # ---- Points and clusters ----
@@ -143,14 +159,18 @@ def dot_size(count: int) -> float:
 
 
 def cluster_colours(labels: Array) -> Array:
-    if labels.max() < 10:
+    if labels.max(initial=0) < 10:
         return np.asarray(matplotlib.colormaps["tab10"](labels))
     hues = labels * 0.381966 % 1  # the golden angle keeps any number of them apart
     return np.asarray(hsv_to_rgb(np.column_stack([hues, 0.85 - labels % 2 * 0.3, 0.9 - labels % 3 * 0.15])))
 
 
-def title_of(source: Source, shown: int, count: int, noun: str = "points") -> str:
-    return f"{source.path.name}: {f'{shown:,} of ' if shown < count else ''}{count:,} {noun}".replace("$", r"\$")
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def title_of(source: Source, shown: int, count: int, noun: str = "point") -> str:
+    return f"{source.path.name}: {f'{shown:,} of ' if shown < count else ''}{counted(count, noun)}".replace("$", r"\$")
 
 
 def draw_points(figure: Figure, source: Source, names: list[str], labelled: Source | None, most: int) -> None:
@@ -163,17 +183,17 @@ def draw_points(figure: Figure, source: Source, names: list[str], labelled: Sour
         axes.scatter(*points.T, c=points[:, -1], s=dot_size(len(rows)), linewidths=0, rasterized=len(rows) > 5000)
         axes.set_title(title)
         return
-    labels = read_labels(labelled)
-    labels = labels[labels >= 0]  # the rows that were skipped
-    if len(labels) != len(every):
-        fail(f"{labelled.path} has {len(labels)} labels, but {source.path} has {len(every)} points")
-    clusters, numbered = np.unique(labels[rows], return_inverse=True)
+    labels = labels_of_points(source, len(every), labelled)
+    in_cluster = labels[rows] >= 0
     style = {"s": dot_size(len(rows)), "linewidths": 0, "rasterized": len(rows) > 5000}
+    axes.scatter(*points[~in_cluster].T, c="0.75", **style)
+    points = points[in_cluster]
+    clusters, numbered = np.unique(labels[rows][in_cluster], return_inverse=True)
     axes.scatter(*points.T, c=cluster_colours(numbered), **style)
     if len(clusters) <= MOST_CENTRES:
         centres = [np.bincount(numbered, weights=column) / np.bincount(numbered) for column in points.T]
         axes.scatter(*centres, c="black", marker="X", s=90 if len(clusters) <= 20 else 35, edgecolors="white", alpha=1)
-    axes.set_title(f"{title} in {len(np.unique(labels))} clusters")
+    axes.set_title(f"{title} in {counted(len(np.unique(labels[labels >= 0])), 'cluster')}")
 
 
 # ---- Trees ----
@@ -292,7 +312,7 @@ def draw_flock(
             old.remove()
         colours = heading_colours(velocities[turn])
         axes.scatter(*positions[turn].T, c=colours, s=dot_size(len(rows)) * 1.5, linewidths=0, alpha=1)
-        axes.set_title(f"{title_of(source, len(rows), count, 'boids')}, frame {chosen[turn]}, by heading")
+        axes.set_title(f"{title_of(source, len(rows), count, 'boid')}, frame {chosen[turn]}, by heading")
         return []
 
     draw(len(states) - 1)
@@ -353,8 +373,8 @@ def parse_arguments() -> argparse.Namespace:
     kind = options.output.suffix.lower() if options.output else STILLS[0]
     if kind not in STILLS + MOVIES:
         fail(f"{options.output}: the name must end in one of {', '.join(STILLS + MOVIES)}", 2)
-    if options.sample < 1 or not options.size > 0:
-        fail("--sample and --size must be positive", 2)
+    if options.sample < 1 or not 1 <= options.size <= 100:
+        fail("--sample must be positive, and --size from 1 to 100", 2)
     if kind == ".mp4" and not shutil.which("ffmpeg"):
         fail("an MP4 needs ffmpeg; install that, or save a .gif", 3)
     return options

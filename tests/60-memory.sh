@@ -45,7 +45,9 @@ on_devices 'a flock says what it needs' needs_what_it_says boids-sim -n 20000 --
 on_devices 'groups say what they need' needs_what_it_says kdtree-query large.npy --self -r 0.001 --print group
 refuses 'too little for the centres' 3 'needs at least [0-9.]+ MB more than --memory' 'kmeans 500 wide.npy --memory 100K'
 refuses 'too little for one answer' 3 'one query needs about' 'kdtree-query blobs.npy --self -k 100000 --memory 1M'
-refuses 'too little for appended rows' 3 'reading it needs at least' 'kmeans 2 large.npy --append --memory 4M'
+refuses 'too little for appended rows' 3 'needs at least.*--append holds the whole' 'kmeans 2 large.npy --append --memory 4M'
+refuses 'too little for groups' 3 'or group, needs about --memory' \
+    'kdtree-query large.npy --self -r 1 --print group --memory 1M'
 refuses 'a size without a number' 2 '--memory must be a size' 'kmeans --memory lots three.txt'
 refuses 'a fault in a later part' 1 'point 2999 is all zeros' \
     '{ points-convert blobs.npy | head -n 2999; echo 0 0 0; } | kmeans --cosine --memory 100K'

@@ -39,6 +39,9 @@ points-gen mixture 3000 --dims 9 -o wide.npy
 kmeans 12 wide.npy --init first -q > wide-labels
 check 'a sample, by principal components' shows '500 of 3,000 points in 12 clusters' wide.npy wide-labels --sample 500
 check 'a scan with gaps, through a pipe' shows '3 points in 2 clusters' <(cat "$ROOT/tests/samples/binary.pcd") <(echo 0 -1 1 0)
+check 'points in no cluster' shows '3 points in 1 cluster\b' <(printf '0 0\n1 1\n5 5\n') <(echo 0 0 -1)
+check 'labels go by row, whatever a skipped one has' shows '3 points in 3 clusters' <(printf '0 0\nnan 1\n1 1\n5 5\n') <(echo 0 0 1 2)
+check 'no clusters at all' shows 'in 0 clusters' <(printf '0 0\n1 1\n') <(echo -1 -1)
 check 'one dimension' shows 'value' chainlink.data -c 2
 kdtree-build chainlink.data > tree
 kdtree-build chainlink.data -c 1,2 --split widest -o flat.kdt
@@ -55,6 +58,8 @@ prints 'an animated flock' 3 "visualize frames -o flock.gif; \$PYTHON -c 'import
 
 refuses 'labels of another file' 1 'has 3000 labels, but chainlink.data has 1000 points' 'visualize chainlink.data wide-labels'
 refuses 'the files the wrong way round' 1 'chainlink.data is not labels' 'visualize labels.txt chainlink.data'
+for odd in '1 - 2' 99999999999999999999999; do refuses "the labels $odd" 1 'is not labels' "visualize chainlink.data <(echo $odd)"; done
+refuses 'a vast picture' 2 'size from 1 to 100' 'visualize tree --size 1e5'
 refuses 'a missing file' 1 'absent: No such file' 'visualize chainlink.data absent'
 refuses 'a damaged file' 1 'stdin:2: ' "printf '1 2\n3\n' | visualize -"
 refuses 'an unknown kind of picture' 2 'must end in' 'visualize tree -o tree.bmp'
