@@ -67,13 +67,15 @@ methods_agree() {
         boids-sim "$@" --method $choice | cmp - expected
     done
 }
+# Long runs and flocks above 16,384 are for a GPU's sake. A sanitized build would need many minutes for them.
+if is_sanitized; then long=10 large=2000; else long=130 large=17000; fi
 for boundary in wrap periodic reflect; do
-    on_devices "methods agree: $boundary" methods_agree -n 700 --extent 11.3 --steps 130 --boundary $boundary
-    on_devices "methods agree in a plane, with noise and a blind angle: $boundary" methods_agree -n 900 --extent 31 --steps 130 \
+    on_devices "methods agree: $boundary" methods_agree -n 700 --extent 11.3 --steps $long --boundary $boundary
+    on_devices "methods agree in a plane, with noise and a blind angle: $boundary" methods_agree -n 900 --extent 31 --steps $long \
         --boundary $boundary --dims 2 --noise 0.2 --fov 200 --align relative
 done
-on_devices 'methods agree on a large flock' methods_agree -n 17000 --extent 25 --steps 2
-on_devices 'methods agree on a large torus' methods_agree -n 17000 --extent 60 --steps 2 --boundary periodic --fov 300
+on_devices 'methods agree on a large flock' methods_agree -n $large --extent 25 --steps 2
+on_devices 'methods agree on a large torus' methods_agree -n $large --extent 60 --steps 2 --boundary periodic --fov 300
 on_devices 'methods agree in a tiny torus' methods_agree -n 600 --extent 5 --steps 20 --boundary periodic
 on_devices 'methods agree on a flock wider than its grid' methods_agree -n 2000 --extent 400 --steps 20 --boundary periodic --cohesion 30,0.01
 
@@ -104,9 +106,9 @@ noise_can_be_continued() {
 }
 on_devices 'noise follows the seed and the step' noise_can_be_continued
 
-same_everywhere 'a crowd on a large grid' boids-sim -n 20000 --extent 30 --steps 130 --noise 0.01
-same_everywhere 'a dense flock' boids-sim -n 4000 --extent 16 --steps 40
-same_everywhere 'a sparse flock' boids-sim -n 3000 --steps 200 --seed 3 --alignment 4,0.1
+same_everywhere 'a crowd on a large grid' boids-sim -n $((large + 3000)) --extent 30 --steps $long --noise 0.01
+same_everywhere 'a dense flock' boids-sim -n 4000 --extent 16 --steps $((long / 3))
+same_everywhere 'a sparse flock' boids-sim -n 3000 --steps $((2 * long)) --seed 3 --alignment 4,0.1
 
 can_be_continued() {
     start 1500 15 3 > boids
