@@ -13,9 +13,7 @@ static int64_t start_of(const answers *batch, int64_t query) {
 }
 static size_t answer_count(const answers *batch) { return (size_t)start_of(batch, batch->queries); }
 
-static double distance_at(const answers *batch, int64_t i) {
-    return batch->type == PK_FLOAT ? ((const float *)batch->distances)[i] : ((const double *)batch->distances)[i];
-}
+static double distance_at(const answers *batch, int64_t i) { return number_at(batch->distances, batch->type, i); }
 
 static void store(void *values, pk_type type, size_t i, double value) {
     if (type == PK_FLOAT)

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include "pointkit.h"
+
 /* Zeroed, for free(). */
 void *allocate(size_t count, size_t size);
 
@@ -14,3 +16,10 @@ typedef struct {
 
 /* What it held may be lost. */
 void *reuse(reusable *array, size_t count, size_t size);
+
+static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+/* Of an array of floats or doubles. */
+static inline double number_at(const void *values, pk_type type, int64_t i) {
+    return type == PK_FLOAT ? ((const float *)values)[i] : ((const double *)values)[i];
+}

@@ -143,7 +143,7 @@ typedef struct {
 /* Long strides let the GPU run on by itself; they double until one takes long enough. */
 static void run_until(simulation *run, int64_t end) {
     while (run->done < end && !run->log.closed) {
-        int64_t stride = log_path ? 1 : end - run->done < run->stride ? end - run->done : run->stride;
+        int64_t stride = log_path ? 1 : least(end - run->done, run->stride);
         begin_phase("simulate");
         double began = now_in_ms();
         check(pk_flock_step(run->flock, stride), run->device, NULL);

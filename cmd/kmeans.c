@@ -137,8 +137,7 @@ static void take_centres(const run_state *run, const char *path, pk_points shape
 }
 
 static double value_at(const pk_points *points, int64_t row, int axis) {
-    const void *point = (const char *)points->data + (size_t)row * points->stride;
-    return points->type == PK_FLOAT ? ((const float *)point)[axis] : ((const double *)point)[axis];
+    return number_at((const char *)points->data + (size_t)row * points->stride, points->type, axis);
 }
 
 /* The library refuses these too, but cannot know their lines. */

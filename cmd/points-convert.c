@@ -78,8 +78,7 @@ static bool write_batch(conversion *run, const pk_points *points) {
 static bool widen_bounds(conversion *run, const pk_points *points) {
     for (int64_t i = 0; i < points->count * points->dims; i += points->dims)
         for (int axis = 0; axis < points->dims; axis++) {
-            double value = points->type == PK_FLOAT ? ((const float *)points->data)[i + axis]
-                                                    : ((const double *)points->data)[i + axis];
+            double value = number_at(points->data, points->type, i + axis);
             if (value < run->low[axis]) run->low[axis] = value;
             if (value > run->high[axis]) run->high[axis] = value;
         }

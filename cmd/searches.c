@@ -19,7 +19,6 @@ typedef struct {
     gap_cursor done;
 } pending;
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 static double copies_of_point(const pk_points *points) {
     return (double)(POINT_COPIES * (size_t)points->dims * pk_type_size(points->type));
 }

@@ -7,8 +7,6 @@
 
 enum { CHUNK_BYTES = 1 << 24, CHUNKS_PER_CAP = 32 };
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static int64_t chunk_rows(const share *own) {
     size_t bytes = memory_cap && memory_cap / CHUNKS_PER_CAP < CHUNK_BYTES ? memory_cap / CHUNKS_PER_CAP : CHUNK_BYTES;
     return (int64_t)(bytes / (own->all.stride + 1)) + 1;
