@@ -70,6 +70,8 @@ static void bench_clustering(const pk_points *points) {
     double centres[CLUSTERS][3];
     FILE *labels = open_result("labels");
     FILE *file = open_result("centres");
+    char names[LINE];
+    if (!fgets(names, sizeof names, file)) fail("the centres have no line of names");
     for (int i = 0; i < 3 * CLUSTERS; i++) centres[i / 3][i % 3] = next_number(file);
     pk_points set = {centres, CLUSTERS, 3, PK_DOUBLE, 0};
     bool right = true;

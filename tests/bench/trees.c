@@ -4,7 +4,7 @@
 
 #include "bench.h"
 
-enum { TEN_MILLION = 10000000, SAMPLE = 16 };
+enum { MILLION = 1000000, TEN_MILLION = 10 * MILLION, SAMPLE = 16 };
 
 typedef struct {
     const char *name;
@@ -15,6 +15,7 @@ typedef struct {
     bool self, with_build;
     pk_builder builder;
     pk_traversal traversal;
+    int64_t queries; /* 0 means as many as points */
 } tree_row;
 
 static const tree_row ROWS[] = {
@@ -41,6 +42,17 @@ static const tree_row ROWS[] = {
      .with_build = true},
     {"knn1-stack-free", {PK_UNIFORM, .count = TEN_MILLION}, PK_BALANCED, .k = 1, .traversal = PK_STACK_FREE},
     {"knn16-cct", {PK_UNIFORM, .count = TEN_MILLION}, PK_BALANCED, .k = 16, .traversal = PK_CCT},
+    {"knn10-8d", {PK_MIXTURE, MILLION, .dims = 8}, PK_SPATIAL, .k = 10},
+    {"knn10-16d", {PK_MIXTURE, MILLION, .dims = 16}, PK_SPATIAL, .k = 10},
+    {"knn10-32d", {PK_MIXTURE, MILLION, .dims = 32}, PK_SPATIAL, .k = 10},
+    {"knn10-128d", {PK_MIXTURE, MILLION, .dims = 128}, PK_SPATIAL, .k = 10, .queries = MILLION / 10},
+    {"knn10-768d", {PK_MIXTURE, MILLION, .dims = 768}, PK_SPATIAL, .k = 10, .queries = MILLION / 10},
+    {"knn10-32d-uniform", {PK_UNIFORM, MILLION, .dims = 32}, PK_SPATIAL, .k = 10},
+    {"knn10-64d-clumps",
+     {PK_CLUSTERED, MILLION, .dims = 64, .blobs = 30},
+     PK_SPATIAL,
+     .k = 10,
+     .queries = MILLION / 10},
 };
 
 typedef struct {
@@ -112,7 +124,8 @@ static bool answer_is_right(const tree_job *job, int64_t query) {
 static void bench_row(const tree_row *row) {
     workload queries = row->points;
     queries.blemish = AS_DRAWN;
-    queries.count = row->k ? queries.count : 1000;
+    if (row->queries) queries.count = row->queries;
+    if (!row->k) queries.count = 1000;
     tree_job job = {.row = row, .k = row->k ? row->k : 4};
     job.points = make_points(row->points, 1);
     job.queries = make_points(queries, row->self ? 1 : 2);

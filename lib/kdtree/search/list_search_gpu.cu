@@ -1,7 +1,7 @@
 /* k nearest neighbours in a 3-D balanced tree: a thread for each query, with its sorted list in registers. */
 #include "core/warp.cuh"
-#include "kdtree/search/candidates.cuh"
 #include "kdtree/search/kernels.h"
+#include "kdtree/search/warp/candidates.cuh"
 
 enum { LIST_THREADS = 128 };
 enum { SHALLOW_ENTRIES = 6 }; /* of a thread's stack are in shared memory; it seldom gets deeper */

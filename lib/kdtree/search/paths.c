@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "core/memory.h"
-#include "kdtree/search/screen.h"
+#include "kdtree/search/screen/screen.h"
 #include "kdtree/search/wrapped.h"
 
 /* Walking a balanced tree needs no preparation, but a spatial tree over the same points is several times faster and no

@@ -2,9 +2,9 @@
  * that, and delivers the results. */
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "core/memory.h"
+#include "kdtree/search/call.h"
 #include "kdtree/search/paths.h"
 
 /* Beyond this, a tolerance makes no difference, and its square could overflow. */
@@ -73,13 +73,7 @@ static double shrink_for(const pk_search_options *options) {
     return fmin(1, 1.00001 / (stretch * stretch));
 }
 
-/* A search, and the path that the caller has named for it, if any. */
-typedef struct {
-    pk_search search;
-    const char *path;
-} search_call;
-
-static pk_status take_options(const pk_tree *tree, const pk_search_options *given, pk_goal goal, search_call *call) {
+pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, pk_goal goal, pk_search_call *call) {
     pk_search_options options = PK_SEARCH_OPTIONS_INIT;
     PK_TRY(pk_adopt(tree->context, &options, given));
     PK_TRY(check_options(tree, &options));
@@ -126,9 +120,9 @@ static pk_status upload_starts(pk_context *context, const int64_t *starts, pk_se
 static pk_status list(pk_tree *tree, const pk_points *queries, const pk_search_options *options, const int64_t *starts,
                       int32_t *rows, void *distances) {
     pk_context *context = tree->context;
-    search_call call;
+    pk_search_call call;
     pk_search *search = &call.search;
-    PK_TRY(take_options(tree, options, FIND_NEAREST, &call));
+    PK_TRY(pk_take_options(tree, options, FIND_NEAREST, &call));
     PK_TRY(take_queries(tree, queries, search));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
     if (starts) PK_TRY(upload_starts(context, starts, search));
@@ -160,9 +154,9 @@ pk_status pk_tree_within(pk_tree *tree, const pk_points *queries, const pk_searc
 /* ---- Counts ---- */
 
 static pk_status count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts) {
-    search_call call;
+    pk_search_call call;
     pk_search *search = &call.search;
-    PK_TRY(take_options(tree, options, COUNT_WITHIN, &call));
+    PK_TRY(pk_take_options(tree, options, COUNT_WITHIN, &call));
     PK_TRY(take_queries(tree, queries, search));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
     search->rows = pk_result_array(tree->context, counts, (size_t)queries->count, sizeof *counts);
@@ -174,57 +168,4 @@ static pk_status count(pk_tree *tree, const pk_points *queries, const pk_search_
 pk_status pk_tree_count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts) {
     PK_TRY(pk_enter(tree->context));
     return pk_leave(tree->context, count(tree, queries, options, counts));
-}
-
-/* ---- Friends of friends ---- */
-
-/* Fills `parents`, in host memory, with the disjoint sets that groups.h describes. */
-static pk_status link_friends(pk_tree *tree, search_call *call, int32_t *parents) {
-    pk_context *context = tree->context;
-    const pk_spatial *spatial = &tree->spatial;
-    pk_search *search = &call->search;
-    size_t bytes = (size_t)spatial->count * sizeof *parents;
-    size_t nodes = (size_t)spatial->root + 1;
-    search->queries = points_of_records(spatial, tree->shape.type);
-    search->rows = PK_SCRATCH(context, int32_t, spatial->count);
-    search->covered = PK_SCRATCH(context, uint8_t, nodes);
-    PK_TRY(context->status);
-    for (int32_t row = 0; row < spatial->count; row++) parents[row] = row;
-    PK_TRY(pk_transfer(context, search->rows, parents, bytes));
-    PK_TRY(pk_fill(context, search->covered, 0, nodes));
-    PK_TRY(pk_run_search(tree, call->path, search));
-    search->spatial = *spatial; /* the search may have walked a wrapped tree, but the marks are for this one */
-    /* Each sweep hands the mark of a covered node at least one level down. */
-    for (int sweep = 0; sweep <= spatial->height; sweep++)
-        PK_TRY(pk_search_ops_of(tree)->link_covered(context, search));
-    return pk_transfer(context, parents, search->rows, bytes);
-}
-
-/* Turns parents into labels where they lie. A parent is a lower row, so it has its label already; and a group's root is
- * its lowest row, so numbering the roots in turn numbers the groups by first appearance. */
-static void label_groups(int32_t *parents, int64_t count) {
-    int32_t groups = 0;
-    for (int32_t row = 0; row < count; row++) parents[row] = parents[row] == row ? groups++ : parents[parents[row]];
-}
-
-static pk_status group(pk_tree *tree, const pk_search_options *options, int32_t *labels) {
-    search_call call;
-    size_t count = (size_t)tree->shape.count;
-    PK_TRY(take_options(tree, options, LINK_FRIENDS, &call));
-    if (count == 0) return pk_check_path(tree, call.path, &call.search);
-    PK_TRY(pk_need_spatial_tree(tree));
-    int32_t *parents = pk_host_array(tree->context, count, sizeof *parents);
-    if (!parents) return PK_NO_MEMORY;
-    pk_status status = link_friends(tree, &call, parents);
-    if (status == PK_OK) {
-        label_groups(parents, tree->shape.count);
-        status = pk_deliver(tree->context, labels, parents, count * sizeof *labels);
-    }
-    free(parents);
-    return status;
-}
-
-pk_status pk_tree_groups(pk_tree *tree, const pk_search_options *options, int32_t *labels) {
-    PK_TRY(pk_enter(tree->context));
-    return pk_leave(tree->context, group(tree, options, labels));
 }

@@ -8,6 +8,7 @@ PK_BEGIN_C
 typedef enum {
     FIND_NEAREST, /* k for each query, or as many as `starts` has room for */
     COUNT_WITHIN,
+    SUM_WITHIN,  /* counts too, and adds up the distances or their squares */
     LINK_FRIENDS /* the queries are the spatial tree's own records */
 } pk_goal;
 
@@ -30,6 +31,7 @@ typedef struct {
     pk_pairs order; /* in which to take the queries; without rows, their own */
     int32_t k;
     int32_t self_from; /* as in pk_search_options */
+    bool squares;      /* what SUM_WITHIN adds up */
     double bound;      /* the largest squared distance that counts */
     double shrink; /* of the squared distance beyond which a cell is passed over; below 1 for an approximate search */
     const void *period; /* NULL, or one for each axis of the padded records */
@@ -37,9 +39,9 @@ typedef struct {
 
     const int64_t *starts; /* where each query's list begins, or NULL if each has k places */
     int32_t *rows;         /* or the counts; or for each row a lower one in its group, or itself */
-    void *distances;
-    uint8_t *covered; /* for each node of the spatial tree: whether all its points are friends of one point */
-    bool *gave_up;    /* set by a query that has used up its allowance; NULL if there is no allowance */
+    void *distances;       /* or the sums, as doubles */
+    uint8_t *covered;      /* for each node of the spatial tree: whether all its points are friends of one point */
+    bool *gave_up;         /* set by a query that has used up its allowance; NULL if there is no allowance */
 } pk_search;
 
 /* Whether every query wants k neighbours in open space, which is what the specialised kernels do. */

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "kdtree/search/kernels.h"
-#include "kdtree/search/screen.h"
+#include "kdtree/search/screen/screen.h"
 #include "space/strips.h"
 
 enum { BATCH = STRIP };       /* the queries that a thread takes at a time */

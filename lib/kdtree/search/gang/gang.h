@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kdtree/search/answer.h"
-#include "kdtree/search/gang_space.h"
+#include "kdtree/search/gang/space.h"
 
 enum { BLOCK = FAN_OUT }; /* the points or children that are measured at a time: one for each bit of a mask */
 

@@ -5,7 +5,7 @@
 #include <omp.h>
 
 #include "core/memory.h"
-#include "kdtree/search/gang.h"
+#include "kdtree/search/gang/gang.h"
 
 enum { TURNS_PER_TASK = 16 * GANG }; /* a job may carry what it learns from one gang to the next within a task */
 

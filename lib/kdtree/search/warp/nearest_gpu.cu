@@ -17,7 +17,7 @@
  *     queue -> list     candidates.cuh    a batch is merged into each lane's sorted list, which tightens the bounds */
 #include "kdtree/search/kernels.h"
 
-#include "kdtree/search/lane_queue.cuh"
+#include "kdtree/search/warp/lane_queue.cuh"
 
 enum { WARPS = 4 }; /* in a block */
 
@@ -68,9 +68,11 @@ PK_DEVICE lane_query start_walk(const pk_spatial &tree, const pk_search &search,
 /* ---- k = 1 ---- */
 
 /* As find_nearest() below: a thread has a query, and a warp shares a walk. But one neighbour needs no queue and no
- * list, and seeing a point twice does no harm, so scans may run past their end and no lane has to sit out a leaf. */
+ * list, and seeing a point twice does no harm, so scans may run past their end and no lane has to sit out a leaf.
+ *
+ * `closest` holds candidates. Their type depends on the card, so it must stay out of a kernel's name. */
 static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(1))
-    find_closest(const __grid_constant__ pk_search search, candidate *closest) {
+    find_closest(const __grid_constant__ pk_search search, void *closest) {
     const pk_spatial &tree = search.spatial;
     tickets stack[MAX_HEIGHT];
     warp_walk walk;
@@ -97,15 +99,15 @@ static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(1))
             for (int j = 0; j < SCAN_GROUP; j++) consider(walk.staged[i + j]);
         }
     }
-    closest[query.row] = best;
+    ((candidate *)closest)[query.row] = best;
 }
 
 /* A thread splits one packed answer into its row and distance. find_closest() writes in scattered order, and one
  * scattered write and this pass cost less than two scattered writes. */
-static __global__ void unpack_closest(const candidate *closest, pk_search search) {
+static __global__ void unpack_closest(const void *closest, pk_search search) {
     int64_t i = thread_index();
     if (i >= search.queries.count) return;
-    neighbour found = unpack(closest[i]);
+    neighbour found = unpack(((const candidate *)closest)[i]);
     search.rows[i] = found.row;
     ((real *)search.distances)[i] = reported_distance(found);
 }

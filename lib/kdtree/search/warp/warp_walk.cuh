@@ -12,7 +12,7 @@
  * All of the warp's lanes must call these functions together, apart from those that find where a query starts. */
 #pragma once
 
-#include "kdtree/search/candidates.cuh"
+#include "kdtree/search/warp/candidates.cuh"
 #include "kdtree/spatial.cuh"
 
 enum { SCAN_GROUP = 4 }; /* points that a lane takes at a time, so that their loads overlap */

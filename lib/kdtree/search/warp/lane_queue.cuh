@@ -4,7 +4,7 @@
  * as it came, the other 31 would wait. A push is cheap, and a batch gives every lane work at once. */
 #pragma once
 
-#include "kdtree/search/warp_walk.cuh"
+#include "kdtree/search/warp/warp_walk.cuh"
 
 /* A warp's queues are interleaved, as candidate[depth][lane], so lanes never conflict over a bank. The ends are raw
  * shared-memory addresses, which makes a push two instructions. Order does not matter, so batches leave from the top,

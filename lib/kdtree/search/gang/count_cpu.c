@@ -1,5 +1,5 @@
 /* The visitor that counts the points within a radius. */
-#include "kdtree/search/gang.h"
+#include "kdtree/search/gang/gang.h"
 #include "kdtree/search/kernels.h"
 
 /* A node that lies wholly within the radius is counted unopened, so a dense clump is not quadratic. */

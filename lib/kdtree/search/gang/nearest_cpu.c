@@ -4,9 +4,9 @@
  * lane's bound. That is rare, because a gang starts from a guess: a little more than the last gang's k-th distances. A
  * lane that finds too few points within the guess walks again with a wider one. */
 #include "core/memory.h"
-#include "kdtree/search/gang.h"
+#include "kdtree/search/gang/gang.h"
+#include "kdtree/search/gang/pool.h"
 #include "kdtree/search/kernels.h"
-#include "kdtree/search/pool.h"
 
 enum {
     SPARE = 32,               /* a pool is cut back when it holds 2k and this many */

@@ -3,7 +3,7 @@
  * Consecutive records that are friends form a chain, and the chains are linked before any walk. Where points are dense
  * they are a few long chains. A query then looks only before its own chain, and needs one link to each other chain. */
 #include "core/memory.h"
-#include "kdtree/search/gang.h"
+#include "kdtree/search/gang/gang.h"
 #include "kdtree/search/kernels.h"
 
 static int32_t row_at(const pk_search *search, int64_t place) { return tag_of(record_at(&search->spatial, place)); }

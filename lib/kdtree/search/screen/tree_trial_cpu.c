@@ -3,7 +3,7 @@
  * How much a tree rules out depends on how many dimensions the points really fill, which may be far fewer than their
  * columns. The trial counts steps and reads no clock, so the same search always takes the same path. */
 #include "kdtree/search/answer.h"
-#include "kdtree/search/screen.h"
+#include "kdtree/search/screen/screen.h"
 #include "space/strips.h"
 
 /* The trial is a small share of the queries, and stops as soon as the tree has lost, so it adds little to a search. */

@@ -8,7 +8,7 @@
 
 #include "core/memory.h"
 #include "kdtree/search/answer.h"
-#include "kdtree/search/screen.h"
+#include "kdtree/search/screen/screen.h"
 #include "space/screen_bound.h"
 #include "space/strips.h"
 
