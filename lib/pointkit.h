@@ -339,10 +339,21 @@ pk_status pk_tree_nearest(pk_tree *tree, const pk_points *queries, const pk_sear
                           void *distances);
 /* Counts the points within the radius of each query. Here and below, k does not matter. */
 pk_status pk_tree_count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts);
-/* Lists them, as pk_tree_nearest() does: query i gets places starts[i] to starts[i + 1] - 1, so `starts` is the running
- * total of the counts, from 0. It is in host memory. */
+/* Counts them too, and writes the running total from 0: a start for each query's list, and then where the last ends.
+ * That last number is also written to `total`, which is in host memory. Either may be NULL. */
+pk_status pk_tree_starts(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int64_t *starts,
+                         int64_t *total);
+/* Lists them, as pk_tree_nearest() does: query i gets places starts[i] to starts[i + 1] - 1. */
 pk_status pk_tree_within(pk_tree *tree, const pk_points *queries, const pk_search_options *options,
                          const int64_t *starts, int32_t *rows, void *distances);
+
+typedef enum { PK_DISTANCES, PK_SQUARED_DISTANCES } pk_summand;
+
+/* Counts them, and adds up the distances that pk_tree_within() would list, or their squares, without making the lists.
+ * A sum is rounded only once, so it does not depend on the order of its terms. `farthest` gets the greatest of each
+ * query's distances, or 0 if it has none. Any of the arrays may be NULL. */
+pk_status pk_tree_sum(pk_tree *tree, const pk_points *queries, const pk_search_options *options, pk_summand summand,
+                      int32_t *counts, double *sums, double *farthest);
 /* Friends of friends: labels each row by the group that chains of points within the radius link it to. Groups are
  * numbered by first appearance. */
 pk_status pk_tree_groups(pk_tree *tree, const pk_search_options *options, int32_t *labels);
@@ -362,6 +373,9 @@ pk_status pk_forest_count(pk_forest *forest, const pk_points *queries, const pk_
                           int64_t *counts);
 pk_status pk_forest_within(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
                            const int64_t *starts, int64_t *rows, void *distances);
+/* A query may have up to 2^32 points within its radius. */
+pk_status pk_forest_sum(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
+                        pk_summand summand, int64_t *counts, double *sums, double *farthest);
 
 /* ---- Planning a search's memory ---- */
 

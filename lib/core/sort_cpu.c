@@ -189,3 +189,18 @@ pk_status pk_select_cpu(pk_context *context, const uint8_t *flags, int32_t count
     *found = listed;
     return PK_OK;
 }
+
+pk_status pk_make_starts_cpu(pk_context *context, const int32_t *lengths, int64_t count, int64_t *starts) {
+    (void)context;
+    starts[0] = 0;
+    for (int64_t list = 0; list < count; list++) starts[list + 1] = starts[list] + lengths[list];
+    return PK_OK;
+}
+
+pk_status pk_measure_lists_cpu(pk_context *context, const int64_t *starts, int64_t count, pk_list_extent *extent) {
+    (void)context;
+    uint64_t longest = 0;
+    for (int64_t list = 0; list < count; list++) longest = PK_MAX(longest, list_length(starts, list));
+    *extent = (pk_list_extent){starts[0], starts[count], longest};
+    return PK_OK;
+}

@@ -5,6 +5,7 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 #include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
 
 #include "core/launch.cuh"
 
@@ -51,4 +52,41 @@ pk_status pk_scan_gpu(pk_context *context, const int32_t *values, int64_t count,
     return with_scratch(context, [&](void *scratch, size_t &bytes) {
         return cub::DeviceScan::ExclusiveSum(scratch, bytes, values, before, (int32_t)count, stream_of(context));
     });
+}
+
+/* CUB adds in the type of its input, and the total of the lengths may not fit in theirs. */
+struct widen {
+    __host__ __device__ int64_t operator()(int32_t length) const { return length; }
+};
+
+pk_status pk_make_starts_gpu(pk_context *context, const int32_t *lengths, int64_t count, int64_t *starts) {
+    PK_TRY(pk_fill(context, starts, 0, sizeof *starts));
+    if (count == 0) return PK_OK;
+    return with_scratch(context, [&](void *scratch, size_t &bytes) {
+        return cub::DeviceScan::InclusiveSum(scratch, bytes, thrust::make_transform_iterator(lengths, widen()),
+                                             starts + 1, (int32_t)count, stream_of(context));
+    });
+}
+
+/* A thread measures lists that are a whole grid apart, and offers only the longest of them. The grid is no larger than
+ * the card, so that few threads meet at the one maximum. */
+static __global__ void measure_lists(const int64_t *starts, int64_t count, pk_list_extent *extent) {
+    uint64_t longest = 0;
+    for (int64_t list = thread_index(); list < count; list += (int64_t)gridDim.x * blockDim.x)
+        longest = PK_MAX(longest, list_length(starts, list));
+    raise_to(&extent->longest, longest);
+    if (thread_index() > 0) return;
+    extent->first = starts[0];
+    extent->last = starts[count];
+}
+
+pk_status pk_measure_lists_gpu(pk_context *context, const int64_t *starts, int64_t count, pk_list_extent *extent) {
+    enum { BLOCKS_PER_MULTIPROCESSOR = 4 };
+    pk_list_extent *measured = PK_SCRATCH(context, pk_list_extent, 1);
+    PK_TRY(context->status);
+    PK_TRY(pk_fill(context, measured, 0, sizeof *measured));
+    launch_shape shape = thread_per_item(count + 1);
+    shape.blocks = PK_MIN(shape.blocks, (int64_t)context->gpu.multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
+    PK_TRY(launch(context, measure_lists, shape, starts, count, measured));
+    return pk_transfer(context, extent, measured, sizeof *extent);
 }

@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "core/team.h"
 #include "kdtree/plan.h"
+#include "kdtree/search/call.h"
 #include "kdtree/search/paths.h"
 
 /* The feed has written packed points at the start of the records. They spread out where they lie, so the last goes
@@ -125,6 +126,7 @@ static pk_status check_and_search(pk_forest *forest, const pk_points *queries, c
     call.options = (pk_search_options)PK_SEARCH_OPTIONS_INIT;
     PK_TRY(pk_adopt(context, &call.options, options));
     PK_TRY(pk_check_points(context, queries, &call.queries));
+    PK_TRY(pk_check_summand(context, call.summand));
     int dims = forest->feed.dims;
     if (call.options.k < 1 || call.options.k == INT32_MAX)
         return pk_fail(context, PK_BAD_ARGUMENT, "k must be from 1 to %d", INT32_MAX - 1);
@@ -157,4 +159,11 @@ pk_status pk_forest_within(pk_forest *forest, const pk_points *queries, const pk
                            const int64_t *starts, int64_t *rows, void *distances) {
     return search(forest, queries, options,
                   (pk_forest_call){.question = ASK_WITHIN, .starts = starts, .rows = rows, .distances = distances});
+}
+
+pk_status pk_forest_sum(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
+                        pk_summand summand, int64_t *counts, double *sums, double *farthest) {
+    pk_forest_call call = {
+        .question = ASK_SUM, .summand = summand, .counts = counts, .sums = sums, .farthest = farthest};
+    return search(forest, queries, options, call);
 }

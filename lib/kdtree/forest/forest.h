@@ -53,7 +53,7 @@ pk_status pk_load_forest_part(pk_forest *forest, int64_t part, const pk_search_o
 /* forest_division.c: the ranks exchange their records, so that each has a cell of space with an equal share. */
 pk_status pk_divide_forest(pk_forest *forest);
 
-typedef enum { ASK_NEAREST, ASK_COUNT, ASK_WITHIN } pk_forest_question;
+typedef enum { ASK_NEAREST, ASK_COUNT, ASK_WITHIN, ASK_SUM } pk_forest_question;
 
 /* One call's arguments. Those that its question does not have are NULL. */
 typedef struct {
@@ -64,6 +64,8 @@ typedef struct {
     int64_t *counts;
     int64_t *rows;
     void *distances;
+    pk_summand summand;
+    double *sums, *farthest;
 } pk_forest_call;
 
 /* forest_search.c, which runs on the host whatever the device. */

@@ -2,21 +2,30 @@
  * to those others whose boxes come within what it has found. A process that runs alone needs only the first turn.
  *
  * In a turn every rank writes requests, exchanges them, answers those that arrive from each of its parts, and sends the
- * answers back. Lists are merged by (squared distance, row), as one tree would order them. */
+ * answers back. Lists are merged by (squared distance, row), as one tree would order them. Sums travel unrounded,
+ * so they too come out as one tree's. */
 #include <stdlib.h>
 
 #include "core/memory.h"
 #include "core/team.h"
 #include "kdtree/forest/forest.h"
+#include "kdtree/search/call.h"
 #include "kdtree/search/walk.h"
 
-/* An entry of a list. A count is a list of one entry, whose row is the count. */
+/* An entry of a list. */
 typedef struct {
     double distance2;
     int64_t row;
 } found;
 
 static const found NOTHING = {INFINITY, INT64_MAX};
+
+/* For a count or a sum, a query's list has one entry, of this kind instead. It starts as zeros. */
+typedef struct {
+    int64_t count;
+    double farthest;
+    pk_sum sum;
+} tally;
 
 /* The query's coordinates follow. */
 typedef struct {
@@ -32,15 +41,16 @@ typedef enum {
     HOMES,   /* the rank that it went to first, or -1 */
     WANTED,  /* a flag for each rank: whether it goes there in this turn */
     /* For asking: */
-    TALLIES, /* how many requests go to each rank, and then how many come from each */
+    TRAFFIC, /* how many requests go to each rank, and then how many come from each */
     SENT,    /* the requests, in the order of the ranks that they go to */
     ASKERS,  /* the query behind each of those */
     REPLIES, /* the list that comes back for each; until then, spare room for answering */
     /* For answering: */
-    ARRIVED,     /* the requests that have come */
-    ANSWERS,     /* the list for each of those */
-    TREE_STARTS, /* where one tree's rows for each begin */
-    TREE_ROWS,
+    ARRIVED,       /* the requests that have come */
+    ANSWERS,       /* the list for each of those */
+    TREE_STARTS,   /* where one tree's rows for each begin */
+    TREE_ROWS,     /* or its counts */
+    TREE_FARTHEST, /* its greatest distance for each */
     /* For both: */
     OFFSETS, /* where each request's list begins, and where the last ends */
     ARRAYS
@@ -49,7 +59,8 @@ typedef enum {
 typedef struct {
     pk_forest *forest;
     const pk_forest_call *call;
-    bool counting;
+    bool tallying;
+    size_t entry_bytes;
     real period[PK_MAX_DIMS]; /* 0 where space is open */
     size_t request_bytes;
     pk_bytes arrays[ARRAYS];
@@ -68,9 +79,13 @@ static void *data_of(const searcher *run, array_name array) { return run->arrays
 
 /* ---- Lists ---- */
 
+static bool asks_for_tallies(const pk_forest_call *call) {
+    return call->question == ASK_COUNT || call->question == ASK_SUM;
+}
+
 /* Where a query's list begins among all of the call's. Without queries, there may be no starts. */
 static int64_t start_of(const pk_forest_call *call, int64_t query) {
-    if (call->question == ASK_COUNT || query == 0) return query;
+    if (asks_for_tallies(call) || query == 0) return query;
     return call->question == ASK_WITHIN ? call->starts[query] : query * call->options.k;
 }
 
@@ -98,9 +113,21 @@ PK_INLINE void merge(found *best, const found *more, int64_t room) {
     }
 }
 
-static void clear_lists(const searcher *run, found *lists, int64_t count) {
-    found empty = run->counting ? (found){0, 0} : NOTHING;
-    for (int64_t i = 0; i < count; i++) lists[i] = empty;
+static void merge_tallies(tally *total, tally more) {
+    total->count += more.count;
+    total->farthest = PK_MAX(total->farthest, more.farthest);
+    merge_sums(&total->sum, more.sum);
+}
+
+/* Fills an array with empty lists that have so many entries in all. */
+static pk_status start_lists(searcher *run, array_name array, int64_t entries) {
+    void *lists = resize(run, array, entries, run->entry_bytes);
+    if (!lists) return PK_NO_MEMORY;
+    if (run->tallying)
+        memset(lists, 0, (size_t)entries * sizeof(tally));
+    else
+        for (int64_t i = 0; i < entries; i++) ((found *)lists)[i] = NOTHING;
+    return PK_OK;
 }
 
 /* ---- Requests ---- */
@@ -142,43 +169,70 @@ PK_VECTORISED static void take_tree_rows(const searcher *run, const request *ask
 
 /* A part's tree numbers its rows in its own way, so it cannot leave out a query's own. It is asked for one more. */
 static int spare_places(const searcher *run) {
-    int64_t count = run->counting ? 0 : requests_in(run, ARRIVED);
+    int64_t count = requests_in(run, ARRIVED);
     for (int64_t i = 0; i < count; i++)
         if (request_at(run, ARRIVED, i)->own_row >= 0) return 1;
     return 0;
 }
 
-static pk_status ask_tree(const searcher *run, int spare, const int64_t *starts, int32_t *rows) {
-    const pk_forest *forest = run->forest;
-    pk_points queries = {request_at(run, ARRIVED, 0) + 1, requests_in(run, ARRIVED), forest->feed.dims,
-                         forest->feed.type, run->request_bytes};
+static pk_points arrived_queries(const searcher *run) {
+    const pk_feed *feed = &run->forest->feed;
+    return (pk_points){request_at(run, ARRIVED, 0) + 1, requests_in(run, ARRIVED), feed->dims, feed->type,
+                       run->request_bytes};
+}
+
+static pk_search_options options_for_tree(const searcher *run, int spare) {
     pk_search_options options = run->call->options;
     options.k += spare;
     options.self_from = -1;
-    if (run->counting) return pk_tree_count(forest->tree, &queries, &options, rows);
-    if (run->call->question == ASK_WITHIN) return pk_tree_within(forest->tree, &queries, &options, starts, rows, NULL);
-    return pk_tree_nearest(forest->tree, &queries, &options, rows, NULL);
+    return options;
 }
 
-/* Improves the answers to all the requests that have arrived with the part that is loaded. */
-static pk_status answer_from_tree(searcher *run, const int64_t *offsets, found *answers) {
-    int64_t count = requests_in(run, ARRIVED);
+/* These two improve the answers to all the requests that have arrived with the part that is loaded. */
+static pk_status list_from_tree(searcher *run, const int64_t *offsets) {
+    pk_tree *tree = run->forest->tree;
     int extra = spare_places(run);
+    pk_points queries = arrived_queries(run);
+    pk_search_options options = options_for_tree(run, extra);
+    int64_t count = queries.count;
     int64_t *starts = resize(run, TREE_STARTS, count + 1, sizeof *starts);
     if (!starts) return PK_NO_MEMORY;
     for (int64_t i = 0; i <= count; i++) starts[i] = offsets[i] + i * extra;
     int32_t *rows = resize(run, TREE_ROWS, starts[count], sizeof *rows);
     found *spare = resize(run, REPLIES, offsets[count], sizeof *spare);
     if (!rows || !spare) return PK_NO_MEMORY;
-    PK_TRY(ask_tree(run, extra, starts, rows));
+    if (run->call->question == ASK_WITHIN)
+        PK_TRY(pk_tree_within(tree, &queries, &options, starts, rows, NULL));
+    else
+        PK_TRY(pk_tree_nearest(tree, &queries, &options, rows, NULL));
+
+    found *answers = data_of(run, ANSWERS);
 #pragma omp parallel for num_threads(pk_threads_for(run->forest->context, starts[count]))
-    for (int64_t i = 0; i < count; i++) {
-        if (run->counting)
-            answers[i].row += rows[i];
-        else
-            take_tree_rows(run, request_at(run, ARRIVED, i), rows + starts[i], starts[i + 1] - starts[i],
-                           answers + offsets[i], spare + offsets[i]);
-    }
+    for (int64_t i = 0; i < count; i++)
+        take_tree_rows(run, request_at(run, ARRIVED, i), rows + starts[i], starts[i + 1] - starts[i],
+                       answers + offsets[i], spare + offsets[i]);
+    return PK_OK;
+}
+
+static pk_status tally_from_tree(searcher *run) {
+    pk_tree *tree = run->forest->tree;
+    bool summing = run->call->question == ASK_SUM;
+    pk_points queries = arrived_queries(run);
+    pk_search_options options = options_for_tree(run, 0);
+    int64_t sum_count = summing ? queries.count : 0;
+    int32_t *counts = resize(run, TREE_ROWS, queries.count, sizeof *counts);
+    double *farthest = resize(run, TREE_FARTHEST, sum_count, sizeof *farthest);
+    pk_sum *sums = resize(run, REPLIES, sum_count, sizeof *sums);
+    if (!counts || !farthest || !sums) return PK_NO_MEMORY;
+    if (summing)
+        PK_TRY(pk_tree_open_sums(tree, &queries, &options, run->call->summand, counts, sums, farthest));
+    else
+        PK_TRY(pk_tree_count(tree, &queries, &options, counts));
+
+    tally *answers = data_of(run, ANSWERS);
+#pragma omp parallel for num_threads(pk_threads_for(run->forest->context, queries.count))
+    for (int64_t i = 0; i < queries.count; i++)
+        merge_tallies(&answers[i], summing ? (tally){counts[i], farthest[i], sums[i]} : (tally){.count = counts[i]});
     return PK_OK;
 }
 
@@ -188,12 +242,10 @@ static pk_status answer_requests(searcher *run, int64_t *counts) {
     int64_t count = requests_in(run, ARRIVED);
     const int64_t *offsets = find_offsets(run, ARRIVED);
     if (!offsets) return PK_NO_MEMORY;
-    found *answers = resize(run, ANSWERS, offsets[count], sizeof *answers);
-    if (!answers) return PK_NO_MEMORY;
-    clear_lists(run, answers, offsets[count]);
+    PK_TRY(start_lists(run, ANSWERS, offsets[count]));
     for (int64_t part = 0; count > 0 && part < pk_forest_parts(forest); part++) {
         PK_TRY(pk_load_forest_part(forest, part, &run->call->options));
-        PK_TRY(answer_from_tree(run, offsets, answers));
+        PK_TRY(run->tallying ? tally_from_tree(run) : list_from_tree(run, offsets));
     }
     int64_t first = 0;
     for (int rank = 0; rank < pk_ranks(forest->context); rank++) {
@@ -224,7 +276,7 @@ static const real *query_at(const searcher *run, int64_t query) {
 
 /* The squared distance beyond which a point cannot improve a query's answer. Negative if its list has no room. */
 static double worst_distance2(const searcher *run, int64_t query) {
-    if (run->counting) return INFINITY;
+    if (run->tallying) return INFINITY;
     const found *best = data_of(run, BEST);
     int64_t end = start_of(run->call, query + 1);
     return end == start_of(run->call, query) ? -1 : best[end - 1].distance2;
@@ -290,17 +342,18 @@ static pk_status take_replies(searcher *run, const int64_t *counts) {
     const int64_t *offsets = find_offsets(run, SENT);
     if (!offsets) return PK_NO_MEMORY;
     const int64_t *askers = data_of(run, ASKERS);
-    const found *replies = data_of(run, REPLIES);
-    found *best = data_of(run, BEST);
+    const void *replies = data_of(run, REPLIES);
+    void *best = data_of(run, BEST);
     int64_t first = 0;
     for (int rank = 0; rank < pk_ranks(run->forest->context); rank++) {
         int64_t end = first + counts[rank];
 #pragma omp parallel for num_threads(pk_threads_for(run->forest->context, counts[rank]))
         for (int64_t i = first; i < end; i++) {
-            if (run->counting)
-                best[askers[i]].row += replies[i].row;
+            int64_t place = start_of(run->call, askers[i]);
+            if (run->tallying)
+                merge_tallies((tally *)best + place, ((const tally *)replies)[i]);
             else
-                merge(best + start_of(run->call, askers[i]), replies + offsets[i], offsets[i + 1] - offsets[i]);
+                merge((found *)best + place, (const found *)replies + offsets[i], offsets[i + 1] - offsets[i]);
         }
         first = end;
     }
@@ -311,7 +364,7 @@ static pk_status take_replies(searcher *run, const int64_t *counts) {
 
 static pk_status take_turn(searcher *run, bool first_turn) {
     pk_context *context = run->forest->context;
-    int64_t *sent = resize(run, TALLIES, 2 * (int64_t)pk_ranks(context), sizeof *sent);
+    int64_t *sent = resize(run, TRAFFIC, 2 * (int64_t)pk_ranks(context), sizeof *sent);
     if (!sent) return PK_NO_MEMORY;
     int64_t *arrived = sent + pk_ranks(context);
     PK_TRY(write_requests(run, first_turn, sent));
@@ -319,7 +372,7 @@ static pk_status take_turn(searcher *run, bool first_turn) {
     PK_TRY(pk_exchange(context, data_of(run, SENT), run->request_bytes, sent, &run->arrays[ARRIVED], arrived));
     PK_TRY(answer_requests(run, arrived));
     run->arrays[REPLIES].length = 0;
-    PK_TRY(pk_exchange(context, data_of(run, ANSWERS), sizeof(found), arrived, &run->arrays[REPLIES], NULL));
+    PK_TRY(pk_exchange(context, data_of(run, ANSWERS), run->entry_bytes, arrived, &run->arrays[REPLIES], NULL));
     return take_replies(run, sent);
 }
 
@@ -337,33 +390,47 @@ static pk_status take_queries(searcher *run) {
     return PK_OK;
 }
 
-static void deliver(const searcher *run, const found *best, int64_t entries) {
+static pk_status deliver_tallies(const searcher *run) {
+    const pk_forest_call *call = run->call;
+    const tally *totals = data_of(run, BEST);
+    for (int64_t i = 0; i < call->queries.count; i++) {
+        if (call->sums && totals[i].count > SUM_MOST_TERMS)
+            return pk_fail(run->forest->context, PK_BAD_INPUT,
+                           "a query has over 2^32 distances to add up; give a smaller radius");
+        if (call->counts) call->counts[i] = totals[i].count - (call->options.self_from >= 0);
+        if (call->sums) call->sums[i] = total_of_sum(&totals[i].sum);
+        if (call->farthest) call->farthest[i] = totals[i].farthest;
+    }
+    return PK_OK;
+}
+
+static pk_status deliver_lists(const searcher *run, int64_t entries) {
+    const found *best = data_of(run, BEST);
     const pk_forest_call *call = run->call;
 #pragma omp parallel for num_threads(pk_threads_for(run->forest->context, entries))
     for (int64_t i = 0; i < entries; i++) {
-        if (call->counts) call->counts[i] = best[i].row - (call->options.self_from >= 0);
         if (call->rows) call->rows[i] = best[i].row == NOTHING.row ? -1 : best[i].row;
         if (call->distances) ((real *)call->distances)[i] = real_sqrt((real)best[i].distance2);
     }
+    return PK_OK;
 }
 
 static pk_status search(searcher *run) {
     int64_t queries = run->call->queries.count;
     int64_t entries = start_of(run->call, queries);
-    found *best = resize(run, BEST, entries, sizeof *best);
-    if (!best || !resize(run, HOMES, queries, sizeof(int))) return PK_NO_MEMORY;
+    PK_TRY(start_lists(run, BEST, entries));
+    if (!resize(run, HOMES, queries, sizeof(int))) return PK_NO_MEMORY;
     PK_TRY(take_queries(run));
-    clear_lists(run, best, entries);
     PK_TRY(take_turn(run, true));
     if (run->forest->context->team) PK_TRY(take_turn(run, false));
-    deliver(run, best, entries);
-    return PK_OK;
+    return run->tallying ? deliver_tallies(run) : deliver_lists(run, entries);
 }
 
 pk_status PK_TYPED(pk_search_forest)(pk_forest *forest, const pk_forest_call *call) {
     searcher run = {.forest = forest,
                     .call = call,
-                    .counting = call->question == ASK_COUNT,
+                    .tallying = asks_for_tallies(call),
+                    .entry_bytes = asks_for_tallies(call) ? sizeof(tally) : sizeof(found),
                     .request_bytes = sizeof(request) + pk_padded_point_bytes(forest)};
     for (int axis = 0; call->options.period && axis < forest->feed.dims; axis++)
         run.period[axis] = (real)call->options.period[axis];

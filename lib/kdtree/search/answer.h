@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kdtree/search/groups.h"
+#include "kdtree/search/tally.h"
 #include "kdtree/search/walk.h"
 
 /* Queries are answered in spatial order. This is the query whose turn it is. */
@@ -97,7 +98,7 @@ PK_INLINE void find_nearest_to(const pk_search *search, int64_t query, const rea
     for (int32_t i = 0; best.rows == own_rows && i < best.k; i++) set_entry(&answers, i, entry_at(&best, i));
 }
 
-/* ---- Within a radius. A node that lies wholly within it is taken whole, so a dense clump is not quadratic. ---- */
+/* ---- Within a radius. Nodes are taken as one where they can be, so a dense clump is not quadratic. ---- */
 
 /* Counts the points within the radius or, for friends of friends, links the query to them. */
 PK_INLINE void visit_within(const pk_search *search, int64_t query, const real *at, route_stack *stack) {
@@ -108,26 +109,41 @@ PK_INLINE void visit_within(const pk_search *search, int64_t query, const real *
     int32_t own_row = linking ? row_in(&cloud, (int32_t)query) : -1;
     point_run run;
     while (next_run(search, &cloud, &walk, at, cut_off(search), &run)) {
-        if (run.covered >= 0) count += run.end - run.first;
-        if (run.covered >= 0 && linking) {
-            /* One link will do: link_items_if_covered() joins the node's points to each other afterward. */
-            set_covered(search->covered, run.covered);
-            link_rows(search->rows, own_row, row_in(&cloud, run.first));
-        }
-        for (int32_t i = run.first; i < run.end && run.covered < 0; i++) {
-            if (linking && i >= query) continue; /* a pair is linked by its later point */
+        int32_t copies = points_taken_at_once(run);
+        for (int32_t i = run.first; i < run.end; i += copies) {
+            if (linking && run.covered < 0 && i >= query) continue; /* a pair is linked by its later point */
             if (distance2_in(search, &cloud, i, at) > (real)search->bound) continue;
-            if (linking) link_rows(search->rows, own_row, row_in(&cloud, i));
-            count++;
+            count += copies;
+            if (!linking) continue;
+            link_rows(search->rows, own_row, row_in(&cloud, i));
+            /* One link will do: link_items_if_covered() joins the node's points to each other afterward. */
+            if (run.covered >= 0) set_covered(search->covered, run.covered);
         }
     }
-    if (!linking) search->rows[query] = count - (search->self_from >= 0); /* a point has counted itself */
+    if (!linking) write_count(search, query, count);
+}
+
+PK_INLINE void sum_within(const pk_search *search, int64_t query, const real *at, route_stack *stack) {
+    point_cloud cloud = cloud_of(search);
+    route_walk walk = start_route(search, &cloud, at, stack);
+    distance_tally tally = empty_tally();
+    point_run run;
+    while (next_run(search, &cloud, &walk, at, cut_off(search), &run)) {
+        int32_t copies = points_taken_at_once(run);
+        for (int32_t i = run.first; i < run.end; i += copies) {
+            real distance2 = distance2_in(search, &cloud, i, at);
+            if (distance2 <= (real)search->bound) tally_distance(&tally, search->squares, distance2, copies);
+        }
+    }
+    write_tally(search, query, &tally);
 }
 
 PK_INLINE void answer(const pk_search *search, int64_t query, const real *at) {
     route_stack stack;
     if (search->goal == FIND_NEAREST)
         find_nearest_to(search, query, at, &stack);
+    else if (search->goal == SUM_WITHIN)
+        sum_within(search, query, at, &stack);
     else
         visit_within(search, query, at, &stack);
 }

@@ -1,4 +1,4 @@
-/* What the public searches share: turning a caller's options into a search. */
+/* What search.c offers to the library's other searches, such as turning a caller's options into a search. */
 #pragma once
 
 #include "kdtree/search/search.h"
@@ -11,3 +11,8 @@ typedef struct {
 
 /* Checks the options, and puts their period on the device. */
 pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, pk_goal goal, pk_search_call *call);
+
+pk_status pk_check_summand(pk_context *context, pk_summand summand);
+/* pk_tree_sum() without the rounding, for sums that go on in other trees. */
+pk_status pk_tree_open_sums(pk_tree *tree, const pk_points *queries, const pk_search_options *options,
+                            pk_summand summand, int32_t *counts, pk_sum *sums, double *farthest);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "core/memory.h"
+#include "core/sort.h"
 #include "kdtree/search/call.h"
 #include "kdtree/search/paths.h"
 
@@ -82,6 +83,7 @@ pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, p
                                .traversal = options.traversal,
                                .candidates = options.candidates,
                                .k = options.k,
+                               .longest = options.k,
                                .self_from = (int32_t)PK_MAX(PK_MIN(options.self_from, INT32_MAX), -1),
                                .bound = squared_radius(options.radius, tree->shape.type),
                                .shrink = shrink_for(&options)};
@@ -104,14 +106,23 @@ static pk_status take_queries(const pk_tree *tree, const pk_points *given, pk_se
     return pk_survey(context, queries, "a query", low, high);
 }
 
-static pk_status upload_starts(pk_context *context, const int64_t *starts, pk_search *search) {
+/* Brings the starts to the device, unless they lie there, and checks them. `places` receives the lists' total. */
+static pk_status take_starts(pk_context *context, const int64_t *starts, pk_search *search, size_t *places) {
     int64_t count = search->queries.count;
-    for (int64_t i = 0; i < count; i++)
-        if (starts[0] != 0 || starts[i + 1] < starts[i] || starts[i + 1] - starts[i] > PK_MAX_POINTS)
-            return pk_fail(context, PK_BAD_ARGUMENT, "the starts must be a running total of counts, from 0");
-    search->starts = PK_SCRATCH(context, int64_t, count + 1);
-    PK_TRY(context->status);
-    return pk_transfer(context, (void *)search->starts, starts, (size_t)(count + 1) * sizeof *starts);
+    if (!context->ops->holds(context, starts)) {
+        int64_t *copy = PK_SCRATCH(context, int64_t, count + 1);
+        PK_TRY(context->status);
+        PK_TRY(pk_transfer(context, copy, starts, (size_t)(count + 1) * sizeof *starts));
+        starts = copy;
+    }
+    pk_list_extent extent;
+    PK_TRY(PK_ON_DEVICE(context, pk_measure_lists_cpu, pk_measure_lists_gpu)(context, starts, count, &extent));
+    if (extent.first != 0 || extent.longest > PK_MAX_POINTS)
+        return pk_fail(context, PK_BAD_ARGUMENT, "the starts must be a running total of counts, from 0");
+    search->starts = starts;
+    search->longest = (int32_t)extent.longest;
+    *places = (size_t)extent.last;
+    return PK_OK;
 }
 
 /* ---- Lists of neighbours ---- */
@@ -125,9 +136,9 @@ static pk_status list(pk_tree *tree, const pk_points *queries, const pk_search_o
     PK_TRY(pk_take_options(tree, options, FIND_NEAREST, &call));
     PK_TRY(take_queries(tree, queries, search));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
-    if (starts) PK_TRY(upload_starts(context, starts, search));
+    size_t answers = (size_t)(queries->count * search->k);
+    if (starts) PK_TRY(take_starts(context, starts, search, &answers));
 
-    size_t answers = (size_t)(starts ? starts[queries->count] : queries->count * search->k);
     size_t distance_size = pk_type_size(tree->shape.type);
     search->rows = pk_result_array(context, rows, answers, sizeof *rows);
     search->distances = pk_result_array(context, distances, answers, distance_size);
@@ -168,4 +179,82 @@ static pk_status count(pk_tree *tree, const pk_points *queries, const pk_search_
 pk_status pk_tree_count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts) {
     PK_TRY(pk_enter(tree->context));
     return pk_leave(tree->context, count(tree, queries, options, counts));
+}
+
+static pk_status count_into_starts(pk_tree *tree, const pk_points *queries, const pk_search_options *options,
+                                   int64_t *starts, int64_t *total) {
+    pk_context *context = tree->context;
+    pk_points checked;
+    PK_TRY(pk_check_points(context, queries, &checked));
+    size_t lists = (size_t)checked.count;
+    int32_t *counts = PK_SCRATCH(context, int32_t, lists);
+    PK_TRY(context->status);
+    PK_TRY(pk_tree_count(tree, queries, options, counts));
+    int64_t *made = pk_result_array(context, starts, lists + 1, sizeof *starts);
+    PK_TRY(context->status);
+    PK_TRY(PK_ON_DEVICE(context, pk_make_starts_cpu, pk_make_starts_gpu)(context, counts, checked.count, made));
+    PK_TRY(pk_deliver(context, starts, made, (lists + 1) * sizeof *starts));
+    return pk_deliver(context, total, made + lists, sizeof *total);
+}
+
+pk_status pk_tree_starts(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int64_t *starts,
+                         int64_t *total) {
+    PK_TRY(pk_enter(tree->context));
+    return pk_leave(tree->context, count_into_starts(tree, queries, options, starts, total));
+}
+
+/* ---- Sums of distances ---- */
+
+pk_status pk_check_summand(pk_context *context, pk_summand summand) {
+    if (summand == PK_DISTANCES || summand == PK_SQUARED_DISTANCES) return PK_OK;
+    return pk_fail(context, PK_BAD_ARGUMENT, "the summand must be PK_DISTANCES or PK_SQUARED_DISTANCES");
+}
+
+/* The caller's arrays. */
+typedef struct {
+    int32_t *counts;
+    void *sums; /* pk_sum if they stay open, and otherwise doubles */
+    double *farthest;
+    bool stay_open;
+} sum_arrays;
+
+static pk_status add_up(pk_tree *tree, const pk_points *queries, const pk_search_options *options, pk_summand summand,
+                        sum_arrays wanted) {
+    pk_context *context = tree->context;
+    pk_search_call call;
+    pk_search *search = &call.search;
+    PK_TRY(pk_check_summand(context, summand));
+    PK_TRY(pk_take_options(tree, options, SUM_WITHIN, &call));
+    PK_TRY(take_queries(tree, queries, search));
+    if (queries->count == 0) return pk_check_path(tree, call.path, search);
+
+    size_t answers = (size_t)queries->count;
+    size_t sum_size = wanted.stay_open ? sizeof(pk_sum) : sizeof(double);
+    void *written = pk_result_array(context, wanted.sums, answers, sum_size);
+    search->rows = pk_result_array(context, wanted.counts, answers, sizeof(int32_t));
+    if (wanted.farthest) search->farthest = pk_result_array(context, wanted.farthest, answers, sizeof(double));
+    PK_TRY(context->status);
+    search->squares = summand == PK_SQUARED_DISTANCES;
+    if (wanted.stay_open)
+        search->open_sums = written;
+    else
+        search->distances = written;
+    PK_TRY(pk_run_search(tree, call.path, search));
+    PK_TRY(pk_deliver(context, wanted.counts, search->rows, answers * sizeof(int32_t)));
+    PK_TRY(pk_deliver(context, wanted.farthest, search->farthest, answers * sizeof(double)));
+    return pk_deliver(context, wanted.sums, written, answers * sum_size);
+}
+
+pk_status pk_tree_sum(pk_tree *tree, const pk_points *queries, const pk_search_options *options, pk_summand summand,
+                      int32_t *counts, double *sums, double *farthest) {
+    sum_arrays wanted = {counts, sums, farthest, .stay_open = false};
+    PK_TRY(pk_enter(tree->context));
+    return pk_leave(tree->context, add_up(tree, queries, options, summand, wanted));
+}
+
+pk_status pk_tree_open_sums(pk_tree *tree, const pk_points *queries, const pk_search_options *options,
+                            pk_summand summand, int32_t *counts, pk_sum *sums, double *farthest) {
+    sum_arrays wanted = {counts, sums, farthest, .stay_open = true};
+    PK_TRY(pk_enter(tree->context));
+    return pk_leave(tree->context, add_up(tree, queries, options, summand, wanted));
 }

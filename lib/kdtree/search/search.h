@@ -1,6 +1,7 @@
 /* One batch of queries in device memory, and the kernels that each device has for answering it. */
 #pragma once
 
+#include "core/sum.h"
 #include "kdtree/tree.h"
 
 PK_BEGIN_C
@@ -30,6 +31,7 @@ typedef struct {
     pk_points queries;
     pk_pairs order; /* in which to take the queries; without rows, their own */
     int32_t k;
+    int32_t longest;   /* the most places that any query's list has: k, unless there are `starts` */
     int32_t self_from; /* as in pk_search_options */
     bool squares;      /* what SUM_WITHIN adds up */
     double bound;      /* the largest squared distance that counts */
@@ -40,6 +42,8 @@ typedef struct {
     const int64_t *starts; /* where each query's list begins, or NULL if each has k places */
     int32_t *rows;         /* or the counts; or for each row a lower one in its group, or itself */
     void *distances;       /* or the sums, as doubles */
+    pk_sum *open_sums;     /* unless NULL, the sums go here instead, unrounded, so that more can be added */
+    double *farthest;      /* NULL, or for each sum the greatest of its distances */
     uint8_t *covered;      /* for each node of the spatial tree: whether all its points are friends of one point */
     bool *gave_up;         /* set by a query that has used up its allowance; NULL if there is no allowance */
 } pk_search;

@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include "core/memory.h"
+#include "kdtree/search/gang/visitors.h"
 #include "kdtree/search/kernels.h"
 #include "kdtree/search/screen/screen.h"
 #include "space/strips.h"
@@ -44,6 +45,7 @@ static pk_status run_general(pk_context *context, const pk_search *search) {
 
 static pk_status run_tuned(pk_context *context, const pk_search *search) {
     if (search->goal == COUNT_WITHIN) return PK_TYPED(pk_gang_count)(context, search);
+    if (search->goal == SUM_WITHIN) return PK_TYPED(pk_gang_sum)(context, search);
     if (search->goal == LINK_FRIENDS) return PK_TYPED(pk_gang_groups)(context, search);
     return PK_TYPED(pk_gang_nearest)(context, search);
 }

@@ -77,6 +77,15 @@ PK_INLINE real most_distance2(const pk_spatial *tree, int32_t node, const real *
     return sum;
 }
 
+/* Whether all of the node's points are duplicates of one. */
+PK_INLINE bool is_one_point(const pk_spatial *tree, int32_t node) {
+    const real *low = node_at(tree, node) + 1;
+    const real *high = low + tree->width;
+    for (int axis = 0; axis < tree->dims; axis++)
+        if (low[axis] != high[axis]) return false;
+    return true;
+}
+
 /* Drops the siblings that cannot hold a point before `worst`, and takes out the nearest of the rest, or gives -1. */
 PK_INLINE int32_t take_nearest(const pk_search *search, siblings *open, const real *query, neighbour worst) {
     int nearest = -1;
@@ -126,8 +135,10 @@ typedef struct {
 /* Points of the cloud to look at. */
 typedef struct {
     int32_t first, end;
-    int32_t covered; /* the node that they are, if it lies wholly within the bound; otherwise -1 */
+    int32_t covered; /* the node that they are, if the goal can take them as one; otherwise -1 */
 } point_run;
+
+PK_INLINE int32_t points_taken_at_once(point_run run) { return run.covered >= 0 ? run.end - run.first : 1; }
 
 PK_INLINE walk_tree balanced_view(const pk_search *search, const point_cloud *cloud) {
     walk_tree tree = {cloud->points, search->balanced.axes, (const real *)search->period,
@@ -147,8 +158,15 @@ PK_INLINE route_walk start_route(const pk_search *search, const point_cloud *clo
     return walk;
 }
 
-/* Goes down, nearest child first, to the next leaf. A search within a radius stops at any node that lies wholly
- * inside it. */
+/* A search within a radius need not open a node whose first point can stand for all. For a count or a group, that holds
+ * if they all lie inside the radius. Duplicates serve a sum too, and may lie inside or outside. */
+PK_INLINE bool is_taken_as_one(const pk_search *search, int32_t node, const real *query, real bound) {
+    if (search->goal == FIND_NEAREST) return false;
+    if (is_one_point(&search->spatial, node)) return true;
+    return search->goal != SUM_WITHIN && most_distance2(&search->spatial, node, query) <= bound;
+}
+
+/* Goes down, nearest child first, to the next leaf, or to a node that is taken as one. */
 PK_INLINE bool next_spatial_run(const pk_search *search, route_walk *walk, const real *query, neighbour worst,
                                 point_run *run) {
     const pk_spatial *tree = &search->spatial;
@@ -158,7 +176,7 @@ PK_INLINE bool next_spatial_run(const pk_search *search, route_walk *walk, const
             walk->top--;
             continue;
         }
-        bool covered = search->goal != FIND_NEAREST && most_distance2(tree, node, query) <= worst.distance2;
+        bool covered = is_taken_as_one(search, node, query, worst.distance2);
         if (covered || node < tree->leaves) {
             run->first = first_point_under(tree, node);
             run->end = end_of_points_under(tree, node);

@@ -1,6 +1,6 @@
 /* The visitor that counts the points within a radius. */
 #include "kdtree/search/gang/gang.h"
-#include "kdtree/search/kernels.h"
+#include "kdtree/search/gang/visitors.h"
 
 /* A node that lies wholly within the radius is counted unopened, so a dense clump is not quadratic. */
 static lane_set count_node(gang *team, void *state, int32_t node, lane_set lanes) {
@@ -26,13 +26,12 @@ static void count_turns(gang *team, void *shared, int64_t first, int64_t end) {
     (void)shared;
     const gang_visitor counter = {count_node, count_hits};
     const pk_search *search = team->search;
-    int32_t itself = search->self_from >= 0;
     for (int64_t turn = first; turn < end; turn += GANG) {
         int size = (int)PK_MIN(GANG, end - turn);
         int32_t counts[GANG] = {0};
         PK_TYPED(pk_form_gang)(team, turn, size);
         PK_TYPED(pk_walk_gang)(team, team->lanes, &counter, counts);
-        for (int lane = 0; lane < size; lane++) search->rows[team->queries[lane]] = counts[lane] - itself;
+        for (int lane = 0; lane < size; lane++) write_count(search, team->queries[lane], counts[lane]);
     }
 }
 

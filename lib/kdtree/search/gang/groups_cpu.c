@@ -4,7 +4,7 @@
  * they are a few long chains. A query then looks only before its own chain, and needs one link to each other chain. */
 #include "core/memory.h"
 #include "kdtree/search/gang/gang.h"
-#include "kdtree/search/kernels.h"
+#include "kdtree/search/gang/visitors.h"
 
 static int32_t row_at(const pk_search *search, int64_t place) { return tag_of(record_at(&search->spatial, place)); }
 

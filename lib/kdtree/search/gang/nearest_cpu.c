@@ -6,7 +6,7 @@
 #include "core/memory.h"
 #include "kdtree/search/gang/gang.h"
 #include "kdtree/search/gang/pool.h"
-#include "kdtree/search/kernels.h"
+#include "kdtree/search/gang/visitors.h"
 
 enum {
     SPARE = 32,               /* a pool is cut back when it holds 2k and this many */
@@ -190,19 +190,13 @@ static void list_turns(gang *team, void *shared, int64_t first, int64_t end) {
 
 /* ---- The workspace ---- */
 
-static int64_t longest_list(const pk_search *search) {
-    int64_t longest = search->starts ? 0 : search->k;
-    for (int64_t query = 0; search->starts && query < search->queries.count; query++)
-        longest = PK_MAX(longest, search->starts[query + 1] - search->starts[query]);
-    return PK_MIN(longest, search->spatial.count);
-}
-
 pk_status PK_TYPED(pk_gang_nearest)(pk_context *context, const pk_search *search) {
     int64_t threads = PK_TYPED(pk_gang_threads)(context, search);
     size_t entry_bytes =
         2 * (sizeof(real) + sizeof(int32_t)) + (1 + BUCKETS_PER_ENTRY) * sizeof(uint32_t); /* at most */
     int64_t affordable = (int64_t)(pk_memory_left(context) / MEMORY_DIVISOR / entry_bytes) / threads;
-    workspace space = {.longest = PK_MIN(room_for(longest_list(search)), affordable)};
+    int64_t longest_list = PK_MIN(search->longest, search->spatial.count);
+    workspace space = {.longest = PK_MIN(room_for(longest_list), affordable)};
     int64_t for_all_lanes = PK_MIN(GANG * space.longest, affordable);
     space.entries = PK_MAX(PK_MIN(for_all_lanes, CACHED_ENTRIES), space.longest);
     space.distances2 = PK_SCRATCH(context, real, threads * (space.entries + space.longest));
