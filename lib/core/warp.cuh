@@ -10,6 +10,8 @@ PK_DEVICE int lane_index() { return threadIdx.x % WARP; }
 /* The shuffle tells the compiler that the value is the same in every lane. */
 PK_DEVICE int warp_index() { return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0); }
 PK_DEVICE bool any_lane(bool condition) { return __any_sync(ALL_LANES, condition); }
+/* How many of these lanes are lower than this one. */
+PK_DEVICE int lanes_before(unsigned lanes) { return __popc(lanes & ((1u << lane_index()) - 1)); }
 template <class T> PK_DEVICE T from_lane(T value, int lane) { return __shfl_sync(ALL_LANES, value, lane); }
 
 /* Lanes combine with partners 1, 2, 4, 8 and 16 apart, after which every lane holds the result for the whole warp. */

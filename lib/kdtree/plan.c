@@ -263,8 +263,8 @@ static void plan_tree_batches(const planner *plan, pk_search_plan *result) {
     const pk_search_job *job = &plan->job;
     double spare = bytes_beside_tree(plan, result->source);
     double query_bytes = bytes_per_point(&job->points) + QUERY_BYTES;
-    if (plan->options.period && plan->context->device == PK_CPU) {
-        query_bytes += bytes_per_point(&job->points); /* queries are sorted by a wrapped copy */
+    if (plan->options.period) {
+        query_bytes += bytes_per_point(&job->points); /* queries may be sorted by a wrapped copy */
         /* Few periodic searches turn out to need a wrapped tree, so the batches never give up everything for it. */
         if (pk_can_afford_wrapping(plan->context, &job->points))
             spare = fmax(spare - wrapping_bytes(&job->points), spare / 4);

@@ -7,5 +7,6 @@
  * that share a GPU divide its memory. */
 pk_status pk_plan_forest_part(pk_context *context, const pk_feed *feed, int64_t *rows);
 
-/* Whether the context can spare what a wrapped tree of the points (search/wrapped.h) takes while it is built. */
+/* Whether the context can spare what a wrapped tree of the points (search/periodic/wrapped.h) takes while it is built.
+ */
 bool pk_can_afford_wrapping(pk_context *context, const pk_points *points);

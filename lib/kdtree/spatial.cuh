@@ -1,26 +1,28 @@
-/* Records and nodes of up to three dimensions, shaped for 16-byte loads and stores. */
+/* Records and nodes in registers. Kernels are compiled for a few numbers of dimensions, and points that have fewer are
+ * padded with zeros, which change no distance. */
 #pragma once
 
 #include "core/warp.cuh"
 #include "kdtree/spatial.h"
 
-struct __align__(16) few_record {
-    real tag, at[FEW_DIMS];
-};
+template <int DIMS> struct __align__(16) padded_record { real tag, at[DIMS]; };
 
-struct few_node {
-    few_record low, high;
-};
+/* In up to three dimensions, a record lies in memory just as it does here. */
+typedef padded_record<FEW_DIMS> few_record;
 
-PK_DEVICE int32_t tag_of(const few_record &record) { return tag_of(&record.tag); }
+/* A box. If it is a node, the tags say what its items are. */
+template <class Record> struct corners { Record low, high; };
+
+template <int DIMS> using padded_node = corners<padded_record<DIMS>>;
+
+template <class Record> PK_DEVICE int32_t tag_in(const Record &record) { return tag_of(&record.tag); }
 
 /* A leaf's items are points, and any other node's are its children. Either kind lie side by side. */
-PK_DEVICE uint32_t first_item(const few_node &node) { return tag_of(node.low); }
-PK_DEVICE uint32_t item_count(const few_node &node) { return tag_of(node.high); }
+template <class Record> PK_DEVICE uint32_t first_item(const corners<Record> &node) { return tag_in(node.low); }
+template <class Record> PK_DEVICE uint32_t item_count(const corners<Record> &node) { return tag_in(node.high); }
 
 /* Through the read-only cache, in one load for floats and two for doubles. */
-PK_DEVICE few_record load_record(const void *records, uint32_t i) {
-    const few_record *record = (const few_record *)records + i;
+PK_DEVICE few_record load_few(const few_record *record) {
 #if PK_REAL_BITS == 64
     double2 front = __ldg((const double2 *)record);
     double2 back = __ldg((const double2 *)record + 1);
@@ -31,7 +33,25 @@ PK_DEVICE few_record load_record(const void *records, uint32_t i) {
 #endif
 }
 
-PK_DEVICE few_node load_node(const pk_spatial &tree, uint32_t i) {
-    const few_node *node = (const few_node *)tree.nodes + i;
-    return {load_record(node, 0), load_record(node, 1)};
+template <int DIMS> PK_DEVICE int width_of(const pk_spatial &tree) { return DIMS == FEW_DIMS ? FEW_WIDTH : tree.width; }
+
+/* Record i of an array of the tree's records or corners. Wider ones are not aligned, so they come a number at a time.
+ */
+template <int DIMS> PK_DEVICE padded_record<DIMS> load_record(const pk_spatial &tree, const void *records, uint32_t i) {
+    if constexpr (DIMS == FEW_DIMS) {
+        return load_few((const few_record *)records + i);
+    } else {
+        const real *from = (const real *)records + (size_t)i * tree.width;
+        padded_record<DIMS> record;
+        record.tag = __ldg(from);
+        PK_UNROLL
+        for (int axis = 0; axis < DIMS; axis++)
+            record.at[axis] = axis <= FEW_DIMS || axis < tree.dims ? __ldg(from + 1 + axis) : 0;
+        return record;
+    }
+}
+
+template <int DIMS> PK_DEVICE padded_node<DIMS> load_node(const pk_spatial &tree, uint32_t i) {
+    const real *node = (const real *)tree.nodes + (size_t)i * (2 * width_of<DIMS>(tree));
+    return {load_record<DIMS>(tree, node, 0), load_record<DIMS>(tree, node, 1)};
 }

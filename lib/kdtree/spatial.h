@@ -89,26 +89,33 @@ PK_INLINE void fit_axes(const pk_spatial *tree, const real *item, int32_t count,
     }
 }
 
+/* In all axes. The last three may overlap those before them. */
+PK_INLINE void fit_box(const pk_spatial *tree, const real *items, int32_t count, bool points, real *node) {
+    int axes = tree->width - 1;
+    for (int axis = 0; axis < axes; axis += FEW_DIMS)
+        fit_axes(tree, items, count, points, PK_MIN(axis, axes - FEW_DIMS), node);
+}
+
+PK_INLINE int32_t lowest_row_among(const pk_spatial *tree, int32_t first, int32_t count, bool points) {
+    int32_t lowest = INT32_MAX;
+    for (int32_t i = first; i < first + count; i++) {
+        int32_t row = points ? tag_of(record_at(tree, i)) : tree->lowest_rows[i];
+        lowest = PK_MIN(lowest, row);
+    }
+    return lowest;
+}
+
 /* Makes one node of a level, and returns the depth of the split before it, or 0 for a tie. */
 PK_INLINE uint32_t make_node(const pk_spatial *tree, const pk_level *level, int32_t cell, const uint8_t *steps) {
     int32_t begin = level->starts[cell];
     int32_t count = group_end(level->starts, level->cells, level->items, cell) - begin;
     int32_t first = level->first_item + begin;
-    int32_t lowest = INT32_MAX;
-    int32_t axes = tree->width - 1;
     bool leaf = level->first_cell == 0;
     real *node = node_at(tree, level->first_cell + cell);
-    /* The last three axes may overlap those before them. */
-    for (int axis = 0; axis < axes; axis += FEW_DIMS)
-        fit_axes(tree, leaf ? record_at(tree, first) : node_at(tree, first), count, leaf, PK_MIN(axis, axes - FEW_DIMS),
-                 node);
-    for (int32_t i = first; i < first + count; i++) {
-        int32_t row = leaf ? tag_of(record_at(tree, i)) : tree->lowest_rows[i];
-        lowest = PK_MIN(lowest, row);
-    }
+    fit_box(tree, leaf ? record_at(tree, first) : node_at(tree, first), count, leaf, node);
     set_tag(node, first);
     set_tag(node + tree->width, count);
-    tree->lowest_rows[level->first_cell + cell] = lowest;
+    tree->lowest_rows[level->first_cell + cell] = lowest_row_among(tree, first, count, leaf);
     if (leaf && tree->leaf_keys) {
         curve_frame frame = frame_of(&tree->region);
         tree->leaf_keys[cell] = curve_key(&frame, record_at(tree, first) + 1, CURVE_LEVELS, steps);

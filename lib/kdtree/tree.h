@@ -56,7 +56,7 @@ typedef struct {
     /* When one pass along the curve ordered the points, a query's key leads to its leaf. Otherwise this is NULL. */
     uint64_t *leaf_keys;
     int32_t key_bits; /* of a query's key: a little finer than the smallest leaf */
-    bool is_wrapped;  /* it is the kind of tree that search/wrapped.h describes */
+    bool is_wrapped;  /* it is the kind of tree that search/periodic/wrapped.h describes */
 } pk_spatial;
 
 /* The coordinates in a spatial tree's records, as points. */

@@ -31,15 +31,18 @@ PK_INLINE real squared_distance(const real *a, const real *b, int dims) {
     return sum;
 }
 
-/* How far a coordinate lies outside [low, high]. */
-PK_INLINE real gap_to_interval(real at, real low, real high) {
+/* The one of two numbers that is positive, or 0. */
+PK_INLINE real positive_part(real a, real b) {
 #if defined(__CUDA_ARCH__) && PK_REAL_BITS != 64
-    /* At most one side is positive, so an integer maximum serves; Hopper has it, zero included, in one instruction. */
-    return __int_as_float(__vimax_s32_relu(__float_as_int(low - at), __float_as_int(at - high)));
+    /* At most one is positive, so an integer maximum serves; Hopper has it, zero included, in one instruction. */
+    return __int_as_float(__vimax_s32_relu(__float_as_int(a), __float_as_int(b)));
 #else
-    return real_max(real_max(low - at, at - high), 0);
+    return real_max(real_max(a, b), 0);
 #endif
 }
+
+/* How far a coordinate lies outside [low, high]. */
+PK_INLINE real gap_to_interval(real at, real low, real high) { return positive_part(low - at, at - high); }
 
 /* Rounding is monotonic, so this never exceeds the squared distance to any point in the box. */
 PK_INLINE real squared_distance_to_box(const real *point, const real *low, const real *high, int dims) {

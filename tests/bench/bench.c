@@ -54,15 +54,21 @@ void print_row(const char *name, double ms, bool right) {
     rows_run++;
 }
 
-double squared_distance(const pk_points *a, int64_t i, const pk_points *b, int64_t j) {
+const double UNIT_PERIOD[3] = {1, 1, 1};
+
+double squared_distance_in(bool periodic, const pk_points *a, int64_t i, const pk_points *b, int64_t j) {
     double sum = 0;
     for (int axis = 0; axis < a->dims; axis++) {
-        double x = value_at(a, i, axis);
-        double y = value_at(b, j, axis);
-        float narrow = (float)x - (float)y;
-        sum = a->type == PK_FLOAT ? fmaf(narrow, narrow, (float)sum) : fma(x - y, x - y, sum);
+        double offset = fabs(value_at(a, i, axis) - value_at(b, j, axis));
+        if (a->type == PK_FLOAT) offset = fabsf((float)value_at(a, i, axis) - (float)value_at(b, j, axis));
+        if (periodic && offset > 0.5) offset = 1 - offset; /* which is exact */
+        sum = a->type == PK_FLOAT ? fmaf((float)offset, (float)offset, (float)sum) : fma(offset, offset, sum);
     }
     return sum;
+}
+
+double squared_distance(const pk_points *a, int64_t i, const pk_points *b, int64_t j) {
+    return squared_distance_in(false, a, i, b, j);
 }
 
 int main(int count, char **arguments) {
@@ -72,6 +78,7 @@ int main(int count, char **arguments) {
     pk_context_destroy(context);
     open_device();
     bench_trees();
+    bench_radius();
     bench_kmeans();
     bench_boids();
     pk_context_destroy(context);

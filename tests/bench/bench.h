@@ -12,10 +12,14 @@ void print_row(const char *name, double ms, bool right);
 /* Says why the row has no time. The other rows still run, and the benchmark then fails. */
 void fail_row(const char *name, const char *fault);
 
+/* Periodic rows have three dimensions, and points in the unit cube. */
+extern const double UNIT_PERIOD[3];
+double squared_distance_in(bool periodic, const pk_points *a, int64_t i, const pk_points *b, int64_t j);
 double squared_distance(const pk_points *a, int64_t i, const pk_points *b, int64_t j);
 
 /* The tools must be on the PATH, and data/ in the working folder. */
 void bench_commands(void);
 void bench_trees(void);
+void bench_radius(void);
 void bench_kmeans(void);
 void bench_boids(void);

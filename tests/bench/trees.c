@@ -16,6 +16,7 @@ typedef struct {
     pk_builder builder;
     pk_traversal traversal;
     int64_t queries; /* 0 means as many as points */
+    bool periodic;
 } tree_row;
 
 static const tree_row ROWS[] = {
@@ -42,6 +43,13 @@ static const tree_row ROWS[] = {
      .with_build = true},
     {"knn1-stack-free", {PK_UNIFORM, .count = TEN_MILLION}, PK_BALANCED, .k = 1, .traversal = PK_STACK_FREE},
     {"knn16-cct", {PK_UNIFORM, .count = TEN_MILLION}, PK_BALANCED, .k = 16, .traversal = PK_CCT},
+    {"knn16-periodic", {PK_UNIFORM, .count = TEN_MILLION}, PK_SPATIAL, .k = 16, .periodic = true},
+    {"knn65", {PK_UNIFORM, .count = TEN_MILLION}, PK_SPATIAL, .k = 65},
+    {"knn128", {PK_UNIFORM, .count = TEN_MILLION}, PK_SPATIAL, .k = 128},
+    {"knn1000", {PK_UNIFORM, .count = TEN_MILLION}, PK_SPATIAL, .k = 1000, .queries = MILLION},
+    {"knn50-double", {PK_UNIFORM, TEN_MILLION, .type = PK_DOUBLE}, PK_SPATIAL, .k = 50},
+    {"knn16-4d", {PK_UNIFORM, TEN_MILLION, .dims = 4}, PK_SPATIAL, .k = 16},
+    {"knn16-6d", {PK_UNIFORM, TEN_MILLION, .dims = 6}, PK_SPATIAL, .k = 16},
     {"knn10-8d", {PK_MIXTURE, MILLION, .dims = 8}, PK_SPATIAL, .k = 10},
     {"knn10-16d", {PK_MIXTURE, MILLION, .dims = 16}, PK_SPATIAL, .k = 10},
     {"knn10-32d", {PK_MIXTURE, MILLION, .dims = 32}, PK_SPATIAL, .k = 10},
@@ -77,6 +85,7 @@ static void search(tree_job *job) {
     pk_search_options options = PK_SEARCH_OPTIONS_INIT;
     options.k = job->k;
     options.traversal = job->row->traversal;
+    options.period = job->row->periodic ? UNIT_PERIOD : NULL;
     options.self_from = job->row->self ? 0 : -1;
     must(pk_tree_nearest(job->tree, &job->queries.device, &options, job->rows, job->distances));
 }
@@ -103,7 +112,7 @@ static bool answer_is_right(const tree_job *job, int64_t query) {
     for (int i = 0; i < job->k; i++) {
         right &= rows[i] >= 0 && rows[i] < points->count;
         if (!right) break;
-        double distance2 = squared_distance(queries, query, points, rows[i]);
+        double distance2 = squared_distance_in(job->row->periodic, queries, query, points, rows[i]);
         right = distance2 > last || (distance2 == last && rows[i] > last_row);
         right &= value_at(&distances, i, 0) == (points->type == PK_FLOAT ? sqrtf((float)distance2) : sqrt(distance2));
         last = distance2;
@@ -112,7 +121,7 @@ static bool answer_is_right(const tree_job *job, int64_t query) {
     int64_t within = 0;
 #pragma omp parallel for reduction(+ : within)
     for (int64_t row = 0; row < points->count; row++) {
-        double distance2 = squared_distance(queries, query, points, row);
+        double distance2 = squared_distance_in(job->row->periodic, queries, query, points, row);
         within += !(job->row->self && row == query) && (distance2 < last || (distance2 == last && row <= last_row));
     }
     free(rows);

@@ -80,7 +80,10 @@ static bool searches_are_right(const problem *test, pk_tree *tree, pk_context *c
     bool right = true;
     must(pk_tree_nearest(tree, &test->queries, &test->search, rows, distances), context);
     if (ranged) must(pk_tree_count(tree, &test->queries, &test->search, counts), context);
-    for (size_t i = 0; i < count; i++) starts[i + 1] = starts[i] + counts[i];
+    bool is_misfit =
+        random_below(3) == 0; /* a list with too little room has the nearest, and one with too much has gaps */
+    for (size_t i = 0; i < count; i++)
+        starts[i + 1] = starts[i] + (is_misfit && ranged ? random_below(2 * counts[i] + 3) : counts[i]);
     int32_t *listed = zeroed((size_t)starts[count], sizeof *listed);
     double *listed_distances = zeroed((size_t)starts[count], sizeof *listed_distances);
     if (ranged) must(pk_tree_within(tree, &test->queries, &test->search, starts, listed, listed_distances), context);
@@ -88,8 +91,9 @@ static bool searches_are_right(const problem *test, pk_tree *tree, pk_context *c
         int32_t within = brute_force(test, (int64_t)query, all);
         right &= list_is_right(test, all, within, (int64_t)(query * k), (int64_t)k, rows, distances);
         if (ranged)
-            right &= counts[query] == within &&
-                     list_is_right(test, all, within, starts[query], within, listed, listed_distances);
+            right &=
+                counts[query] == within && list_is_right(test, all, within, starts[query],
+                                                         starts[query + 1] - starts[query], listed, listed_distances);
     }
     free(rows);
     free(counts);
@@ -218,8 +222,7 @@ static void run_round(int round, pk_context *cpu, pk_context *gpu) {
 typedef struct {
     const char *name;
     bool gpu_only;
-    bool general; /* it takes a period, and counts and lists within a radius too; spatial-tuned does so on the CPU alone
-                   */
+    bool general; /* it takes a period, and counts and lists within a radius too */
 } known_path;
 
 static const known_path PATHS[] = {
@@ -238,11 +241,11 @@ static problem problem_for_paths(point_kind kind, pk_type type) {
     return test;
 }
 
-static bool path_is_right(const known_path *path, point_kind kind, pk_type type, pk_context *context, bool on_gpu) {
+static bool path_is_right(const known_path *path, point_kind kind, pk_type type, pk_context *context) {
     problem test = problem_for_paths(kind, type);
     test.search.path = path->name;
     test.search.k = ONE_OF(1, 5, 16, 32);
-    if (path->general && !(on_gpu && strcmp(path->name, "spatial-tuned") == 0)) choose_geometry(&test);
+    if (path->general) choose_geometry(&test);
     pk_tree *tree = NULL;
     must(pk_tree_build(context, &test.points, &test.build, &tree), context);
     bool right = searches_are_right(&test, tree, context) && strcmp(pk_last_path(context), path->name) == 0;
@@ -257,14 +260,14 @@ static void force_each_path(pk_context *context, bool on_gpu) {
         if (path->gpu_only && !on_gpu) continue;
         bool right = true;
         for (int kind = 0; kind < KINDS; kind++) {
-            right &= path_is_right(path, kind, PK_FLOAT, context, on_gpu);
-            right &= path_is_right(path, kind, PK_DOUBLE, context, on_gpu);
+            right &= path_is_right(path, kind, PK_FLOAT, context);
+            right &= path_is_right(path, kind, PK_DOUBLE, context);
         }
         ok(right, "%s: the path %s runs when it is named, and is right", pk_device_name(context), path->name);
     }
 }
 
-/* ---- The CPU's gangs, which serve every search ---- */
+/* ---- The tuned path, which has a method for every search ---- */
 
 /* The period divides the points' extent by anything from 1 to more than a float can count. */
 static void choose_short_periods(problem *test) {
@@ -285,9 +288,9 @@ static bool is_usable_period(const problem *test) {
 }
 
 /* One tree is searched in three spaces in turn, so a wrapped tree that it keeps must follow the period. */
-static void run_gang_round(int round, pk_context *context) {
+static void run_tuned_round(int round, pk_context *context) {
     point_kind kind = round % KINDS;
-    int dims = ONE_OF(1, 2, 3, 3, 3, 4, 5, 8);
+    int dims = ONE_OF(1, 2, 3, 3, 3, 3, 4, 5, 6, 7, 8, 9, 32);
     int type = ONE_OF(PK_FLOAT, PK_DOUBLE);
     problem test = {.points = awkward_points(kind, ONE_OF(20, 500, 500, 2500), dims, type),
                     .build = PK_TREE_OPTIONS_INIT};
@@ -300,7 +303,7 @@ static void run_gang_round(int round, pk_context *context) {
     for (int space = 0; space < 3; space++) {
         test.search = (pk_search_options)PK_SEARCH_OPTIONS_INIT;
         test.search.path = "spatial-tuned";
-        test.search.k = ONE_OF(1, 2, 16, 50, 200, 3000);
+        test.search.k = ONE_OF(1, 2, 16, 16, 32, 50, 65, 200, 600, 3000);
         test.search.self_from = ONE_OF(-1, 0);
         test.queries = test.search.self_from < 0 ? others : test.points;
         if (test.queries.count > 300) test.queries.count = 300;
@@ -310,7 +313,8 @@ static void run_gang_round(int round, pk_context *context) {
         right &= searches_are_right(&test, tree, context);
         if (isfinite(test.search.radius) && test.points.count <= 500) right &= groups_are_right(&test, tree, context);
     }
-    ok(right, "gangs: round %d, kind %d, %d x %d of type %d", round, kind, (int)test.points.count, dims, type);
+    ok(right, "%s: tuned round %d, kind %d, %d x %d of type %d", pk_device_name(context), round, kind,
+       (int)test.points.count, dims, type);
     pk_tree_destroy(tree);
     free((void *)test.points.data);
     free((void *)others.data);
@@ -343,7 +347,7 @@ static void check_choices(pk_context *context, bool on_gpu) {
 
     problem test = usual;
     test.search.k = 200;
-    expect_path(context, &test, on_gpu ? "spatial" : "spatial-tuned", "a large k");
+    expect_path(context, &test, "spatial-tuned", "a large k");
     test.search.eps = 1;
     expect_path(context, &test, "spatial", "a large k with a tolerance");
     test.search.candidates = PK_HEAP;
@@ -370,7 +374,7 @@ static void check_choices(pk_context *context, bool on_gpu) {
     test.queries.count = 100;
     expect_path(context, &test, "balanced", "a few");
     test.search.k = 1000;
-    expect_path(context, &test, on_gpu ? "spatial" : "spatial-tuned", "a few that take too many steps");
+    expect_path(context, &test, "spatial-tuned", "a few that take too many steps");
     test.search.k = 8;
     test.search.traversal = PK_STACK_FREE;
     expect_path(context, &test, on_gpu ? "balanced-registers" : "balanced", "a named traversal");
@@ -386,10 +390,11 @@ int main(int count, char **arguments) {
     for (int round = 0; round < rounds; round++) run_round(round, cpu, gpu);
     force_each_path(cpu, false);
     check_choices(cpu, false);
-    for (int round = 0; round < rounds; round++) run_gang_round(round, cpu);
+    for (int round = 0; round < rounds; round++) run_tuned_round(round, cpu);
     if (gpu) {
         force_each_path(gpu, true);
         check_choices(gpu, true);
+        for (int round = 0; round < 2 * rounds; round++) run_tuned_round(round, gpu);
     }
     pk_context_destroy(cpu);
     pk_context_destroy(gpu);

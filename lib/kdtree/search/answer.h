@@ -1,7 +1,7 @@
 /* The general kernel: how one thread answers one query, for each goal. Both devices run this code. */
 #pragma once
 
-#include "kdtree/search/groups.h"
+#include "kdtree/search/friends/sets.h"
 #include "kdtree/search/tally.h"
 #include "kdtree/search/walk.h"
 

@@ -3,14 +3,17 @@
 
 #include "kdtree/search/answer.h"
 
-/* The largest k that each of them takes. */
-enum { MOST_BY_WARP = REAL_IS_FLOAT ? 64 : 32, MOST_IN_REGISTERS = 32 };
+enum { MOST_IN_REGISTERS = 32 }; /* the largest k of the register kernel */
 
 /* gang/nearest_cpu.c, gang/count_cpu.c and gang/groups_cpu.c: the CPU's tuned kernel, which has a visitor a goal. */
 pk_status PK_TYPED(pk_gang_nearest)(pk_context *context, const pk_search *search);
 pk_status PK_TYPED(pk_gang_count)(pk_context *context, const pk_search *search);
 pk_status PK_TYPED(pk_gang_groups)(pk_context *context, const pk_search *search);
-/* warp/nearest_gpu.cu: the GPU's tuned kernel. */
+/* warp/tuned_gpu.cu: the GPU's tuned kernel. */
 pk_status PK_TYPED(pk_warp_search)(pk_context *context, const pk_search *search);
+/* warp/order_gpu.cu: two of the GPU's operations. */
+pk_status PK_TYPED(pk_order_by_leaf_gpu)(pk_context *context, const pk_spatial *tree, const pk_points *queries,
+                                         pk_pairs *pairs);
+pk_status PK_TYPED(pk_order_as_records_gpu)(pk_context *context, const pk_spatial *tree, pk_pairs *pairs);
 /* list_search_gpu.cu: the GPU's register kernel. */
 pk_status PK_TYPED(pk_list_search)(pk_context *context, const pk_search *search);

@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #include "core/memory.h"
+#include "kdtree/search/periodic/wrapped.h"
 #include "kdtree/search/screen/screen.h"
-#include "kdtree/search/wrapped.h"
 
 /* Walking a balanced tree needs no preparation, but a spatial tree over the same points is several times faster and no
  * data can slow it much. So the walk is for a few queries, counted over all calls, and gives way once it has cost as
@@ -75,10 +75,9 @@ static bool is_plain_in_few_dims(const pk_tree *tree, const pk_search *search) {
     return tree->shape.dims <= CURVE_DIMS && tree->options.leaf <= TUNED_LEAF && is_plain_nearest(search);
 }
 
-/* The CPU's gangs take any goal, space and dimension. A GPU's warps do not. */
 static bool tuned_serves(const pk_tree *tree, const pk_search *search) {
     if (tree->shape.count == 0 || search->traversal != PK_ANY_TRAVERSAL || search->candidates == PK_HEAP) return false;
-    return tree->context->device == PK_CPU || is_plain_in_few_dims(tree, search);
+    return tree->context->device == PK_CPU || search->goal == FIND_NEAREST || tree->shape.dims <= MOST_PACKET_DIMS;
 }
 
 /* ---- When each is the fastest ---- */
@@ -198,22 +197,26 @@ pk_status pk_need_spatial_tree(pk_tree *tree) {
 /* Queries that are near each other visit the same nodes, so both trees have them taken in spatial order. */
 static pk_status order_for_spatial_tree(pk_tree *tree, const pk_points *queries, pk_search *search) {
     pk_context *context = tree->context;
-    const pk_spatial *spatial = &search->spatial;
+    pk_spatial *spatial = &search->spatial;
+    if (search->self_from == 0 && queries->count == spatial->count) {
+        spatial->leaf_keys = NULL; /* the keys will name the leaves themselves */
+        PK_TRY(pk_scratch_pairs(context, queries->count, sizeof(uint32_t), &search->order));
+        return pk_search_ops_of(tree)->order_as_records(context, spatial, &search->order);
+    }
     if (spatial->leaf_keys)
         return pk_order_points(context, queries, &spatial->region, spatial->key_bits, &search->order);
     PK_TRY(pk_scratch_pairs(context, queries->count, sizeof(uint32_t), &search->order));
     return pk_search_ops_of(tree)->order_by_leaf(context, spatial, queries, &search->order);
 }
 
-/* For gangs in periodic space, both the tree and the order of the queries may follow positions within one period. */
+/* For the tuned path in periodic space, both the tree and the order of the queries may follow positions within one
+ * period. */
 static pk_status prepare_spatial_route(pk_tree *tree, const search_path *path, pk_search *search) {
-    bool wraps = search->period && path->kernel == TUNED_KERNEL;
     PK_TRY(pk_need_spatial_tree(tree));
     search->spatial = tree->spatial;
-    if (wraps) PK_TRY(pk_choose_wrapping(tree, search));
-    if (search->goal == LINK_FRIENDS) return PK_OK; /* the queries are the tree's own records, which are in order */
     pk_points positions = search->queries;
-    if (wraps) PK_TRY(pk_wrap_queries(tree, search, &positions));
+    if (search->period && path->kernel == TUNED_KERNEL) PK_TRY(pk_prepare_period(tree, search, &positions));
+    if (search->goal == LINK_FRIENDS) return PK_OK; /* the queries are the tree's own records, which are in order */
     return order_for_spatial_tree(tree, &positions, search);
 }
 

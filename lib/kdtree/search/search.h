@@ -20,6 +20,8 @@ typedef enum {
     BY_ALL_PAIRS /* of the balanced tree's points, or else the spatial tree's */
 } pk_route;
 
+typedef struct pk_cells pk_cells;
+
 /* Kernels take this by value. Every pointer in it is to the device's memory. */
 typedef struct {
     pk_goal goal;
@@ -28,6 +30,7 @@ typedef struct {
     pk_candidates candidates;
     pk_balanced balanced;
     pk_spatial spatial;
+    const pk_cells *cells; /* in host memory: what the screen of a GPU keeps with the tree */
     pk_points queries;
     pk_pairs order; /* in which to take the queries; without rows, their own */
     int32_t k;
@@ -37,6 +40,7 @@ typedef struct {
     double bound;      /* the largest squared distance that counts */
     double shrink; /* of the squared distance beyond which a cell is passed over; below 1 for an approximate search */
     const void *period; /* NULL, or one for each axis of the padded records */
+    bool is_within_box; /* the points and the queries of a periodic search all lie in about one period */
     int64_t allowance;  /* of steps through a balanced tree that a query may take before it gives up */
 
     const int64_t *starts; /* where each query's list begins, or NULL if each has k places */
@@ -58,9 +62,12 @@ typedef enum {
     TUNED_KERNEL,    /* neighbouring queries walk a spatial tree together: see tuned_serves() in paths.c */
     REGISTER_KERNEL, /* plain nearest in a 3-D balanced tree; only a GPU has it */
     TILED_KERNEL,    /* plain nearest by comparing all pairs */
-    SCREEN_KERNEL,   /* the same, ruling most out by 16-bit integers; only a CPU has it */
+    SCREEN_KERNEL,   /* any goal by comparing all pairs, ruling most out in 16 bits */
     SEARCH_KERNELS
 } pk_kernel_kind;
+
+/* Beyond this, the queries of a warp outgrow its shared memory, and the GPU's tuned kernel can only make lists. */
+enum { MOST_PACKET_DIMS = 32 };
 
 typedef struct {
     pk_status (*run)(pk_context *context, const pk_search *search);
@@ -71,6 +78,8 @@ typedef struct {
     pk_search_kernel kernels[SEARCH_KERNELS];
     /* Fills the pairs with the queries' rows, sorted by the leaf that is nearest by boxes. That leaf leads the key. */
     pk_status (*order_by_leaf)(pk_context *context, const pk_spatial *tree, const pk_points *queries, pk_pairs *pairs);
+    /* The same for queries that are all of the tree's own points, which need no sorting. */
+    pk_status (*order_as_records)(pk_context *context, const pk_spatial *tree, pk_pairs *pairs);
     /* Links the items of every covered node to its first point, and marks those that are nodes as covered too. */
     pk_status (*link_covered)(pk_context *context, const pk_search *search);
 } pk_search_ops;

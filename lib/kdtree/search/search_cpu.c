@@ -28,6 +28,16 @@ static pk_status order_by_leaf(pk_context *context, const pk_spatial *tree, cons
     return pk_sort_cpu(context, pairs, leaf_bits(tree));
 }
 
+static pk_status order_as_records(pk_context *context, const pk_spatial *tree, pk_pairs *pairs) {
+#pragma omp parallel for num_threads(pk_threads_for(context, tree->count))
+    for (int32_t leaf = 0; leaf < tree->leaves; leaf++)
+        for (int32_t place = first_item_of(tree, leaf); place < end_of_points_under(tree, leaf); place++) {
+            store_key(pairs, place, (uint64_t)leaf << (64 - leaf_bits(tree)));
+            pairs->rows[place] = tag_of(record_at(tree, place));
+        }
+    return PK_OK;
+}
+
 /* ---- The general kernel ---- */
 
 PK_VECTORISED static void answer_turns(const pk_search *search, int64_t first, int64_t end) {
@@ -106,5 +116,6 @@ const pk_search_ops PK_TYPED(pk_search_cpu) = {
                 [TILED_KERNEL] = {run_tiled, INT32_MAX},
                 [SCREEN_KERNEL] = {PK_TYPED(pk_screen_search), INT32_MAX}},
     .order_by_leaf = order_by_leaf,
+    .order_as_records = order_as_records,
     .link_covered = link_covered,
 };

@@ -4,19 +4,6 @@
 
 enum { QUERY_THREADS = PAIR_THREADS };
 
-/* A thread takes one query down the tree, and puts the number of its leaf in the leading bits of its sort key. */
-static __global__ void key_by_leaf(pk_spatial tree, pk_points queries, pk_pairs pairs) {
-    int64_t row = thread_index();
-    if (row >= queries.count) return;
-    store_key(&pairs, row, (uint64_t)descend_to_leaf(&tree, point_at(&queries, row)) << (64 - leaf_bits(&tree)));
-    pairs.rows[row] = (int32_t)row;
-}
-
-static pk_status order_by_leaf(pk_context *context, const pk_spatial *tree, const pk_points *queries, pk_pairs *pairs) {
-    PK_TRY(launch(context, key_by_leaf, thread_per_item(queries->count), *tree, *queries, *pairs));
-    return pk_sort_gpu(context, pairs, leaf_bits(tree));
-}
-
 static launch_shape thread_per_query(const pk_search *search) {
     return {divide_up(search->queries.count, QUERY_THREADS), QUERY_THREADS};
 }
@@ -70,10 +57,11 @@ static pk_status link_covered(pk_context *context, const pk_search *search) {
 const pk_search_ops PK_TYPED(pk_search_gpu) = {
     {
         {run_general, INT32_MAX},                      /* GENERAL_KERNEL */
-        {PK_TYPED(pk_warp_search), MOST_BY_WARP},      /* TUNED_KERNEL */
+        {PK_TYPED(pk_warp_search), INT32_MAX},         /* TUNED_KERNEL */
         {PK_TYPED(pk_list_search), MOST_IN_REGISTERS}, /* REGISTER_KERNEL */
         {run_tiled, INT32_MAX},                        /* TILED_KERNEL */
     },
-    order_by_leaf,
+    PK_TYPED(pk_order_by_leaf_gpu),
+    PK_TYPED(pk_order_as_records_gpu),
     link_covered,
 };

@@ -6,8 +6,9 @@
 #pragma once
 
 #include "kdtree/search/answer.h"
-#include "kdtree/search/gang/space.h"
+#include "kdtree/search/periodic/space.h"
 
+enum { GANG = 16 };       /* lanes */
 enum { BLOCK = FAN_OUT }; /* the points or children that are measured at a time: one for each bit of a mask */
 
 typedef uint32_t lane_set; /* bit i stands for lane i */

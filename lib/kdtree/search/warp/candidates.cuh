@@ -4,7 +4,7 @@
  * fixed sequences of compare-and-swap, which also do the same work in every lane of a warp. */
 #pragma once
 
-#include "core/launch.cuh"
+#include "core/warp.cuh"
 #include "kdtree/search/neighbours.h"
 
 /* ---- A candidate is a squared distance and a row, held so that `<` orders by distance and then by row ---- */
@@ -37,6 +37,13 @@ PK_DEVICE neighbour unpack(candidate c) { return {real_from((uint32_t)(c >> 32))
 
 /* Loses to every other candidate. Row -1 is compared without its sign, so it loses every tie. */
 PK_DEVICE candidate no_candidate() { return make_candidate(REAL_INFINITY, -1); }
+
+/* The candidate of lane `lane ^ partner`. */
+PK_DEVICE candidate from_partner(candidate own, int partner) {
+    neighbour parts = unpack(own);
+    return make_candidate(__shfl_xor_sync(ALL_LANES, parts.distance2, partner),
+                          __shfl_xor_sync(ALL_LANES, parts.row, partner));
+}
 
 /* ---- The list ---- */
 
@@ -72,7 +79,8 @@ template <int COUNT> PK_DEVICE void sort_batch(candidate (&batch)[COUNT]) {
                 /* A round's first step starts from the even blocks of 2^shift, and its later steps from the odd ones.
                  */
                 bool starts_pair = (i >> shift & 1) == (shift < round);
-                if (shift <= round && in_one_merge && starts_pair) put_in_order(batch[i], batch[j]);
+                if (1 << round < COUNT && shift <= round && in_one_merge && starts_pair)
+                    put_in_order(batch[i], batch[j]);
             }
         }
     }

@@ -4,7 +4,7 @@
  * as it came, the other 31 would wait. A push is cheap, and a batch gives every lane work at once. */
 #pragma once
 
-#include "kdtree/search/warp/warp_walk.cuh"
+#include "kdtree/search/warp/lane_walk.cuh"
 
 /* A warp's queues are interleaved, as candidate[depth][lane], so lanes never conflict over a bank. The ends are raw
  * shared-memory addresses, which makes a push two instructions. Order does not matter, so batches leave from the top,
@@ -19,12 +19,13 @@ PK_DEVICE candidate &slot_at(uint32_t address) { return *(candidate *)__cvta_sha
 
 /* Fills an empty queue with the next batch of the lane's home points, unfiltered, and adds their number to `seen`. A
  * whole batch is always loaded and written, to avoid branches; whatever lies beyond the home stays above the top. */
-template <int BATCH>
-PK_DEVICE void queue_home_points(const pk_spatial &tree, const warp_walk &walk, lane_queue &queue, uint32_t &seen) {
-    const few_record *points = (const few_record *)tree.records + (walk.home.first + seen);
+template <int BATCH, int DIMS>
+PK_DEVICE void queue_home_points(const pk_spatial &tree, const warp_walk<DIMS> &walk, lane_queue &queue,
+                                 uint32_t &seen) {
+    const real *points = home_from(tree, walk, seen);
 #pragma unroll(BATCH / 2)
     for (int j = 0; j < BATCH; j++)
-        slot_at(queue.bottom + queue.SLOT * j) = candidate_for(walk.query, load_record(points, j));
+        slot_at(queue.bottom + queue.SLOT * j) = candidate_for(walk.query, load_record<DIMS>(tree, points, j));
     uint32_t taken = min(BATCH, walk.home.count - seen);
     queue.top += queue.SLOT * taken;
     seen += taken;
@@ -37,8 +38,8 @@ struct stage_cursor {
 
 /* Walks on, queueing the points within the lane's bound, until some lane's queue has no room for another group or the
  * walk ends. All lanes read the same staged point at once, which shared memory serves as one broadcast. */
-template <int DEPTH>
-PK_DEVICE void queue_walked_points(const pk_spatial &tree, warp_walk &walk, candidate worst, lane_queue &queue,
+template <int DEPTH, int DIMS>
+PK_DEVICE void queue_walked_points(const pk_spatial &tree, warp_walk<DIMS> &walk, candidate worst, lane_queue &queue,
                                    stage_cursor &cursor) {
     for (bool full = false; !full;) {
         if (cursor.next >= cursor.count) {

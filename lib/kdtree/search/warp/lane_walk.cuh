@@ -13,20 +13,19 @@
 #pragma once
 
 #include "kdtree/search/warp/candidates.cuh"
+#include "kdtree/search/warp/tickets.cuh"
 #include "kdtree/spatial.cuh"
 
 enum { SCAN_GROUP = 4 }; /* points that a lane takes at a time, so that their loads overlap */
 
-struct position {
-    real at[FEW_DIMS];
-};
+template <int DIMS> struct position { real at[DIMS]; };
 
-PK_DEVICE real squared_distance(const position &query, const few_node &node) {
-    return squared_distance_to_box(query.at, node.low.at, node.high.at, FEW_DIMS);
+template <int DIMS> PK_DEVICE real squared_distance(const position<DIMS> &query, const padded_node<DIMS> &node) {
+    return squared_distance_to_box(query.at, node.low.at, node.high.at, DIMS);
 }
 
-PK_DEVICE candidate candidate_for(const position &query, const few_record &point) {
-    return make_candidate(squared_distance(query.at, point.at, FEW_DIMS), tag_of(point));
+template <int DIMS> PK_DEVICE candidate candidate_for(const position<DIMS> &query, const padded_record<DIMS> &point) {
+    return make_candidate(squared_distance(query.at, point.at, DIMS), tag_in(point));
 }
 
 /* ---- Where a query starts ---- */
@@ -53,15 +52,16 @@ PK_DEVICE uint32_t leaf_of_key(const pk_spatial &tree, uint64_t key) {
 
 /* A query's "home": the points of its leaf, and of as many leaves on either side as it takes to have `wanted` points,
  * so that they give a bound. Leaves lie in order, so these are one range of records. The nearer side is added first. */
-PK_DEVICE point_range home_range(const pk_spatial &tree, const position &query, uint32_t leaf, uint32_t wanted) {
-    few_node home = load_node(tree, leaf);
+template <int DIMS>
+PK_DEVICE point_range home_range(const pk_spatial &tree, const position<DIMS> &query, uint32_t leaf, uint32_t wanted) {
+    padded_node<DIMS> home = load_node<DIMS>(tree, leaf);
     point_range range = {first_item(home), item_count(home)};
     uint32_t left = leaf;
     uint32_t right = leaf;
     uint32_t last = tree.leaves - 1;
     while (range.count < wanted && right - left < last) {
-        few_node before = load_node(tree, max(left, 1u) - 1);
-        few_node after = load_node(tree, min(right + 1, last));
+        padded_node<DIMS> before = load_node<DIMS>(tree, max(left, 1u) - 1);
+        padded_node<DIMS> after = load_node<DIMS>(tree, min(right + 1, last));
         if (right == last || (left > 0 && squared_distance(query, before) < squared_distance(query, after))) {
             left--;
             range = {first_item(before), range.count + item_count(before)};
@@ -75,7 +75,7 @@ PK_DEVICE point_range home_range(const pk_spatial &tree, const position &query, 
 
 /* ---- What the warp can reach ---- */
 
-/* The part of a node that some lane's ball may reach, as margins cut from its six faces. Along one axis:
+/* The part of a node that some lane's ball may reach, as margins cut from its faces. Along one axis:
  *
  *     low                                               high
  *      |              (--- one ball ---)                  |
@@ -84,9 +84,7 @@ PK_DEVICE point_range home_range(const pk_spatial &tree, const position &query, 
  *
  * A negative margin cuts nothing. Margins are small beside coordinates, so a float holds them well enough even for a
  * tree of doubles. */
-struct reach {
-    real from_low[FEW_DIMS], from_high[FEW_DIMS];
-};
+template <int DIMS> struct reach { real from_low[DIMS], from_high[DIMS]; };
 
 /* The hardware's approximate root, in one instruction. warp_reach() inflates its argument by more than the error. A
  * negative value gives NaN. */
@@ -113,12 +111,14 @@ PK_DEVICE real least_margin(real margin) { return __int_as_float(warp_min(margin
  *     dx^2 <= bound - gy^2 - gz^2 = (bound - distance2) + gx^2 = slack + gx^2
  *
  * The root of that is `radius`. A lane that does not want the node has a radius of NaN, and so no say. */
-PK_DEVICE reach warp_reach(const few_node &node, const position &query, real distance2, real bound, bool wanted) {
+template <int DIMS>
+PK_DEVICE reach<DIMS> warp_reach(const padded_node<DIMS> &node, const position<DIMS> &query, real distance2, real bound,
+                                 bool wanted) {
     /* The bound is inflated to cover rounding, and tiny values that rough_sqrt() would flush to zero. */
     real slack = wanted ? real_fma(bound, (real)1.00001, (real)1e-36) - distance2 : -REAL_INFINITY;
-    reach all;
+    reach<DIMS> all;
     PK_UNROLL
-    for (int axis = 0; axis < FEW_DIMS; axis++) {
+    for (int axis = 0; axis < DIMS; axis++) {
         real at = query.at[axis];
         real low = node.low.at[axis];
         real high = node.high.at[axis];
@@ -130,10 +130,11 @@ PK_DEVICE reach warp_reach(const few_node &node, const position &query, real dis
 }
 
 /* Whether a box inside the node meets the warp's reach. Here and below, & stands for && to avoid a branch. */
-PK_DEVICE bool touches(const reach &all, const few_node &node, const real *low, const real *high) {
+template <int DIMS>
+PK_DEVICE bool touches(const reach<DIMS> &all, const padded_node<DIMS> &node, const real *low, const real *high) {
     bool inside = true;
     PK_UNROLL
-    for (int axis = 0; axis < FEW_DIMS; axis++)
+    for (int axis = 0; axis < DIMS; axis++)
         inside &= (high[axis] - node.low.at[axis] >= all.from_low[axis]) &
                   (node.high.at[axis] - low[axis] >= all.from_high[axis]);
     return inside;
@@ -141,58 +142,51 @@ PK_DEVICE bool touches(const reach &all, const few_node &node, const real *low, 
 
 /* ---- The walk ---- */
 
-/* The children of a node that are still to be visited, spread over the warp: lane i speaks for node first + i. Its
- * "ticket" is that child's squared distance, as a float whose five lowest bits are replaced by i. So the least ticket
- * in the warp is the nearest child's, and also says which child that is. Tickets only set the order of the visits, so
- * the lost bits cannot change an answer. */
-struct tickets {
-    uint32_t first;
-    uint32_t ticket;
-};
-
-constexpr uint32_t NO_TICKET = ~0u; /* the lane's child has been visited, is out of reach, or does not exist */
-
 /* One lane's part in the walk, which is depth first. Going down saves the unvisited siblings on the stack, a ticket in
  * each lane, and going up takes them back. */
-struct warp_walk {
-    position query;
-    point_range home;   /* which the lane has seen already */
-    tickets open;       /* the siblings that the walk is among */
-    int level;          /* of those, from 0 for leaves; the same in every lane */
-    bool wanted;        /* whether the current node, and so what is staged of it, matters to this lane */
-    tickets *stack;     /* stack[i] has the siblings to go back to when those of level i are done */
-    few_record *staged; /* the warp's place in shared memory */
+template <int DIMS> struct warp_walk {
+    position<DIMS> query;
+    point_range home;            /* which the lane has seen already */
+    tickets open;                /* the siblings that the walk is among */
+    int level;                   /* of those, from 0 for leaves; the same in every lane */
+    bool wanted;                 /* whether the current node, and so what is staged of it, matters to this lane */
+    tickets *stack;              /* stack[i] has the siblings to go back to when those of level i are done */
+    padded_record<DIMS> *staged; /* the warp's place in shared memory */
 };
 
-PK_DEVICE uint32_t ticket_for(real distance2) {
-    return (__float_as_uint((float)distance2) & ~(WARP - 1)) | lane_index();
+/* The records of the lane's home, from the one with this number on. */
+template <int DIMS> PK_DEVICE const real *home_from(const pk_spatial &tree, const warp_walk<DIMS> &walk, uint32_t i) {
+    return (const real *)tree.records + (size_t)(walk.home.first + i) * width_of<DIMS>(tree);
 }
 
 /* Each lane tests one child of the node against the warp's reach. The warp must agree on an order, so children are
  * taken nearest first as seen by the "leader": the lane with the widest ball, which has the most to gain. */
-PK_DEVICE tickets open_children(const pk_spatial &tree, const warp_walk &walk, const few_node &node, real distance2,
-                                real bound) {
+template <int DIMS>
+PK_DEVICE tickets open_children(const pk_spatial &tree, const warp_walk<DIMS> &walk, const padded_node<DIMS> &node,
+                                real distance2, real bound) {
     uint32_t lane = lane_index();
-    few_node child = load_node(tree, first_item(node) + min(lane, item_count(node) - 1));
-    reach all = warp_reach(node, walk.query, distance2, bound, walk.wanted);
+    padded_node<DIMS> child = load_node<DIMS>(tree, first_item(node) + min(lane, item_count(node) - 1));
+    reach<DIMS> all = warp_reach(node, walk.query, distance2, bound, walk.wanted);
     int leader = warp_max(walk.wanted ? ticket_for(bound) : 0) % WARP;
-    position pivot;
+    position<DIMS> pivot;
     PK_UNROLL
-    for (int axis = 0; axis < FEW_DIMS; axis++) pivot.at[axis] = from_lane(walk.query.at[axis], leader);
+    for (int axis = 0; axis < DIMS; axis++) pivot.at[axis] = from_lane(walk.query.at[axis], leader);
     bool reached = (lane < item_count(node)) & touches(all, node, child.low.at, child.high.at);
     return {first_item(node), reached ? ticket_for(squared_distance(pivot, child)) : NO_TICKET};
 }
 
 /* Copies the leaf's points that are in reach to shared memory, without gaps, and returns their number. NaN follows
  * them, so that a scan in groups may overrun. */
-PK_DEVICE int stage_leaf(const pk_spatial &tree, const warp_walk &walk, const few_node &leaf, real distance2,
-                         real bound) {
+template <int DIMS>
+PK_DEVICE int stage_leaf(const pk_spatial &tree, const warp_walk<DIMS> &walk, const padded_node<DIMS> &leaf,
+                         real distance2, real bound) {
     uint32_t lane = lane_index();
-    few_record points[TUNED_LEAF / WARP];
+    padded_record<DIMS> points[TUNED_LEAF / WARP];
     PK_UNROLL
     for (int j = 0; j < TUNED_LEAF / WARP; j++)
-        points[j] = load_record(tree.records, first_item(leaf) + min(lane + WARP * j, item_count(leaf) - 1));
-    reach all = warp_reach(leaf, walk.query, distance2, bound, walk.wanted);
+        points[j] =
+            load_record<DIMS>(tree, tree.records, first_item(leaf) + min(lane + WARP * j, item_count(leaf) - 1));
+    reach<DIMS> all = warp_reach(leaf, walk.query, distance2, bound, walk.wanted);
     int count = 0;
     __syncwarp(); /* every lane has finished with the previous leaf */
     PK_UNROLL
@@ -200,7 +194,7 @@ PK_DEVICE int stage_leaf(const pk_spatial &tree, const warp_walk &walk, const fe
         bool keep = (lane + WARP * j < item_count(leaf)) & touches(all, leaf, points[j].at, points[j].at);
         unsigned kept = __ballot_sync(ALL_LANES, keep);
         /* A point's place is the number of points that lower lanes keep. */
-        if (keep) walk.staged[count + __popc(kept & ((1u << lane) - 1))] = points[j];
+        if (keep) walk.staged[count + lanes_before(kept)] = points[j];
         count += __popc(kept);
     }
     if (lane < SCAN_GROUP) walk.staged[count + lane].at[0] = NAN;
@@ -209,7 +203,7 @@ PK_DEVICE int stage_leaf(const pk_spatial &tree, const warp_walk &walk, const fe
 }
 
 /* Walks on to the next leaf with points in reach and stages them. Returns their number, or 0 at the end. */
-PK_DEVICE int stage_next_leaf(const pk_spatial &tree, warp_walk &walk, candidate worst) {
+template <int DIMS> PK_DEVICE int stage_next_leaf(const pk_spatial &tree, warp_walk<DIMS> &walk, candidate worst) {
     real bound = unpack(worst).distance2;
     for (;;) {
         uint32_t next = warp_min(walk.open.ticket);
@@ -219,10 +213,8 @@ PK_DEVICE int stage_next_leaf(const pk_spatial &tree, warp_walk &walk, candidate
             continue;
         }
 
-        /* The lane with the least ticket gives it up, and every lane loads that node. */
-        if (walk.open.ticket == next) walk.open.ticket = NO_TICKET;
-        uint32_t index = walk.open.first + next % WARP;
-        few_node node = load_node(tree, index);
+        uint32_t index = redeem(walk.open, next);
+        padded_node<DIMS> node = load_node<DIMS>(tree, index);
 
         /* A lane wants the node if the best point that it could hold beats the lane's worst. That point would be as
          * near as the box, and have the node's lowest row. Ties in distance go to the lower row, so most nodes full of

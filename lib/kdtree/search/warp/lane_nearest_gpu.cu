@@ -1,9 +1,8 @@
-/* The GPU's tuned kernel: the k nearest neighbours in a spatial tree of up to three dimensions. Start at
+/* The GPU's fastest search: a few nearest neighbours in a spatial tree of up to eight dimensions. Start at
  * find_nearest().
  *
  * The tree (pk_spatial in tree.h) is shaped for a warp. Its points are sorted along a space-filling curve, a leaf is a
- * run of up to 64 of them, and any other node has up to 32 children. Every node knows the box around its points. Names
- * with "few" in them mean three dimensions, with zeros for those that the points lack.
+ * run of up to 64 of them, and any other node has up to 32 children. Every node knows the box around its points.
  *
  * The queries have been sorted along the same curve, so the 32 queries of a warp are close together and need nearly the
  * same leaves. Each lane has one query and a list of its best k points so far. The squared distance of the worst of
@@ -12,18 +11,23 @@
  * A lane first scans the points around its own query, its "home", which gives it a tight bound. Then the warp walks the
  * tree once for all its queries. A point passes three ever finer tests on its way into a list:
  *
- *     leaf -> stage     warp_walk.cuh     one lane asks whether any query of the warp may need it
+ *     leaf -> stage     lane_walk.cuh     one lane asks whether any query of the warp may need it
  *     stage -> queue    lane_queue.cuh    each lane asks whether it is within that lane's own bound
  *     queue -> list     candidates.cuh    a batch is merged into each lane's sorted list, which tightens the bounds */
-#include "kdtree/search/kernels.h"
-
 #include "kdtree/search/warp/lane_queue.cuh"
+#include "kdtree/search/warp/methods.cuh"
 
-enum { WARPS = 4 }; /* in a block */
+/* In a block. Wide records take more shared memory, of which a block has only so much. */
+template <int DIMS> constexpr int WARPS = DIMS <= FEW_DIMS ? 4 : 2;
 
 /* How many warps a multiprocessor should hold. They share its registers, so through __launch_bounds__ this limits those
  * of a thread. Each figure is as many as fit without spilling, when every lane has a list of this length. */
-constexpr int warps_for_list(int length) {
+constexpr int warps_for_list(int dims, int length) {
+    if (dims > FEW_DIMS) {
+        if (!REAL_IS_FLOAT) return dims == 4 ? 12 : 8;
+        if (length > 16) return 12;
+        return dims == 4 ? 24 : 16;
+    }
     if (REAL_IS_FLOAT) {
         if (length == 1) return 48;
         if (length <= 16) return 28;
@@ -36,7 +40,9 @@ constexpr int warps_for_list(int length) {
     return 8;
 }
 
-constexpr int blocks_for_list(int length) { return resident_blocks(warps_for_list(length) / WARPS, WARP * WARPS); }
+template <int DIMS> constexpr int blocks_for_list(int length) {
+    return resident_blocks(warps_for_list(DIMS, length) / WARPS<DIMS>, WARP * WARPS<DIMS>);
+}
 
 struct lane_query {
     int32_t row;     /* among the queries */
@@ -48,21 +54,41 @@ struct lane_query {
  *
  * `order` has the queries' rows and keys, sorted along the curve. The stack is the caller's, and lies apart from the
  * walk because an array with a varying index goes to local memory, and would take the rest of the struct with it. */
+template <int DIMS>
 PK_DEVICE lane_query start_walk(const pk_spatial &tree, const pk_search &search, const pk_pairs &order, tickets *stack,
-                                warp_walk &walk) {
-    __shared__ few_record stages[WARPS][TUNED_LEAF + SCAN_GROUP];
+                                warp_walk<DIMS> &walk) {
+    __shared__ padded_record<DIMS> stages[WARPS<DIMS>][TUNED_LEAF + SCAN_GROUP];
     int64_t index = min(thread_index(), order.count - 1);
     int32_t row = order.rows[index];
-    load_padded(&search.queries, row, walk.query.at);
+    const real *query = point_at(&search.queries, row);
+    PK_UNROLL
+    for (int axis = 0; axis < DIMS; axis++) walk.query.at[axis] = axis < search.queries.dims ? query[axis] : 0;
     uint32_t leaf = leaf_of_key(tree, load_key(&order, index));
     uint32_t wanted = search.k + (search.self_from >= 0); /* the query's own row may be among them */
     walk.home = home_range(tree, walk.query, leaf, wanted);
-    walk.open = {(uint32_t)tree.root, lane_index() ? NO_TICKET : 0}; /* the root is an only child, and lane 0 has it */
+    walk.open = root_ticket(tree.root);
     walk.level = tree.height;
     walk.wanted = false;
     walk.stack = stack;
     walk.staged = stages[warp_index()];
     return {row, own_row_of(&search, row)};
+}
+
+/* These kernels search open space. That settles most queries of a periodic search too: all whose ball cannot reach
+ * round the box. The others get their bound noted, from which another method takes them up. */
+template <int DIMS>
+PK_DEVICE void note_if_unsettled(const pk_search &search, const position<DIMS> &query, candidate worst,
+                                 real *unsettled) {
+    if (!unsettled || thread_index() >= search.order.count) return;
+    padded_node<DIMS> root = load_node<DIMS>(search.spatial, search.spatial.root);
+    real bound = unpack(worst).distance2;
+    bool wraps = false;
+    PK_UNROLL
+    for (int axis = 0; axis < DIMS; axis++) {
+        real period = axis < search.spatial.dims ? ((const real *)search.period)[axis] : 0;
+        wraps |= may_reach_round(query.at[axis], root.low.at[axis], root.high.at[axis], period, bound);
+    }
+    unsettled[thread_index()] = wraps ? bound : SETTLED;
 }
 
 /* ---- k = 1 ---- */
@@ -71,24 +97,23 @@ PK_DEVICE lane_query start_walk(const pk_spatial &tree, const pk_search &search,
  * list, and seeing a point twice does no harm, so scans may run past their end and no lane has to sit out a leaf.
  *
  * `closest` holds candidates. Their type depends on the card, so it must stay out of a kernel's name. */
-static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(1))
-    find_closest(const __grid_constant__ pk_search search, void *closest) {
+static __global__ void __launch_bounds__(WARP *WARPS<FEW_DIMS>, blocks_for_list<FEW_DIMS>(1))
+    find_closest(const __grid_constant__ pk_search search, void *closest, real *unsettled) {
     const pk_spatial &tree = search.spatial;
     tickets stack[MAX_HEIGHT];
-    warp_walk walk;
+    warp_walk<FEW_DIMS> walk;
     lane_query query = start_walk(tree, search, search.order, stack, walk);
     candidate best = make_candidate((real)search.bound, -1);
     auto consider = [&](few_record point) {
         candidate found = candidate_for(walk.query, point);
-        if ((found < best) & (tag_of(point) != query.own_row)) best = found;
+        if ((found < best) & (tag_in(point) != query.own_row)) best = found;
     };
 
     /* The home. A lane that finishes early repeats the group after its end, until all have finished. What lies there is
      * either more of the tree's points, or the NaN that follows the last of them and never wins. */
     for (uint32_t i = 0; any_lane(i < walk.home.count); i = min(i + SCAN_GROUP, walk.home.count)) {
         PK_UNROLL
-        for (int j = 0; j < SCAN_GROUP; j++)
-            consider(load_record((const few_record *)tree.records + (walk.home.first + i), j));
+        for (int j = 0; j < SCAN_GROUP; j++) consider(load_record<FEW_DIMS>(tree, home_from(tree, walk, i), j));
     }
 
     /* The rest of the tree. */
@@ -100,6 +125,7 @@ static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(1))
         }
     }
     ((candidate *)closest)[query.row] = best;
+    note_if_unsettled(search, walk.query, best, unsettled);
 }
 
 /* A thread splits one packed answer into its row and distance. find_closest() writes in scattered order, and one
@@ -139,9 +165,9 @@ PK_DEVICE void write_answers(const candidate (&best)[K], Field field, int k, int
  * With a walk for each thread, lanes would load different nodes and improve their lists at different moments, so most
  * would be idle at any time. Here a node is loaded once for 32 queries, and the lanes are always at the same
  * instruction. */
-template <int K>
-static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(K))
-    find_nearest(const __grid_constant__ pk_search search) {
+template <int DIMS, int K>
+static __global__ void __launch_bounds__(WARP *WARPS<DIMS>, blocks_for_list<DIMS>(K))
+    find_nearest(const __grid_constant__ pk_search search, real *unsettled) {
     constexpr int BATCH = K <= 16 || !REAL_IS_FLOAT ? 8 : 16; /* a longer list costs more to merge into */
     /* The places in a queue. The first queue to fill forces a merge, so deep ones give the others time to fill too. */
     constexpr int DEPTH = 2 * BATCH;
@@ -152,12 +178,12 @@ static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(K))
         candidate queues[DEPTH][WARP];
         int32_t rows[WARP][K | 1];
         real distances[WARP][K | 1];
-    } memory[WARPS];
+    } memory[WARPS<DIMS>];
     auto &own = memory[warp_index()];
 
     const pk_spatial &tree = search.spatial;
     tickets stack[MAX_HEIGHT];
-    warp_walk walk;
+    warp_walk<DIMS> walk;
     lane_query query = start_walk(tree, search, search.order, stack, walk);
     candidate best[K];
     candidate batch[BATCH];
@@ -181,6 +207,7 @@ static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(K))
         merge_batch(best, batch);
     }
 
+    note_if_unsettled(search, walk.query, best[0], unsettled);
     auto row_of = [](neighbour found) { return found.row; };
     auto distance_of = [](neighbour found) { return reported_distance(found); };
     write_answers(best, row_of, search.k, query.row, own.rows, search.rows);
@@ -189,20 +216,30 @@ static __global__ void __launch_bounds__(WARP *WARPS, blocks_for_list(K))
 
 /* ---- Choosing a kernel ---- */
 
-/* Takes the shortest list that holds k. Each length is a kernel of its own, so there are only a few. */
-template <int K, int... LONGER>
-static pk_status launch_nearest(pk_context *context, launch_shape shape, const pk_search *search) {
-    if constexpr (K < MOST_BY_WARP)
-        if (search->k > K) return launch_nearest<LONGER...>(context, shape, search);
-    return launch(context, find_nearest<K>, shape, *search);
+template <int DIMS> static launch_shape lane_per_query(const pk_search *search) {
+    return {divide_up(search->order.count, WARP * WARPS<DIMS>), WARP * WARPS<DIMS>};
 }
 
-pk_status PK_TYPED(pk_warp_search)(pk_context *context, const pk_search *search) {
-    const pk_pairs *order = &search->order;
-    launch_shape shape = {divide_up(order->count, WARP * WARPS), WARP * WARPS, 0, false};
-    if (search->k > 1) return launch_nearest<4, 8, 16, 32, 52, 64>(context, shape, search);
-    candidate *closest = PK_SCRATCH(context, candidate, order->count);
+/* Takes the shortest list that holds k. Each length is a kernel of its own, so there are only a few. */
+template <int DIMS, int K, int... LONGER>
+static pk_status launch_nearest(pk_context *context, const pk_search *search, real *unsettled) {
+    if constexpr (K < longest_lane_list(DIMS))
+        if (search->k > K) return launch_nearest<DIMS, LONGER...>(context, search, unsettled);
+    return launch(context, find_nearest<DIMS, K>, lane_per_query<DIMS>(search), *search, unsettled);
+}
+
+static pk_status launch_closest(pk_context *context, const pk_search *search, real *unsettled) {
+    candidate *closest = PK_SCRATCH(context, candidate, search->order.count);
     PK_TRY(context->status);
-    PK_TRY(launch(context, find_closest, shape, *search, closest));
-    return launch(context, unpack_closest, thread_per_item(order->count), closest, *search);
+    PK_TRY(launch(context, find_closest, lane_per_query<FEW_DIMS>(search), *search, closest, unsettled));
+    return launch(context, unpack_closest, thread_per_item(search->order.count), closest, *search);
+}
+
+pk_status PK_TYPED(pk_lane_nearest)(pk_context *context, const pk_search *search, real *unsettled) {
+    int dims = search->spatial.dims;
+    if (dims > 6) return launch_nearest<MOST_LANE_DIMS, 4, 16, 32>(context, search, unsettled);
+    if (dims > 4) return launch_nearest<6, 4, 16, 32>(context, search, unsettled);
+    if (dims > FEW_DIMS) return launch_nearest<4, 4, 16, 32>(context, search, unsettled);
+    if (search->k > 1) return launch_nearest<FEW_DIMS, 4, 8, 16, 32, 52, 64>(context, search, unsettled);
+    return launch_closest(context, search, unsettled);
 }

@@ -1,9 +1,8 @@
-/* Distances from a gang's queries to a point or a box, in open and periodic space, written so that they vectorise. */
+/* Offsets from a query to a point or a box, in open and periodic space. The tuned path uses these on both devices, so
+ * they have no branches, and vectorise. */
 #pragma once
 
 #include "space/distance.h"
-
-enum { GANG = 16 }; /* lanes */
 
 typedef enum {
     OPEN_SPACE,
@@ -23,6 +22,13 @@ PK_INLINE ring ring_of(real period) {
     if (period == 0) return (ring){endless, 0, endless};
     if (period < REAL_MIN) return (ring){period, 0, 0}; /* its reciprocal could overflow */
     return (ring){period, (1 + 4 * REAL_EPSILON) / period, period / (16 * REAL_EPSILON)};
+}
+
+/* Whether going round this axis could bring a point between low and high within a squared distance. If no axis can,
+ * open space gives the same answers. */
+PK_INLINE bool may_reach_round(real at, real low, real high, real period, real bound) {
+    real way_round = period - real_max(at - low, high - at);
+    return period > 0 && (way_round <= 0 || way_round * way_round <= bound);
 }
 
 /* For an offset from 0 to the ring's length. */

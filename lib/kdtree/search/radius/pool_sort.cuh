@@ -1,0 +1,117 @@
+/* A warp sorts a pool of candidates, of any length, with a bitonic network.
+ *
+ * Every comparison in this form of the network puts the better candidate first. So places past the end, which count as
+ * the worst, never move, and the length need not be a power of two. Two sorted runs are merged by comparing each place
+ * with its mirror image, which leaves the better half and the worse half each bitonic, and then halving those:
+ *
+ *     two runs    1 4 6 7 | 2 3 5 8
+ *     mirrored    1 4 3 2 | 7 6 5 8
+ *     halved      1 2 3 4 | 5 6 7 8
+ *
+ * Steps within a chunk of 128 are made in registers, and only wider ones in the pool's memory. */
+#pragma once
+
+#include "kdtree/search/warp/candidates.cuh"
+
+enum { MOST_PER_LANE = 4, CHUNK = MOST_PER_LANE * WARP };
+
+PK_INLINE uint32_t whole_chunks(uint32_t count) { return (count + CHUNK - 1) / CHUNK * CHUNK; }
+
+/* ---- In registers ---- */
+
+/* A lane has EACH adjacent places, so the steps that come most often need no shuffle. */
+template <int EACH> struct __align__(EACH > 1 ? 16 : sizeof(candidate)) lane_share { candidate at[EACH]; };
+
+/* Meets the counterparts in lane `lane ^ partner`. The lane without `upper_bit` keeps the better of each pair. */
+template <int EACH> PK_DEVICE void meet_partner(lane_share<EACH> &own, int partner, int upper_bit, bool mirrored) {
+    bool keeps_worse = lane_index() & upper_bit;
+    lane_share<EACH> theirs;
+    PK_UNROLL
+    for (int i = 0; i < EACH; i++) theirs.at[i] = from_partner(own.at[mirrored ? EACH - 1 - i : i], partner);
+    PK_UNROLL
+    for (int i = 0; i < EACH; i++)
+        if ((theirs.at[i] < own.at[i]) != keeps_worse) own.at[i] = theirs.at[i];
+}
+
+/* Sorts bitonic runs that each fill so many lanes. */
+template <int EACH> PK_DEVICE void halve_runs(lane_share<EACH> &own, int lanes) {
+    PK_UNROLL
+    for (int step = WARP / 2; step > 0; step /= 2)
+        if (step < lanes) meet_partner(own, step, step, false);
+    PK_UNROLL
+    for (int step = EACH / 2; step > 0; step /= 2) {
+        PK_UNROLL
+        for (int i = 0; i < EACH; i++)
+            if (!(i & step)) put_in_order(own.at[i], own.at[i | step]);
+    }
+}
+
+/* Sorts `count` candidates, at most EACH for a lane, and fills the other places with losers. */
+template <int EACH> PK_DEVICE void sort_in_registers(candidate *chunk, int count) {
+    lane_share<EACH> *in_memory = (lane_share<EACH> *)chunk + lane_index();
+    lane_share<EACH> own = *in_memory;
+    PK_UNROLL
+    for (int i = 0; i < EACH; i++)
+        if (lane_index() * EACH + i >= count) own.at[i] = no_candidate();
+    sort_batch(own.at);
+    PK_UNROLL
+    for (int lanes = 1; lanes < WARP; lanes *= 2) {
+        if (lanes * EACH >= count) break;
+        meet_partner(own, 2 * lanes - 1, lanes, true);
+        halve_runs(own, lanes);
+    }
+    *in_memory = own;
+}
+
+PK_DEVICE void sort_chunk(candidate *chunk, int count) {
+    if (count <= WARP)
+        sort_in_registers<1>(chunk, count);
+    else if (count <= 2 * WARP)
+        sort_in_registers<2>(chunk, count);
+    else
+        sort_in_registers<MOST_PER_LANE>(chunk, count);
+}
+
+PK_DEVICE void halve_chunk(candidate *chunk) {
+    lane_share<MOST_PER_LANE> *in_memory = (lane_share<MOST_PER_LANE> *)chunk + lane_index();
+    lane_share<MOST_PER_LANE> own = *in_memory;
+    halve_runs(own, WARP);
+    *in_memory = own;
+}
+
+/* ---- In memory ---- */
+
+/* Compares each place that has the bit `step` with the one whose number differs in the bits of `flip`. */
+PK_DEVICE void compare_in_memory(candidate *pool, uint32_t count, uint32_t step, uint32_t flip) {
+    __syncwarp();
+    PK_ROLLED
+    for (uint32_t pair = lane_index();; pair += WARP) {
+        uint32_t upper = pair + (pair & -step) + step; /* the pair's number, with that bit put in */
+        if (upper >= count) break;
+        put_in_order(pool[upper ^ flip], pool[upper]);
+    }
+    __syncwarp();
+}
+
+/* Leaves the best `wanted` of the `count` candidates first, in order. The pool must have room for whole chunks. */
+PK_DEVICE void sort_pool(candidate *pool, uint32_t count, uint32_t wanted) {
+    __syncwarp();
+    PK_ROLLED
+    for (uint32_t first = 0; first < count; first += CHUNK)
+        sort_chunk(pool + first, min(count - first, (uint32_t)CHUNK));
+    __syncwarp();
+    if (count <= CHUNK) return;
+
+    for (uint32_t i = count + lane_index(); i < whole_chunks(count); i += WARP) pool[i] = no_candidate();
+    PK_ROLLED
+    for (uint32_t run = CHUNK;; run *= 2) {
+        compare_in_memory(pool, count, run, 2 * run - 1);
+        for (uint32_t step = run / 2; step >= CHUNK; step /= 2) compare_in_memory(pool, count, step, step);
+        bool is_last_merge = run >= count - run;
+        uint32_t end = is_last_merge ? min(count, wanted) : count;
+        PK_ROLLED
+        for (uint32_t first = 0; first < end; first += CHUNK) halve_chunk(pool + first);
+        if (is_last_merge) break;
+    }
+    __syncwarp();
+}
