@@ -61,6 +61,9 @@ is_not_quadratic() {
 }
 on_devices 'duplicates' is_not_quadratic identical -k 3 --print kth
 on_devices 'counting duplicates' is_not_quadratic identical -r 1 --print count
+on_devices 'a mean over duplicates' is_not_quadratic identical -r 1 --print mean
+on_devices 'the farthest of duplicates' is_not_quadratic identical -r 1 --print kth
+on_devices 'counting duplicates across a period' is_not_quadratic lattice -r 1.1 --period 7 --print count --path spatial
 on_devices 'grouping a lattice' is_not_quadratic lattice -r 1 --print group
 on_devices 'islands far apart' is_not_quadratic islands -k 3 --print kth
 check 'points many periods apart' is_not_quadratic uniform --period 0.003 --print kth --device cpu
@@ -82,6 +85,15 @@ on_devices 'a k beyond the points: in parts of lines' filled_out_as_if_searched 
 for printed in rows distances points payload count kth mean mean-square; do
     check "a k beyond the points: $printed" filled_out_as_if_searched --print $printed
 done
+
+# A radius alone is answered without lists, and with a k that no query reaches, from them.
+as_from_lists() {
+    kdtree-query spread.txt -q --skip-invalid --precision single --self -r 0.1 -k 500 "$@" > listed.out
+    kdtree-query spread.txt -q --skip-invalid --precision single --self -r 0.1 "$@" | cmp - listed.out
+}
+{ points-gen uniform 2000 && echo nan 0 0 && echo 5 5 5; } > spread.txt
+for printed in mean mean-square; do on_devices "$printed without lists" as_from_lists --print $printed; done
+prints 'the farthest within a radius' '5|inf|5' 'kdtree-query p q -r 5 --print kth'
 
 # takes_path NAME ARGUMENTS...: naming the path changes the report, and not the answers.
 takes_path() {

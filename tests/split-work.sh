@@ -35,6 +35,9 @@ QUERY_JOBS=(
     'kdtree-query wide.npy --self --summary'
     'kdtree-query three.txt --self -k 4'
     'kdtree-query /dev/null queries.npy'
+    'kdtree-query outlier.txt --self -r 1e10 --print mean'
+    'kdtree-query wide.npy --self -r 7 --print mean-square'
+    'kdtree-query weighted.txt -c 1-3 --skip-invalid --self -r 0.4 --period 3 --print kth'
 )
 
 # same_when_split JOB LAUNCHER [OPTIONS]: the launcher and the options are lists of words.

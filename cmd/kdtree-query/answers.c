@@ -130,7 +130,7 @@ static bool print_figures(printer *print, const answers *batch) {
     void *figures = allocate((size_t)batch->queries, pk_type_size(type));
 #pragma omp parallel for num_threads(thread_count(print)) if (batch->queries > 10000)
     for (int64_t query = 0; query < batch->queries; query++) {
-        double figure = figure_of(print->field, batch, query);
+        double figure = print->gets_figures ? distance_at(batch, query) : figure_of(print->field, batch, query);
         if (type == PK_INT64)
             ((int64_t *)figures)[query] = (int64_t)figure;
         else
@@ -243,8 +243,9 @@ static answers next_slice(printer *print, const answers *batch, row_cursor *done
 }
 
 static bool print_slice(printer *print, const answers *slice) {
-    int64_t renumbered =
-        print->table.invalid_count && slice->distances && print->field != POINTS ? (int64_t)answer_count(slice) : 0;
+    bool has_rows = slice->distances && !print->gets_figures;
+    bool renumbers = has_rows && print->table.invalid_count && print->field != POINTS;
+    int64_t renumbered = renumbers ? (int64_t)answer_count(slice) : 0;
 #pragma omp parallel for num_threads(thread_count(print)) if (renumbered > 10000)
     for (int64_t i = 0; i < renumbered; i++)
         if (slice->rows[i] >= 0) slice->rows[i] = pk_row_of_point(&print->table, slice->rows[i]);

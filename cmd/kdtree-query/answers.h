@@ -5,7 +5,8 @@
 #include "common/input/matching.h"
 #include "settings.h"
 
-/* k neighbours for each query, or as many as `starts` says; or only a count or a group, in the place of a row. */
+/* k neighbours for each query, or as many as `starts` says; or only a count or a group, in the place of a row;
+ * or a count there, and the figure to print in the place of a distance. */
 typedef struct {
     int64_t queries;
     int32_t k;
@@ -26,6 +27,7 @@ typedef struct {
     pk_type stored_type; /* of the points in their file, which they are printed in even if they were widened */
     axis_names axes;     /* of the points */
     pk_table table;      /* the rows of the points, with their payload */
+    bool gets_figures;   /* the search has worked them out, and there are no lists */
     bool may_miss;       /* whether a line can have a missing neighbour */
     int32_t k; /* places on a line; a batch with fewer has a missing neighbour in its last, which fills the rest */
     int64_t slice_answers; /* unless 0, about the most to print at a time */

@@ -26,6 +26,7 @@ static void open_files(query_job *job) {
                            .points_name = name_of_input(asked->points_path),
                            .queries_name = name_of_input(asked->self ? asked->points_path : asked->queries_path),
                            .print = {.field = asked->field, .file = open_main_output(run)}};
+    job->search.print.gets_figures = asked->radius_alone && is_figure_of_distances(asked->field);
     open_inputs(job);
     job->search.options = asked->options;
 }

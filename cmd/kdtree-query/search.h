@@ -33,6 +33,11 @@ typedef struct {
 /* These print from the points themselves, or link them all, so they cannot work in parts. */
 static inline bool needs_all_points(print_field field) { return field == POINTS || field == PAYLOAD || field == GROUP; }
 
+/* Within a radius, the library works these out without listing the neighbours. */
+static inline bool is_figure_of_distances(print_field field) {
+    return field == KTH || field == MEAN || field == MEAN_SQUARE;
+}
+
 /* NULL unless the input is a tree file. */
 static inline const pk_tree_image *stored_tree(const search *job) {
     return job->input ? pk_reader_tree(job->input) : NULL;

@@ -23,7 +23,7 @@ static pk_search_job describe(const search *job) {
     described.image = stored_tree(job);
     described.table = described.image ? described.image->table : job->print.table;
     described.options = &job->options;
-    described.within = job->radius_alone && job->print.field != COUNT;
+    described.within = job->radius_alone && job->print.field != COUNT && !job->print.gets_figures;
     described.values_per_answer = printed_values(&job->print);
     described.needs_one_tree = needs_all_points(job->print.field);
     described.memory = job->run->memory_cap;

@@ -1,11 +1,12 @@
 /* Making kdtree-query's tree, and passing batches of queries through it to the printer. */
 #include "searches.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "search_plan.h"
 
-typedef enum { ASK_NEAREST, ASK_COUNTS, ASK_WITHIN, ASK_GROUPS, ASK_NO_MORE } question;
+typedef enum { ASK_NEAREST, ASK_COUNTS, ASK_SUMS, ASK_FARTHEST, ASK_WITHIN, ASK_GROUPS, ASK_NO_MORE } question;
 
 /* The queries of one read. */
 typedef struct {
@@ -75,11 +76,22 @@ bool begin_search(search *job, bool may_decline) {
 
 /* ---- Asking ---- */
 
+static pk_summand summand_of(const search *job) {
+    return job->print.field == MEAN_SQUARE ? PK_SQUARED_DISTANCES : PK_DISTANCES;
+}
+
 static pk_status ask_forest(const search *job, question asked, const pk_points *queries, const answers *batch) {
-    if (asked == ASK_COUNTS) return pk_forest_count(job->forest, queries, &job->options, batch->rows);
-    if (asked == ASK_NEAREST)
-        return pk_forest_nearest(job->forest, queries, &job->options, batch->rows, batch->distances);
-    return pk_forest_within(job->forest, queries, &job->options, batch->starts, batch->rows, batch->distances);
+    pk_forest *forest = job->forest;
+    const pk_search_options *options = &job->options;
+    int64_t *rows = batch->rows;
+    void *distances = batch->distances;
+    switch (asked) {
+    case ASK_NEAREST: return pk_forest_nearest(forest, queries, options, rows, distances);
+    case ASK_COUNTS: return pk_forest_count(forest, queries, options, rows);
+    case ASK_SUMS: return pk_forest_sum(forest, queries, options, summand_of(job), rows, distances, NULL);
+    case ASK_FARTHEST: return pk_forest_sum(forest, queries, options, PK_DISTANCES, rows, NULL, distances);
+    default: return pk_forest_within(forest, queries, options, batch->starts, rows, distances);
+    }
 }
 
 typedef struct {
@@ -102,6 +114,8 @@ static pk_status ask_tree(pk_context *device, void *argument) {
     switch (own->asked) {
     case ASK_NEAREST: return pk_tree_nearest(job->tree, own->queries, &job->options, rows, distances);
     case ASK_COUNTS: return pk_tree_count(job->tree, own->queries, &job->options, rows);
+    case ASK_SUMS: return pk_tree_sum(job->tree, own->queries, &job->options, summand_of(job), rows, distances, NULL);
+    case ASK_FARTHEST: return pk_tree_sum(job->tree, own->queries, &job->options, PK_DISTANCES, rows, NULL, distances);
     case ASK_GROUPS: return pk_tree_groups(job->tree, &job->options, rows);
     default: return pk_tree_within(job->tree, own->queries, &job->options, own->batch->starts, rows, distances);
     }
@@ -164,6 +178,24 @@ static bool answer_with_counts(search *job, pending *left, int64_t count) {
     return send_batch(job, left);
 }
 
+/* The library gives a count and a double for each query, which make its figure. With no neighbour, that is infinite. */
+static bool answer_with_figures(search *job, pending *left, int64_t count) {
+    bool is_mean = job->print.field != KTH;
+    answers *batch = next_batch(job, count, 1, count, true);
+    double *values = allocate((size_t)count, sizeof *values);
+    answers tallies = *batch;
+    tallies.distances = values;
+    ask(job, is_mean ? ASK_SUMS : ASK_FARTHEST, left, &tallies);
+    for (int64_t query = 0; query < count; query++) {
+        int64_t found = batch->narrow_rows ? batch->narrow_rows[query] : batch->rows[query];
+        double figure = INFINITY;
+        if (found > 0) figure = is_mean ? values[query] / (double)found : values[query];
+        store_number(batch->distances, batch->type, (size_t)query, figure);
+    }
+    free(values);
+    return send_batch(job, left);
+}
+
 /* The counts tell how many queries' answers fit in a batch. */
 static bool answer_within_radius(search *job, pending *left, int64_t count) {
     void *lengths = allocate((size_t)count, job->tree ? sizeof(int32_t) : sizeof(int64_t));
@@ -195,6 +227,7 @@ static bool answer_some(search *job, pending *left) {
     int64_t count = least(left->queries.count - left->done.points, job->plan.call_queries);
     if (!job->radius_alone) return answer_nearest(job, left, count);
     if (job->print.field == COUNT) return answer_with_counts(job, left, count);
+    if (job->print.gets_figures) return answer_with_figures(job, left, count);
     return answer_within_radius(job, left, count);
 }
 

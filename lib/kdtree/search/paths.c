@@ -53,7 +53,7 @@ static bool all_pairs_serves(const pk_tree *tree, const pk_search *search) {
 }
 
 static bool screen_serves(const pk_tree *tree, const pk_search *search) {
-    return scan_serves(tree, search) && !search->period && tree->shape.dims > CURVE_DIMS;
+    return scan_serves(tree, search) && search->goal != SUM_WITHIN && !search->period && tree->shape.dims > CURVE_DIMS;
 }
 
 static bool balanced_serves(const pk_tree *tree, const pk_search *search) {
