@@ -261,7 +261,7 @@ typedef struct {
 typedef struct {
     size_t size;
     pk_split split;
-    pk_builder builder; /* PK_FAST does as PK_LEAN */
+    pk_builder builder; /* PK_FAST takes scratch for a copy of the structs, and for a tree of their points */
     /* Of the first coordinate within a struct. Set it, even to 0, if a struct holds more than its coordinates. */
     size_t coordinate_offset;
     /* Optional, and for equal coordinates only: distinct 4-byte numbers that travel with the structs, inside them or

@@ -79,6 +79,7 @@ int main(int count, char **arguments) {
     open_device();
     bench_trees();
     bench_radius();
+    bench_structs();
     bench_kmeans();
     bench_boids();
     pk_context_destroy(context);

@@ -21,5 +21,6 @@ double squared_distance(const pk_points *a, int64_t i, const pk_points *b, int64
 void bench_commands(void);
 void bench_trees(void);
 void bench_radius(void);
+void bench_structs(void);
 void bench_kmeans(void);
 void bench_boids(void);

@@ -108,7 +108,8 @@ template <class Coordinate, int DIMS> struct problem {
         must(pk_copy(context, arranged.data(), resident, items.size() * sizeof(own_item)), context);
         if (expected.empty()) expected = arranged;
         bool same = !memcmp(expected.data(), arranged.data(), items.size() * sizeof(own_item));
-        ok(same && scratch <= allowed && keeps_every_item(arranged) && searches_are_right(context, on_gpu, tree),
+        ok(same && (builder == PK_FAST || scratch <= allowed) && keeps_every_item(arranged) &&
+               searches_are_right(context, on_gpu, tree),
            "%s: %zu x %d of type %d, split %d, builder %d", on_gpu ? "gpu" : "cpu", items.size(), DIMS, type, split,
            builder);
         pk_release(context, resident);
@@ -153,8 +154,54 @@ void test(pk_context *cpu, pk_context *gpu, pk_type type, int count, int values,
     }
     for (int i = 0; i < QUERIES * DIMS; i++) test.queries.push_back(random_below(100) * 0.5F - 25);
     test.arrange_and_search(cpu, false, PK_IN_PLACE);
-    for (pk_builder builder : {PK_LEAN, PK_IN_PLACE})
+    test.arrange_and_search(cpu, false, PK_FAST);
+    for (pk_builder builder : {PK_FAST, PK_LEAN, PK_IN_PLACE})
         if (gpu) test.arrange_and_search(gpu, true, builder);
+}
+
+/* ---- The fast builder's order of ties ---- */
+
+enum id_place { NO_IDS, IDS_INSIDE, IDS_APART };
+
+/* The structs are `words` floats: one that may be an id, two coordinates, and the rest. After them in the array come
+ * their ids, and then their axes. */
+static std::vector<float> arranged_floats(pk_context *context, const std::vector<float> &given, int words, id_place ids,
+                                          pk_builder builder) {
+    size_t count = given.size() / (words + 2);
+    size_t stride = words * sizeof(float);
+    float *resident = copy_to(context, given);
+    pk_points points = {resident + 1, (int64_t)count, 2, PK_FLOAT, stride};
+    pk_arrange_options options = PK_ARRANGE_OPTIONS_INIT;
+    options.builder = builder;
+    options.split = PK_WIDEST;
+    options.coordinate_offset = sizeof(float);
+    options.axes = {resident + count * (words + 1), sizeof(float), 1};
+    if (ids == IDS_INSIDE) options.ids = {resident, stride, 4};
+    if (ids == IDS_APART) options.ids = {resident + count * words, sizeof(float), 4};
+    must(pk_tree_arrange(context, &points, &options), context);
+    std::vector<float> arranged(given.size());
+    must(pk_copy(context, arranged.data(), resident, given.size() * sizeof(float)), context);
+    pk_release(context, resident);
+    return arranged;
+}
+
+/* Each word takes so few values that runs of every length stay tied through several words, and some to the end. */
+static void test_ties(pk_context *cpu, pk_context *gpu, int count, int words, id_place ids) {
+    const int values[] = {3, 30, 20, 1, 2, 1, 9, 2};
+    std::vector<float> given((size_t)count * (words + 2));
+    for (int row = 0; row < count; row++) {
+        for (int word = 0; word < words; word++)
+            given[row * words + word] = (float)random_below(1 + random_below(values[word % 8]));
+        float id = (float)(row * 7919LL % count);
+        given[ids == IDS_INSIDE ? row * words : count * words + row] = id;
+    }
+    std::vector<float> expected = arranged_floats(cpu, given, words, ids, PK_IN_PLACE);
+    for (pk_context *context : {cpu, gpu}) {
+        if (!context) continue;
+        std::vector<float> found = arranged_floats(context, given, words, ids, PK_FAST);
+        ok(!memcmp(found.data(), expected.data(), given.size() * sizeof(float)),
+           "%s: ties among %d of %d words, ids %d", pk_device_name(context), count, words, ids);
+    }
 }
 
 /* ---- The types that a position or a query may have ---- */
@@ -254,6 +301,10 @@ int main() {
         test<float, 3>(cpu, gpu, PK_FLOAT, count, 3, PK_WIDEST);
         test<double, 5>(cpu, gpu, PK_DOUBLE, count, 1000, PK_WIDEST);
         test<int32_t, 2>(cpu, gpu, PK_INT32, count, count % 2 ? 1 : 40, PK_CYCLE);
+    }
+    for (id_place ids : {NO_IDS, IDS_INSIDE, IDS_APART}) {
+        for (int words : {3, 8, 11}) test_ties(cpu, gpu, 70000, words, ids);
+        test_ties(cpu, gpu, 900, 135, ids);
     }
     test_position_types(cpu, false);
     if (gpu) test_position_types(gpu, true);

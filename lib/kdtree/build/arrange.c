@@ -1,6 +1,6 @@
 /* Checks a call to reorder the caller's own structs into a tree. */
 #include "core/memory.h"
-#include "kdtree/tree.h"
+#include "kdtree/build/arrange_fast.h"
 
 /* Whether the address is in the first struct. One before it wraps round to a huge offset. */
 static bool is_inside(const pk_arrangement *items, const void *address) {
@@ -77,6 +77,7 @@ static pk_status arrange(pk_context *context, const pk_points *given, const pk_a
     items.tree.box = pk_scratch(context, 2 * (size_t)points->dims, pk_type_size(type));
     PK_TRY(context->status);
     PK_TRY(pk_upload_box(context, corners, points->dims, type, items.tree.box));
+    if (options.builder == PK_FAST) return pk_arrange_fast(context, &items);
     return PK_BACKEND(context, pk_arrange, type)->arrange(context, &items, options.builder);
 }
 
