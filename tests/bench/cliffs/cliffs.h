@@ -3,7 +3,7 @@
 
 #include "../common.h"
 
-typedef enum { NEAREST, COUNT, LISTS, GROUPS, KMEANS } job_kind;
+typedef enum { NEAREST, COUNT, SUMS, LISTS, GROUPS, KMEANS } job_kind;
 
 /* One setting of a job. */
 typedef struct {
@@ -13,7 +13,8 @@ typedef struct {
     int64_t queries;   /* before shrinking */
     int k;             /* neighbours, or clusters */
     double neighbours; /* that the radius would hold among uniform points; 0 means that there is no radius */
-    bool self, periodic, balanced, weighted, cosine;
+    int periods;       /* that the unit cube is wide; 0 means open space */
+    bool self, balanced, weighted, cosine;
 } setting;
 
 typedef struct {

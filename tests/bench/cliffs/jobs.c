@@ -23,6 +23,15 @@ static double work_of_pair(const pk_points *points) {
     return fmax(points->dims, 3) * (double)pk_type_size(points->type);
 }
 
+/* An offset the short way round takes five operations in the place of two, or nine if whole turns must be counted
+ * first, which about doubles a search. Within one period only the queries near a face pay for that: those whose cube of
+ * candidates crosses one. In many dimensions they all do. */
+static double work_of_period(int periods, double candidate_share, int dims) {
+    if (periods != 1) return periods == 0 ? 1 : 2;
+    double side = pow(candidate_share, 1.0 / dims);
+    return 2 - pow(1 - side, dims);
+}
+
 /* ---- Searches ---- */
 
 typedef struct {
@@ -31,9 +40,9 @@ typedef struct {
     pk_tree *tree;
     pk_search_options options;
     double period[PK_MAX_DIMS];
-    int64_t *starts;
-    int32_t *rows; /* or counts, or labels */
-    void *distances;
+    int64_t *starts; /* on the device, as the results are */
+    int32_t *rows;   /* or counts, or labels */
+    void *distances; /* or sums */
 } search_job;
 
 /* Of the ball that holds so many of the points, if they fill the unit cube evenly. */
@@ -56,27 +65,27 @@ static void prepare_search(search_job *job) {
     job->options = (pk_search_options)PK_SEARCH_OPTIONS_INIT;
     job->options.k = at->k;
     job->options.self_from = at->self ? 0 : -1;
-    if (at->neighbours > 0) job->options.radius = radius_holding(at->neighbours, &job->points.host);
-    for (int axis = 0; axis < at->points.dims; axis++) job->period[axis] = 1;
-    if (at->periodic) job->options.period = job->period;
+    double side = at->periods ? 1.0 / at->periods : 1; /* of the box that the points then fill */
+    if (at->neighbours > 0) job->options.radius = side * radius_holding(at->neighbours, &job->points.host);
+    for (int axis = 0; axis < at->points.dims; axis++) job->period[axis] = side;
+    if (at->periods) job->options.period = job->period;
 }
 
 /* Sets `starts`, and returns how many neighbours all the queries have. */
 static int64_t count_answers(search_job *job) {
     size_t queries = (size_t)job->queries.host.count;
-    job->starts = host_array(queries + 1, sizeof *job->starts);
+    job->starts = device_array(queries + 1, sizeof *job->starts);
     if (job->at->job == NEAREST) return (int64_t)queries * job->at->k;
-    int32_t *counts = host_array(queries, sizeof *counts);
-    must(pk_tree_count(job->tree, &job->queries.device, &job->options, counts));
-    for (size_t i = 0; i < queries; i++) job->starts[i + 1] = job->starts[i] + counts[i];
-    free(counts);
-    return job->starts[queries];
+    int64_t total = 0;
+    must(pk_tree_starts(job->tree, &job->queries.device, &job->options, job->starts, &total));
+    return total;
 }
 
 static pk_status run_search(const search_job *job) {
     const pk_points *queries = &job->queries.device;
     switch (job->at->job) {
     case COUNT: return pk_tree_count(job->tree, queries, &job->options, job->rows);
+    case SUMS: return pk_tree_sum(job->tree, queries, &job->options, PK_DISTANCES, job->rows, job->distances, NULL);
     case LISTS: return pk_tree_within(job->tree, queries, &job->options, job->starts, job->rows, job->distances);
     case GROUPS: return pk_tree_groups(job->tree, &job->options, job->rows);
     default: return pk_tree_nearest(job->tree, queries, &job->options, job->rows, job->distances);
@@ -91,12 +100,14 @@ static measurement measure_search(const setting *at, int runs) {
     int64_t answers = count_answers(&job);
     size_t places = (size_t)(at->job == NEAREST || at->job == LISTS ? answers + 1 : job.queries.host.count);
     job.rows = device_array(places, sizeof *job.rows);
-    job.distances = device_array(places, pk_type_size(points->type));
+    job.distances = device_array(places, at->job == SUMS ? sizeof(double) : pk_type_size(points->type));
 
     double neighbours = (double)answers / queries;
-    double pairs =
-        candidates(FIXED_WORK + neighbours, points->dims, (double)points->count) + NEIGHBOUR_WORK * neighbours;
-    measurement best = {INFINITY, queries * pairs * work_of_pair(points), ""};
+    double measured = candidates(FIXED_WORK + neighbours, points->dims, (double)points->count);
+    bool keeps_none = at->job == COUNT || at->job == GROUPS;
+    double pairs = measured + (keeps_none ? 0 : NEIGHBOUR_WORK * neighbours);
+    double wrapping = work_of_period(at->periods, measured / (double)points->count, points->dims);
+    measurement best = {INFINITY, queries * pairs * work_of_pair(points) * wrapping, ""};
     for (int run = 0; run < runs; run++) {
         double start = now_ms();
         must(run_search(&job));
@@ -107,7 +118,7 @@ static measurement measure_search(const setting *at, int runs) {
     pk_tree_destroy(job.tree);
     pk_release(context, job.rows);
     pk_release(context, job.distances);
-    free(job.starts);
+    pk_release(context, job.starts);
     free_points(job.points);
     free_points(job.queries);
     return best;

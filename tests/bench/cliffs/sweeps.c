@@ -5,28 +5,33 @@
 
 #define LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-enum { MOST_SETTINGS = 32, POINTS = 2000000 };
+enum { MOST_SETTINGS = 32, POINTS = 2000000, MOST_FEW_DIMS = 9 };
 
 static const int NEIGHBOURS[] = {1,  2,  4,  5,   8,   9,   16,  17,  32,  33,   48,
                                  49, 64, 65, 128, 129, 256, 257, 512, 513, 1024, 1025};
 static const int DIMS[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 13, 16, 17, 24, 32, 33, 64, 65, 128, 129, 256, 257};
-static const int FEW_DIMS[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
+static const int FEW_DIMS[] = {1, 2, 3, 4, 5, 6, 7, 8, MOST_FEW_DIMS};
+static const int PERIODIC_DIMS[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 17, 32, 33, 64};
 static const int IN_RADIUS[] = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024};
+static const int PERIODS[] = {1, 2, 3, 10, 100, 1000};
 static const int CLUSTERS[] = {2,   4,   5,   8,   9,    16,   17,   32,   33,    64,   65,
                                128, 255, 256, 257, 1024, 1025, 4096, 4097, 16384, 16385};
 
-typedef enum { BY_K, BY_DIMS, BY_RADIUS } quantity;
+typedef enum { BY_K, BY_DIMS, BY_RADIUS, BY_PERIODS } quantity;
 
 /* The name of a sweep is its family's and then its own, as in knn-k. */
 static void vary(const char *family, setting base, quantity what, const int *values, int count) {
-    static const char *const NAMES[] = {[BY_K] = "k", [BY_DIMS] = "dims", [BY_RADIUS] = "radius"};
-    static const char *const FORMS[] = {[BY_K] = "k =", [BY_DIMS] = "dims =", [BY_RADIUS] = "a radius for"};
+    static const char *const NAMES[] = {
+        [BY_K] = "k", [BY_DIMS] = "dims", [BY_RADIUS] = "radius", [BY_PERIODS] = "periods"};
+    static const char *const FORMS[] = {
+        [BY_K] = "k =", [BY_DIMS] = "dims =", [BY_RADIUS] = "a radius for", [BY_PERIODS] = "periods ="};
     setting settings[MOST_SETTINGS];
     for (int i = 0; i < count; i++) {
         settings[i] = base;
         if (what == BY_K) settings[i].k = values[i];
         if (what == BY_DIMS) settings[i].points.dims = values[i];
         if (what == BY_RADIUS) settings[i].neighbours = values[i];
+        if (what == BY_PERIODS) settings[i].periods = values[i];
         snprintf(settings[i].name, sizeof settings[i].name, "%s %d", FORMS[what], values[i]);
     }
     char name[64];
@@ -56,7 +61,8 @@ static void vary_input(const char *family, setting base) {
     add_variant(&list, "a lattice")->points.blemish = ON_LATTICE;
     if (base.job != LISTS) { /* whose answers would not fit in memory */
         add_variant(&list, "duplicates")->points.blemish = WITH_DUPLICATES;
-        add_variant(&list, "tight clumps")->points.blemish = IN_TIGHT_CLUMPS;
+        /* A sum must measure every pair in a clump, which would take minutes. */
+        if (base.job != SUMS) add_variant(&list, "tight clumps")->points.blemish = IN_TIGHT_CLUMPS;
         add_variant(&list, "clustered points")->points.distribution = PK_CLUSTERED;
         if (base.points.dims == 3) add_variant(&list, "a scan")->points.distribution = PK_SCAN;
     }
@@ -64,7 +70,9 @@ static void vary_input(const char *family, setting base) {
         add_variant(&list, "weights")->weighted = true;
         add_variant(&list, "cosine")->cosine = true;
     } else {
-        add_variant(&list, "a period")->periodic = true;
+        /* Many dimensions are screened by dot products, which say nothing about distances the short way round. Their
+         * periodic searches are compared with each other instead, in knn-periodic-dims. */
+        if (base.points.dims <= MOST_FEW_DIMS) add_variant(&list, "a period")->periods = 1;
         add_variant(&list, "a balanced tree")->balanced = true;
         add_variant(&list, "--self")->self = true;
     }
@@ -81,12 +89,13 @@ static void sweep_nearest(void) {
     setting base = usual;
     base.queries = POINTS / 10;
     vary("knn", base, BY_K, NEIGHBOURS, LENGTH(NEIGHBOURS));
+    vary("knn", base, BY_PERIODS, PERIODS, LENGTH(PERIODS));
     base.points.type = PK_DOUBLE;
     vary("knn-double", base, BY_K, NEIGHBOURS, LENGTH(NEIGHBOURS));
     base.points.type = PK_FLOAT;
-    base.periodic = true;
+    base.periods = 1;
     vary("knn-periodic", base, BY_K, NEIGHBOURS, LENGTH(NEIGHBOURS));
-    base.periodic = false;
+    base.periods = 0;
     base.points.dims = 5;
     vary_input("knn-5d", base);
 
@@ -94,9 +103,9 @@ static void sweep_nearest(void) {
     base.points.count = POINTS / 5;
     base.queries = POINTS / 50;
     vary("knn", base, BY_DIMS, DIMS, LENGTH(DIMS));
-    base.periodic = true;
-    vary("knn-periodic", base, BY_DIMS, FEW_DIMS, LENGTH(FEW_DIMS));
-    base.periodic = false;
+    base.periods = 1;
+    vary("knn-periodic", base, BY_DIMS, PERIODIC_DIMS, LENGTH(PERIODIC_DIMS));
+    base.periods = 0;
     base.points.dims = 64;
     vary("knn-64d", base, BY_K, NEIGHBOURS, LENGTH(NEIGHBOURS));
     vary_input("knn-64d", base);
@@ -107,6 +116,7 @@ static void sweep_radius(const char *family, job_kind job) {
         .job = job, .points = {PK_UNIFORM, POINTS, .dims = 3}, .queries = POINTS / 10, .k = 1, .neighbours = 30};
     base.self = job == GROUPS;
     vary(family, base, BY_RADIUS, IN_RADIUS, LENGTH(IN_RADIUS));
+    vary(family, base, BY_PERIODS, PERIODS, LENGTH(PERIODS));
     vary_input(family, base);
     base.points.count = POINTS / 5;
     base.queries = POINTS / 50;
@@ -116,6 +126,7 @@ static void sweep_radius(const char *family, job_kind job) {
 void sweep_searches(void) {
     sweep_nearest();
     sweep_radius("count", COUNT);
+    sweep_radius("sums", SUMS);
     sweep_radius("within", LISTS);
     sweep_radius("groups", GROUPS);
 }

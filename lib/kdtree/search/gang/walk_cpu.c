@@ -68,17 +68,22 @@ PK_INLINE void measure_items(const gang *team, measure how, int count, gang_bloc
     memcpy(block->hits, hits, sizeof hits);
 }
 
-/* Each call here becomes a copy of the loops. The commonest has its width as a constant too. */
-PK_INLINE void measure_block(const gang *team, measure_kind kind, int count, gang_block *block) {
+/* Each call in these two becomes a copy of the loops, with its space and the commonest width as constants. */
+PK_INLINE void measure_in(const gang *team, measure_kind kind, space_kind space, int count, gang_block *block) {
     int width = team->search->spatial.width;
-    if (team->space == MANY_PERIODS)
-        measure_items(team, (measure){kind, MANY_PERIODS, width}, count, block);
-    else if (team->space == ONE_PERIOD)
-        measure_items(team, (measure){kind, ONE_PERIOD, width}, count, block);
-    else if (width == FEW_WIDTH)
-        measure_items(team, (measure){kind, OPEN_SPACE, FEW_WIDTH}, count, block);
+    if (width == FEW_WIDTH)
+        measure_items(team, (measure){kind, space, FEW_WIDTH}, count, block);
     else
-        measure_items(team, (measure){kind, OPEN_SPACE, width}, count, block);
+        measure_items(team, (measure){kind, space, width}, count, block);
+}
+
+PK_INLINE void measure_block(const gang *team, measure_kind kind, int count, gang_block *block) {
+    if (team->space == MANY_PERIODS)
+        measure_in(team, kind, MANY_PERIODS, count, block);
+    else if (team->space == ONE_PERIOD)
+        measure_in(team, kind, ONE_PERIOD, count, block);
+    else
+        measure_in(team, kind, OPEN_SPACE, count, block);
 }
 
 /* ---- What the vector loops cannot measure exactly, over many periods ---- */
@@ -97,38 +102,27 @@ PK_INLINE void measure_again(const gang *team, const real *point, int i, gang_bl
 }
 
 /* A point is remote if it is too many turns from some query for shorter_way_after_turns(). */
-PK_INLINE bool has_remote_point(const gang *team, int32_t first, int count) {
-    const pk_spatial *tree = &team->search->spatial;
-    real excess[GANG] = {0};
-    for (int axis = 0; axis < tree->dims; axis++)
-        for (int i = 0; i < count; i++) {
-            real coordinate = record_at(tree, first + i)[1 + axis];
-            real limit = team->rings[axis].exact_within;
-#pragma omp simd
-            for (int lane = 0; lane < GANG; lane++)
-                excess[lane] = real_max(excess[lane], real_abs(team->at[axis][lane] - coordinate) - limit);
-        }
-    bool any = false;
-    for (int lane = 0; lane < GANG; lane++) any |= excess[lane] > 0;
-    return any;
+PK_INLINE bool is_remote(const gang *team, const real *point) {
+    bool remote = false;
+    for (int axis = 0; axis < team->search->spatial.dims; axis++)
+        remote |= widest_offset(team->box[axis], (interval){point[axis], point[axis]}) > team->rings[axis].exact_within;
+    return remote;
 }
 
 PK_VECTORISED static void measure_points(const gang *team, int count, gang_block *block) {
     measure_block(team, TO_POINTS, count, block);
-    if (team->space != MANY_PERIODS || !has_remote_point(team, block->first, count)) return;
-    for (int i = 0; i < count; i++)
-        if (has_remote_point(team, block->first + i, 1))
-            measure_again(team, record_at(&team->search->spatial, block->first + i) + 1, i, block);
+    for (int i = 0; team->space == MANY_PERIODS && i < count; i++) {
+        const real *point = record_at(&team->search->spatial, block->first + i) + 1;
+        if (is_remote(team, point)) measure_again(team, point, i, block);
+    }
 }
 
 /* A node of duplicates can be passed over by its lowest row only if its distance has no slack. */
 PK_INLINE void sharpen_duplicates(const gang *team, int count, gang_block *block) {
     const pk_spatial *tree = &team->search->spatial;
     for (int i = 0; i < count; i++) {
-        const real *low = node_at(tree, block->first + i) + 1;
-        int axis = 0;
-        while (axis < tree->dims && low[axis] == low[tree->width + axis]) axis++;
-        if (axis == tree->dims) measure_again(team, low, i, block);
+        int32_t node = block->first + i;
+        if (is_one_point(tree, node)) measure_again(team, node_at(tree, node) + 1, i, block);
     }
 }
 
@@ -158,9 +152,28 @@ lane_set PK_TYPED(pk_lanes_covering)(const gang *team, int32_t node, lane_set la
 
 /* ---- The walk ---- */
 
+/* The cheapest arithmetic that gives the periodic distances to all that lies in a node. Most nodes that a gang enters
+ * are near it, and so they cost no more than in open space. */
+PK_INLINE space_kind space_around(const gang *team, int32_t node) {
+    const pk_spatial *tree = &team->search->spatial;
+    if (tree->is_wrapped) return MANY_PERIODS; /* its boxes do not hold the points themselves */
+    const real *low = node_at(tree, node) + 1;
+    const real *high = low + tree->width;
+    bool is_within_half = true;
+    bool is_within_one = true;
+    for (int axis = 0; axis < tree->dims; axis++) {
+        real offset = widest_offset(team->box[axis], (interval){low[axis], high[axis]});
+        is_within_half &= 2 * offset <= team->rings[axis].length;
+        is_within_one &= offset <= team->rings[axis].length;
+    }
+    if (is_within_half) return OPEN_SPACE;
+    return is_within_one ? ONE_PERIOD : MANY_PERIODS;
+}
+
 /* Siblings that some lanes are going through. */
 typedef struct {
     gang_block nodes;
+    space_kind space; /* around their parent */
     lane_set lanes;
     uint32_t waiting;      /* bit i stands for node nodes.first + i */
     real closeness[BLOCK]; /* of each that waits: its least distance from any of the lanes */
@@ -168,6 +181,7 @@ typedef struct {
 
 PK_INLINE void open_level(const gang *team, int32_t first, int count, lane_set lanes, level *open) {
     open->nodes.first = first;
+    open->space = team->space;
     open->lanes = lanes;
     measure_nodes(team, count, &open->nodes);
     uint32_t waiting = 0;
@@ -231,6 +245,7 @@ PK_INLINE void visit_leaf(gang *team, int32_t leaf, lane_set lanes, const gang_v
 PK_VECTORISED static void walk_gang(gang *team, lane_set walkers, const gang_visitor *visitor, void *state) {
     const pk_spatial *tree = &team->search->spatial;
     level stack[MAX_HEIGHT + 1];
+    team->space = team->rings ? space_around(team, tree->root) : OPEN_SPACE;
     open_level(team, tree->root, 1, walkers, &stack[0]);
     for (int top = 0; top >= 0;) {
         level *open = &stack[top];
@@ -241,7 +256,9 @@ PK_VECTORISED static void walk_gang(gang *team, lane_set walkers, const gang_vis
         int child = take_closest(open);
         int32_t node = open->nodes.first + child;
         lane_set lanes = lanes_wanting(team, open, child);
-        if (lanes && visitor->settle) lanes = visitor->settle(team, state, node, lanes);
+        if (!lanes) continue;
+        team->space = open->space == OPEN_SPACE ? OPEN_SPACE : space_around(team, node);
+        if (visitor->settle) lanes = visitor->settle(team, state, node, lanes);
         if (!lanes) continue;
         if (node < tree->leaves)
             visit_leaf(team, node, lanes, visitor, state);
@@ -256,19 +273,13 @@ void PK_TYPED(pk_walk_gang)(gang *team, lane_set lanes, const gang_visitor *visi
 
 /* ---- Forming gangs ---- */
 
-static space_kind space_around(const gang *team) {
-    const pk_spatial *tree = &team->search->spatial;
-    if (!team->rings) return OPEN_SPACE;
-    if (tree->is_wrapped) return MANY_PERIODS;
-    const real *low = node_at(tree, tree->root) + 1;
-    const real *high = low + tree->width;
-    bool is_within = true;
-    for (int axis = 0; axis < tree->dims; axis++)
-        for (int lane = 0; lane < GANG; lane++) {
-            real at = team->at[axis][lane];
-            is_within &= real_max(at - low[axis], high[axis] - at) <= team->rings[axis].length;
-        }
-    return is_within ? ONE_PERIOD : MANY_PERIODS;
+static interval range_of(const real coordinates[GANG]) {
+    interval range = {coordinates[0], coordinates[0]};
+    for (int lane = 1; lane < GANG; lane++) {
+        range.low = real_min(range.low, coordinates[lane]);
+        range.high = real_max(range.high, coordinates[lane]);
+    }
+    return range;
 }
 
 /* Spare lanes repeat the last query, so that their arithmetic is harmless. */
@@ -282,7 +293,7 @@ void PK_TYPED(pk_form_gang)(gang *team, int64_t first, int count) {
         const real *query = point_at(&search->queries, team->queries[lane]);
         for (int axis = 0; axis < search->queries.dims; axis++) team->at[axis][lane] = query[axis];
     }
-    team->space = space_around(team);
+    for (int axis = 0; team->rings && axis < search->queries.dims; axis++) team->box[axis] = range_of(team->at[axis]);
 }
 
 int PK_TYPED(pk_gang_threads)(const pk_context *context, const pk_search *search) {
@@ -294,6 +305,7 @@ pk_status PK_TYPED(pk_run_gangs)(pk_context *context, const pk_search *search, g
     size_t axes = (size_t)search->spatial.width - 1;
     const real *period = search->period;
     ring *rings = period ? PK_SCRATCH(context, ring, axes) : NULL;
+    interval *boxes = period ? PK_SCRATCH(context, interval, (size_t)threads * axes) : NULL;
     real(*coordinates)[GANG] = pk_scratch(context, (size_t)threads * axes, sizeof *coordinates);
     PK_TRY(context->status);
     memset(coordinates, 0, (size_t)threads * axes * sizeof *coordinates); /* for the axes that pad a record */
@@ -304,6 +316,7 @@ pk_status PK_TYPED(pk_run_gangs)(pk_context *context, const pk_search *search, g
     for (int64_t first = 0; first < turns; first += TURNS_PER_TASK) {
         int thread = omp_get_thread_num();
         gang team = {.search = search, .thread = thread, .rings = rings, .at = coordinates + (size_t)thread * axes};
+        if (period) team.box = boxes + (size_t)thread * axes;
         job(&team, shared, first, PK_MIN(first + TURNS_PER_TASK, turns));
     }
     return PK_OK;

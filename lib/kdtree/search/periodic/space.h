@@ -5,10 +5,17 @@
 #include "space/distance.h"
 
 typedef enum {
-    OPEN_SPACE,
+    OPEN_SPACE,  /* or no query is more than half a period from any point, so that no way round is shorter */
     ONE_PERIOD,  /* no query is more than a period from any point, along any axis */
     MANY_PERIODS /* a node's box then need only hold an image of each of its points (wrapped.h) */
 } space_kind;
+
+typedef struct {
+    real low, high;
+} interval;
+
+/* Rounding is monotonic, so no offset between a coordinate in one and a coordinate in the other is larger. */
+PK_INLINE real widest_offset(interval a, interval b) { return real_max(a.high - b.low, b.high - a.low); }
 
 /* An axis of periodic space. An open one is a ring so long that the way round is never the shorter. */
 typedef struct {
