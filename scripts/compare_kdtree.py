@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Time kdtree-query beside SciPy's cKDTree, and pykdtree and CuPy's KDTree where they are installed.
+"""Time pointkit's searches beside SciPy and pykdtree on the CPU, and beside CuPy and PyTorch on the GPU.
 
-Each builds a tree and searches it for as many other points, with equal threads. Our time is the whole command, with its
-reading and writing of NPY; the others start from arrays in memory. Every peer's answers are checked against ours.
+Each builds a tree, if it has one, and searches it for other points. On the CPU they have equal threads; our time is the
+whole kdtree-query command, with its reading and writing of NPY, and the others start from arrays in memory. On the GPU
+all start from arrays on the card. Every peer's answers are checked against ours, and one that is absent is skipped.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import kdtree_on_gpu
 import numpy as np
 from numpy.typing import NDArray
 from side_by_side import best_seconds, tool
@@ -66,17 +68,9 @@ def with_pykdtree(case: Case, points: Array, queries: Array, threads: int) -> Ar
     return np.asarray(KDTree(points).query(queries, case.k)[0])
 
 
-def with_cupy(case: Case, points: Array, queries: Array, _threads: int) -> Array:
-    import cupy
-    from cupyx.scipy.spatial import KDTree
-
-    return np.asarray(KDTree(cupy.asarray(points)).query(cupy.asarray(queries), case.k)[0].get())
-
-
 PEERS: dict[str, Callable[[Case, Array, Array, int], Array]] = {
     "scipy": with_scipy,
     "pykdtree": with_pykdtree,
-    "cupy": with_cupy,
 }
 
 
@@ -135,19 +129,35 @@ def compare(folder: Path, name: str, options: argparse.Namespace) -> None:
         print(f"{name}\t{peer}\t{seconds:.3f} s\t{seconds / ours:.1f} times ours")
 
 
+def compare_on_cpu(folder: Path, names: list[str], options: argparse.Namespace) -> None:
+    print(f"on the CPU: {options.count} points, {options.threads} threads")
+    for peer in PEERS:
+        if importlib.util.find_spec(peer) is None:
+            print(f"skipped: {peer}, which is not installed")
+    for name in names:
+        compare(folder, name, options)
+
+
 def main() -> None:
+    cases = list(CASES | kdtree_on_gpu.CASES)
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--case", action="append", choices=list(CASES), help="may be repeated; by default, all")
-    parser.add_argument("-n", "--count", type=int, default=1_000_000)
+    parser.add_argument("--case", action="append", choices=cases, help="may be repeated; by default, all")
+    parser.add_argument("--device", choices=["cpu", "gpu"], help="by default, both")
+    parser.add_argument("-n", "--count", type=int, default=1_000_000, help="of points; many dimensions take fewer")
     parser.add_argument("-j", "--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeats", type=int, default=3, help="the best of these counts")
     parser.add_argument("--cpu-time", action="store_true", help="instead of wall time; for -j 1 on a busy machine")
     options = parser.parse_args()
-    print(f"{options.count} points, {options.threads} threads")
-    print("installed:", *(peer for peer in PEERS if importlib.util.find_spec(peer)))
+    wanted = options.case or cases
+    on_cpu = [name for name in CASES if name in wanted and options.device != "gpu"]
+    on_gpu = [name for name in kdtree_on_gpu.CASES if name in wanted and options.device != "cpu"]
+    if not on_cpu and not on_gpu:
+        parser.error(f"none of those cases is for the {options.device.upper()}; leave out --device")
     with tempfile.TemporaryDirectory() as folder:
-        for name in options.case or CASES:
-            compare(Path(folder), name, options)
+        if on_cpu:
+            compare_on_cpu(Path(folder), on_cpu, options)
+        if on_gpu:
+            kdtree_on_gpu.compare_on_gpu(Path(folder), on_gpu, options.count, options.repeats)
 
 
 if __name__ == "__main__":
