@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -103,9 +104,21 @@ static double find_limit(const char *controller, limit_reader *read_v1, limit_re
     return limit;
 }
 
-int pk_cgroup_cores(void) { return (int)fmin(ceil(find_limit("cpu", cores_v1, cores_v2)), INT_MAX); }
+/* Finding the limits takes dozens of system calls, and a tool makes several contexts, so they are found only once. */
+static pthread_once_t limits_found = PTHREAD_ONCE_INIT;
+static double core_limit, byte_limit;
+
+static void find_limits(void) {
+    core_limit = find_limit("cpu", cores_v1, cores_v2);
+    byte_limit = find_limit("memory", bytes_v1, bytes_v2);
+}
+
+int pk_cgroup_cores(void) {
+    pthread_once(&limits_found, find_limits);
+    return (int)fmin(ceil(core_limit), INT_MAX);
+}
 
 size_t pk_cgroup_memory(void) {
-    double bytes = find_limit("memory", bytes_v1, bytes_v2);
-    return bytes < UNLIMITED_BYTES ? (size_t)bytes : SIZE_MAX;
+    pthread_once(&limits_found, find_limits);
+    return byte_limit < UNLIMITED_BYTES ? (size_t)byte_limit : SIZE_MAX;
 }

@@ -1,4 +1,5 @@
-/* The limits that a container or a scheduler has put on this process through its control groups. */
+/* The limits that a container or a scheduler has put on this process through its control groups, as they stood
+ * when it first asked. */
 #pragma once
 
 #include <stddef.h>
