@@ -46,7 +46,7 @@ PK_INLINE real_bits ordered_coordinate(const pk_arrangement *items, uint32_t nod
 PK_INLINE int struct_words(const pk_arrangement *items) { return (int)(items->tree.points.stride / sizeof(uint32_t)); }
 
 PK_INLINE char *word_address(const pk_arrangement *items, uint32_t node, int word) {
-    if (word == struct_words(items)) return (char *)items->ids.data + node * items->ids.stride;
+    if (items->ids.data && word == struct_words(items)) return (char *)items->ids.data + node * items->ids.stride;
     return items->structs + node * items->tree.points.stride + word * sizeof(uint32_t);
 }
 

@@ -16,12 +16,12 @@ typedef uint32_t lane_set; /* bit i stands for lane i */
 typedef struct {
     const pk_search *search;
     int thread;
-    const ring *rings;     /* one for each axis, or NULL in open space */
+    const ring *rings;     /* one for each axis, if the search has a period */
     space_kind space;      /* between the gang and the node that it has come to */
     lane_set lanes;        /* that have a query */
     int64_t queries[GANG]; /* the query's number in the batch */
     real (*at)[GANG];      /* for each axis, every lane's coordinate */
-    interval *box;         /* and their range; only in periodic space */
+    interval *box;         /* and their range, if the search has a period */
     /* A lane wants what comes before this distance and row. A visitor may lower them during a walk. */
     real bounds[GANG];
     int32_t bound_rows[GANG];

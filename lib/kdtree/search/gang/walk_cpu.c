@@ -245,7 +245,7 @@ PK_INLINE void visit_leaf(gang *team, int32_t leaf, lane_set lanes, const gang_v
 PK_VECTORISED static void walk_gang(gang *team, lane_set walkers, const gang_visitor *visitor, void *state) {
     const pk_spatial *tree = &team->search->spatial;
     level stack[MAX_HEIGHT + 1];
-    team->space = team->rings ? space_around(team, tree->root) : OPEN_SPACE;
+    team->space = team->search->period ? space_around(team, tree->root) : OPEN_SPACE;
     open_level(team, tree->root, 1, walkers, &stack[0]);
     for (int top = 0; top >= 0;) {
         level *open = &stack[top];
@@ -293,7 +293,8 @@ void PK_TYPED(pk_form_gang)(gang *team, int64_t first, int count) {
         const real *query = point_at(&search->queries, team->queries[lane]);
         for (int axis = 0; axis < search->queries.dims; axis++) team->at[axis][lane] = query[axis];
     }
-    for (int axis = 0; team->rings && axis < search->queries.dims; axis++) team->box[axis] = range_of(team->at[axis]);
+    for (int axis = 0; search->period && axis < search->queries.dims; axis++)
+        team->box[axis] = range_of(team->at[axis]);
 }
 
 int PK_TYPED(pk_gang_threads)(const pk_context *context, const pk_search *search) {
@@ -304,19 +305,19 @@ pk_status PK_TYPED(pk_run_gangs)(pk_context *context, const pk_search *search, g
     int threads = PK_TYPED(pk_gang_threads)(context, search);
     size_t axes = (size_t)search->spatial.width - 1;
     const real *period = search->period;
-    ring *rings = period ? PK_SCRATCH(context, ring, axes) : NULL;
-    interval *boxes = period ? PK_SCRATCH(context, interval, (size_t)threads * axes) : NULL;
+    ring *rings = PK_SCRATCH(context, ring, axes);
+    interval *boxes = PK_SCRATCH(context, interval, (size_t)threads * axes);
     real(*coordinates)[GANG] = pk_scratch(context, (size_t)threads * axes, sizeof *coordinates);
     PK_TRY(context->status);
     memset(coordinates, 0, (size_t)threads * axes * sizeof *coordinates); /* for the axes that pad a record */
-    for (size_t axis = 0; rings && axis < axes; axis++) rings[axis] = ring_of(period[axis]);
+    for (size_t axis = 0; period && axis < axes; axis++) rings[axis] = ring_of(period[axis]);
 
     int64_t turns = search->queries.count;
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (int64_t first = 0; first < turns; first += TURNS_PER_TASK) {
         int thread = omp_get_thread_num();
-        gang team = {.search = search, .thread = thread, .rings = rings, .at = coordinates + (size_t)thread * axes};
-        if (period) team.box = boxes + (size_t)thread * axes;
+        size_t own = (size_t)thread * axes;
+        gang team = {.search = search, .thread = thread, .rings = rings, .at = coordinates + own, .box = boxes + own};
         job(&team, shared, first, PK_MIN(first + TURNS_PER_TASK, turns));
     }
     return PK_OK;
