@@ -133,17 +133,28 @@ PK_INLINE void select_by_heap(const pool *from, int64_t count, int32_t k, const 
     sort_heap(&best);
 }
 
-/* Leaves at most k entries, nearest first. */
-PK_INLINE void keep_best(pool *candidates, int32_t k, const sorting_room *room) {
-    int32_t kept = (int32_t)PK_MIN(candidates->count, k);
+/* Duplicates come in the order of their rows, so a pool of them needs no sorting. Other pools soon fail this test. */
+PK_INLINE bool is_sorted(const pool *from) {
+    for (int64_t i = 1; i < from->count; i++)
+        if (precedes(pooled_at(from, i), pooled_at(from, i - 1))) return false;
+    return true;
+}
+
+PK_INLINE void sort_best(const pool *candidates, int32_t kept, const sorting_room *room) {
     if (candidates->count <= MOST_RANKED) {
         sort_by_rank(candidates, &room->spare);
         memcpy(candidates->distances2, room->spare.distances2, (size_t)kept * sizeof(real));
         memcpy(candidates->rows, room->spare.rows, (size_t)kept * sizeof(int32_t));
-    } else {
-        int64_t contenders = deal_into_buckets(candidates, kept, room);
-        if (!sort_by_insertion(&room->spare, contenders, candidates))
-            select_by_heap(&room->spare, contenders, kept, candidates);
+        return;
     }
+    int64_t contenders = deal_into_buckets(candidates, kept, room);
+    if (!sort_by_insertion(&room->spare, contenders, candidates))
+        select_by_heap(&room->spare, contenders, kept, candidates);
+}
+
+/* Leaves at most k entries, nearest first. */
+PK_INLINE void keep_best(pool *candidates, int32_t k, const sorting_room *room) {
+    int32_t kept = (int32_t)PK_MIN(candidates->count, k);
+    if (!is_sorted(candidates)) sort_best(candidates, kept, room);
     candidates->count = kept;
 }
