@@ -63,6 +63,13 @@ pk_status pk_upload_centres(const pk_engine *engine, const void *centres, int32_
     return pk_transfer(engine->context, job->centres[0], centres, (size_t)k * engine->centre_bytes);
 }
 
+pk_status pk_labels_on_host(pk_context *context, const pk_kmeans_job *job, int32_t **labels) {
+    size_t count = (size_t)job->points.count;
+    *labels = context->device == PK_CPU ? job->labels : PK_HOST_SCRATCH(context, int32_t, count);
+    PK_TRY(context->status);
+    return pk_deliver(context, *labels, job->labels, count * sizeof **labels);
+}
+
 pk_status pk_appraise_job(pk_engine *engine, pk_kmeans_job *job, const pk_fit *fit, int64_t *figures) {
     pk_context *context = engine->context;
     size_t mark = pk_scratch_mark(context);

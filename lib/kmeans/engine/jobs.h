@@ -15,6 +15,9 @@ pk_status pk_load_job(pk_engine *engine, const pk_part *part, bool for_rounds, i
 /* Makes k centres in host memory the job's first set. */
 pk_status pk_upload_centres(const pk_engine *engine, const void *centres, int32_t k, pk_kmeans_job *job);
 
+/* Gives the job's labels in host memory: its own on a CPU, or else a copy in scratch. */
+pk_status pk_labels_on_host(pk_context *context, const pk_kmeans_job *job, int32_t **labels);
+
 /* Adds a job's figures for the fit to those in host memory. */
 pk_status pk_appraise_job(pk_engine *engine, pk_kmeans_job *job, const pk_fit *fit, int64_t *figures);
 

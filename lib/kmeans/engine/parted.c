@@ -145,9 +145,8 @@ static pk_status tally_part(const pk_part *part, void *argument) {
     PK_TRY(pool_sums(engine, &job));
     for (int limb = 0; limb < DISTANCE_LIMBS; limb++) state->pooled.sums[words_of(&job) + (size_t)limb] += error[limb];
     if (!run->visit) return PK_OK;
-    int32_t *labels = context->device == PK_CPU ? job.labels : PK_HOST_SCRATCH(context, int32_t, job.points.count);
-    PK_TRY(context->status);
-    PK_TRY(pk_deliver(context, labels, job.labels, (size_t)job.points.count * sizeof *labels));
+    int32_t *labels = NULL;
+    PK_TRY(pk_labels_on_host(context, &job, &labels));
     return run->visit(part, labels, run->argument);
 }
 

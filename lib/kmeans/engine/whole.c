@@ -85,13 +85,11 @@ static pk_status find_first_rows(pk_engine *engine, const pk_fit *fit, int64_t *
 static pk_status each_labelled(pk_engine *engine, const pk_fit *fit, pk_label_visitor *visit, void *argument) {
     pk_context *context = engine->context;
     size_t mark = pk_scratch_mark(context);
-    size_t count = (size_t)job_of(engine)->points.count;
     pk_part whole = {.weights = engine->data.weights};
-    int32_t *labels = context->device == PK_CPU ? job_of(engine)->labels : PK_HOST_SCRATCH(context, int32_t, count);
+    int32_t *labels = NULL;
     (void)fit;
-    PK_TRY(context->status);
+    PK_TRY(pk_labels_on_host(context, job_of(engine), &labels));
     PK_TRY(pk_points_on_host(context, &engine->data.points, &whole.points));
-    PK_TRY(pk_deliver(context, labels, job_of(engine)->labels, count * sizeof *labels));
     PK_TRY(visit(&whole, labels, argument));
     pk_scratch_rewind(context, mark);
     return PK_OK;
