@@ -72,16 +72,19 @@ double pk_source_progress(const pk_source *source) {
 /* One thread copies from the page cache at a tenth of the speed of all. Returns how much was read, which is nothing if
  * any part fell short: the plain way then finds out why. */
 static size_t read_in_parts(pk_source *source, char *to, size_t bytes) {
-    int64_t parts = PK_MIN((int64_t)(bytes / READ_PART), source->unread / READ_PART);
-    off_t start = parts > 1 ? lseek(source->descriptor, 0, SEEK_CUR) : -1;
+    int64_t total = PK_MIN((int64_t)bytes, source->unread);
+    int64_t parts = divide_up(total, READ_PART);
+    off_t start = total >= 2 * (int64_t)READ_PART ? lseek(source->descriptor, 0, SEEK_CUR) : -1;
     if (start < 0) return 0;
     bool whole = true;
 #pragma omp parallel for num_threads((int)PK_MIN(parts, source->context->threads)) schedule(dynamic) reduction(& : whole)
-    for (int64_t part = 0; part < parts; part++)
-        whole &= pread(source->descriptor, to + part * READ_PART, READ_PART, start + part * READ_PART) == READ_PART;
-    if (!whole || lseek(source->descriptor, parts * READ_PART, SEEK_CUR) < 0) return 0;
-    count_as_read(source, parts * READ_PART);
-    return (size_t)parts * READ_PART;
+    for (int64_t first = 0; first < total; first += READ_PART) {
+        int64_t length = PK_MIN(total - first, READ_PART);
+        whole &= pread(source->descriptor, to + first, (size_t)length, start + first) == length;
+    }
+    if (!whole || lseek(source->descriptor, total, SEEK_CUR) < 0) return 0;
+    count_as_read(source, total);
+    return (size_t)total;
 }
 
 /* A writer sets the time of modification before it changes any byte, so a check after a read vouches for that read.
@@ -204,7 +207,8 @@ pk_status pk_source_skip(pk_source *source, int64_t bytes) {
             count_as_read(source, leap);
         }
         if (bytes == 0) return PK_OK;
-        if (source->exhausted) return pk_refuse(source, "the file is cut short: it ends before its points begin");
+        if (source->exhausted)
+            return pk_refuse(source, "the file is cut short: it lacks data that its header promises");
         PK_TRY(pk_source_fill(source, LEAST_BUFFER));
     }
 }
