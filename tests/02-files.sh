@@ -3,11 +3,6 @@
 # shellcheck source=tests/harness.sh
 . "$(dirname "$0")/harness.sh"
 
-# reads NAME EXPECTED PRINTF-FORMAT [OPTIONS]
-reads() { prints "$1" "$2" "printf -- '$3' | points-convert -q ${4:-}"; }
-# rejects NAME PATTERN PRINTF-FORMAT [OPTIONS]
-rejects() { refuses "$1" 1 "^kdtree-build: stdin$2" "printf -- '$3' | kdtree-build ${4:-}"; }
-
 reads 'a count line, tabs and long exponents' '0.15 -2|300 4' '2\n1.5e-001\t-2\n3e+002\t4\n'
 reads 'one column has no count line' '2|7|9' '2\n7\n9\n'
 reads 'a count line above a header' '1 2' '1\nx y\n1 2\n'

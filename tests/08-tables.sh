@@ -3,10 +3,6 @@
 # shellcheck source=tests/harness.sh
 . "$(dirname "$0")/harness.sh"
 
-# reads NAME EXPECTED PRINTF-FORMAT [OPTIONS]
-reads() { prints "$1" "$2" "printf -- '$3' | points-convert -q ${4:-}"; }
-# rejects NAME PATTERN PRINTF-FORMAT [OPTIONS]
-rejects() { refuses "$1" 1 "^points-convert: stdin$2" "printf -- '$3' | points-convert ${4:-}"; }
 # labels NAME EXPECTED PRINTF-FORMAT [OPTIONS]: for two clusters, past invalid rows.
 labels() { prints "$1" "$2" "printf -- '$3' | kmeans 2 -q --skip-invalid ${4:-}"; }
 
@@ -46,6 +42,10 @@ labels "a spreadsheet's errors and words can be skipped" '0|-1|-1|-1|-1|1' 'x,y\
 labels 'an empty row keeps its line between rows only' '0|-1|-1|1' 'x,y\n\n0,0\n,\n\n9,9\n,\n\n'
 reads 'no-break spaces and a second mark of byte order' '1 2|3 4' '\xef\xbb\xbf\xef\xbb\xbf1\xc2\xa02\n\xef\xbb\xbf3 4\xc2\xa0\n'
 reads 'and around commas' '1 2 à' 'x,y,n\n\xc2\xa01,2\xa0,\xc3\xa0\n' '--keep n'
+reads "DOS's end mark" '1 2' '1 2\r\n\x1a'
+for rows in 5 1001 300001; do
+    prints "zeros after $rows rows" $rows "{ seq $rows; head -c 70000 /dev/zero; } | points-convert --memory 1M | tail -n 1"
+done
 reads 'several scans, each with its count' '1 2|3 4|5 6' '2\n1 2\n3 4\n1\n5 6\n'
 rejects 'a short first row is no title' ':1: 2 columns.*--skip-lines' 'oak,1\nelm,2,3\nash,4,5\n'
 rejects 'nor is a line with the shape of a row' ":1: 'Plot' .*--skip-lines" 'Plot 4\n1 2\n3 4\n'
@@ -55,6 +55,17 @@ reads 'numbers within names do not decide the separator' '1.5 2.5|3.5 4.5' 'Flat
 # ---- The header ----
 
 reads 'the first of several header rows' '20 1.5' 'mast 7,hourly\nstamp,wind,warmth\nTS,m/s,degC\n,Avg,Max\nnoon,1.5,20\n' '-c warmth,wind'
+for units in 'm,kg' '-,m/s' 'Metres,degrees_north' '[length],(weight)' '---,---'; do
+    reads "$units is more of the header" '2 1' "a,b\n$units\n1,2\n" '-c b,a'
+done
+for row in 'oak,unknown,n.d.' 'oak,NA,unknown' 'oak,tall,thin'; do
+    rejects "$row is no row of units" ':2: .*--skip-invalid' "tree,a,b\n$row\nelm,1,2\nash,30,40\n"
+    labels 'and keeps its line' '-1|0|1' "tree,a,b\n$row\nelm,1,2\nash,30,40\n"
+done
+labels 'under spaces too' '-1|0|1' 'a b\nmissing missing\n1 2\n30 40\n'
+rejects 'a short row of words below the header' ':2: 1 column' 'tree,a,b\noak\nelm,1,2\n'
+rejects 'other words below the header' ':2: .*--header' 'a,b\nOstwert,Nordwert\n1,2\n'
+reads 'may be declared more of it' '2 1' 'a,b\nOstwert,Nordwert\n1,2\n' '--header -c b,a'
 reads 'under spaces, the last' '2 1' 'Field survey\nfirst second\n1 2\n' '-c second,first'
 reads 'a title with a number above a header' '1.5 2.5' 'Survey of 2024\nid a b\n1 1.5 2.5\n2 1.5 2.5\n' '| uniq'
 labels 'a first row of marks' '-1|0|1' 'tree,girth,height\noak,NA,NA\nelm,1,2\nash,30,40\n'
@@ -93,10 +104,20 @@ rejects 'JSON' ':1: found words' '{"a":1}'
 
 # ---- Coordinates ----
 
-for name in id Key FID source_id CustomerID 'Plot No' 'Unnamed: 0' ''; do
+for name in id Key FID source_id CustomerID 'Plot No' PatientNo Sr.No. OBJECTID_1 SK_ID_CURR 'Unnamed: 0' ''; do
     reads "'$name' is an identifier" '1.5 2|3.5 4' "a,$name,b\n1.5,7,2\n3.5,8,4\n"
 done
 reads 'these are measurements' '1 2 3 4.5 5' 'acid,heat_index,NO,key,LIPID\n1,2,3,4.5,5\n'
+reads 'and so are these' '1 2 3' 'NO2,no2,NO_1\n1,2,3\n'
+for blank in '' NA; do
+    { echo a,b,c && seq -f "%g,$blank,1" 500 && echo 1,2.5,3; } > late.csv
+    refuses "a number after 500 cells of '$blank'" 1 ":502: '2.5' in column 2 .*--exclude" 'points-convert late.csv -o out'
+    prints 'which an option settles' '1 3|1 2.5 3' "points-convert -q --exclude b late.csv | tail -n 1
+        points-convert -q -c a,b,c --skip-invalid late.csv"
+done
+prints 'a late remark is no number' '1 3' "{ echo a,b,c; seq -f %g,,1 500; echo 1,windy,3; } | points-convert -q | tail -n 1"
+rejects 'a column that is mostly below its limit' ":2: '<0.1'" 'lead,zinc\n<0.1,2\n<0.1,4\n5,5\n'
+rejects 'words among the first three of a scan' ': column 2 holds words' '1 Ar 0.5 0 0\n2 Ar 1 0 0\n' '--from xyz'
 reads 'an identifier can be chosen' '7' 'a,id\n1.5,7\n' '-c id'
 reads 'open ranges, and a name with a comma' '3 4 1' '"a,1",b,c,d\n1,2,3,4\n' "-c '3-,\"a,1\"'"
 reads 'excluded columns are still kept' '1 3 2' 'a,b,c\n1,2,3\n' '--exclude b --keep all'
@@ -104,9 +125,12 @@ rejects 'two columns named x' ': more than one column is named x' 'X,Y,x,y\n5,6,
 reads 'a lone X beside x and y' '1.5 2.5' '"X","x","y"\n1,1.5,2.5\n'
 for cell in 52.5N 15%% \$1.50; do rejects "a column such as $cell is not passed over" ':2: .*--exclude' "a,b\n$cell,30\n"; done
 rejects "QGIS's WKT" ': column 1 holds WKT' 'wkt_geom\th\nPoint (1.5 2)\t5\n'
+rejects "PostGIS's WKT" ': column 1 holds WKT' 'geom,h\nSRID=4326;POINT(1 2),2\n'
 rejects 'WKT' ': column 1 holds WKT' 'WKT,height,girth\n"POINT (1 2)",30,2\n'
 SHOPS='shop,sold,back\nnorth,10,2\nsouth,30,4\n'
 reads 'a last row of totals' '10 2|30 4' "$SHOPS\nGrand Total,40,6\n\n"
+reads 'the total of one row' '10 2' 'shop,sold,back\nnorth,10,2\nTotal,10,2\n'
+reads 'totals of zero' '1 2|-1 -2' 'shop,a,b\nnorth,1,2\nsouth,-1,-2\nTotal,0,0\n'
 reads 'a shop of that name' '10 2|30 4|5 1' "${SHOPS}Total,5,1\n"
 reads 'one that is not last' '10 2|30 4|40 6|1 1' "${SHOPS}Total,40,6\neast,1,1\n"
 rejects 'a total of some columns' ':4: .*called a total' "${SHOPS}Total,40,3\n"
@@ -132,6 +156,10 @@ cells_survive() {
     points-convert --keep all cells.csv --to "$1" | points-convert -c 1,2 --keep 3 | cmp - expected
 }
 for format in txt csv tsv; do check "cells survive $format" cells_survive $format; done
+for format in ply las; do
+    refuses "a code is no number in $format" 1 "'agent' holds '007'" "printf 'x,y,agent\n1,2,007\n' | points-convert --keep all -o out.$format"
+    prints "but a padded colour is" '1 2 7' "printf 'x,y,red\n01,02,007\n' | kmeans 1 --to $format | points-convert -c x,y,red"
+done
 reads 'TSV has tabs and a header' $'x\ty\tn|1\t2\t' 'x,y,n\n1,2,\n' '--keep all --to tsv'
 prints 'long cells stream under a cap' 20000 \
     "seq -f \"%g 2 \$(printf 'w%.0s' \$(seq 300))\" 20000 | points-convert -q --keep all --memory 8M | wc -l"

@@ -3,11 +3,6 @@
 # shellcheck source=tests/harness.sh
 . "$(dirname "$0")/harness.sh"
 
-# reads NAME EXPECTED PRINTF-FORMAT [OPTIONS]
-reads() { prints "$1" "$2" "printf -- '$3' | points-convert -q ${4:-}"; }
-# rejects NAME PATTERN PRINTF-FORMAT [OPTIONS]
-rejects() { refuses "$1" 1 "^points-convert: stdin$2" "printf -- '$3' | points-convert ${4:-}"; }
-
 reads 'extended XYZ with spaces around =' '1 2 3' '1\nProperties = species:S:1:mass:R:1:pos:R:3\nH 9 1 2 3\n'
 reads 'a key within a quoted value is none' '1 2 3' '1\nnote="\\"Properties=a:R:1" Properties="species:S:1:m:R:1:pos:R:3"\nH 9 1 2 3\n'
 rejects 'a damaged lattice' ':2: Lattice needs nine' '1\nLattice="1 2 3"\nH 1 2 3\n'
@@ -42,6 +37,19 @@ reads 'PLY with a blank and a bool' '1 2 1' "${PLY}property float x\nproperty fl
 reads 'PLY with an empty comment' '1 2' "${PLY}comment\nproperty float x\nproperty float y\nend_header\n1 2\n"
 rejects 'PLY without x and y' ': no columns are named x and y' "${PLY}property uint packed_position\nproperty uint packed_colour\nend_header\n1 2\n"
 prints 'our own PLY may be any table' '1 2 3 4' "printf 'a,b,c,d\n1,2,3,4\n' | points-convert -q --to ply | points-convert -q"
+# mesh FORMAT VERTEX FACE [PROPERTY]
+mesh() {
+    printf '%s' "ply\nformat $1 1.0\nelement vertex 1\nproperty uchar x\nproperty uchar y\n${4:-}"
+    printf '%s' "element face 2\nproperty list uchar uchar vertex_indices\nend_header\n$2$3$3"
+}
+for whole in "$(mesh ascii '1 2\n' '3 0 0 0\n')" "$(mesh binary_little_endian '\1\2' '\3\0\0\0')" \
+    "$(mesh ascii '1 2 1 9\n' '3 0 0 0\n' 'property list uchar uchar seen\n')"; do
+    reads 'a mesh' '1 2' "$whole\n"
+    rejects 'two meshes joined' ': more data follows' "$whole$whole"
+done
+reads 'a mesh that lacks its faces' '1 2' "$(mesh binary_little_endian '\1\2' '')"
+prints 'zeros after an NPY array' '1 2' '{ echo 1 2 | points-convert --to npy; head -c 512 /dev/zero; } | points-convert'
+refuses 'two NPY files of frames' 1 'more data' 'boids-sim -n 1 --steps 1 --every 1 -o f.npy; cat f.npy f.npy | points-convert'
 # pcd FIELD TYPES COUNT ROW
 pcd() { printf '%s' "FIELDS x y $1\nSIZE 4 4 4\nTYPE $2\nCOUNT 1 1 $3\nWIDTH 1\nHEIGHT 1\nPOINTS 1\nDATA ascii\n$4\n"; }
 reads 'a PCD colour in a float' '1 2 13132830' "$(pcd rgb 'F F F' 1 '1 2 1.84030145e-38')" '--keep all'
@@ -51,6 +59,14 @@ reads 'OBJ lines that go on' '1 2 3|4 5 6' 'v 1 2 \\\n3\nv 4 \\\n5 \\\n6\nf 1 2 
 reads 'NPY names in Latin-1' '2' "\223NUMPY\1\0\120\0$(printf '%-79s' "{\"descr\": [(\"h\xf6he\", \"|u1\")], \"fortran_order\": False, \"shape\": (1,)}")   \n\2" '-c höhe'
 
 rejects 'OFF' ': this is OFF' 'OFF\n3 0 0\n0 0 1\n1 0 0\n0 1 0\n'
+rejects 'OFF without a space, named as XYZ' ': this is OFF' 'OFF3 0 0\n0 0 1\n1 0 0\n0 1 0\n' '--from xyz'
+for top in '2' '2 argon' '2 argon\n9 9 9 90 90 90'; do
+    rejects "Tinker under $top" ': this is Tinker' "$top\n1 Ar 0.5 0 0 1\n2 Ar 0.9 0 0 1\n" '--from xyz'
+done
+reads 'a table that looks like Tinker' '0.5 0 0' '1\n1 Ar 0.5 0 0 1\n' '--from txt -c 3-5'
+rejects 'PDB' ': this is PDB' 'ATOM      1  N   ALA A   1      11.104   6.134  -6.504  1.00  0.00           N\n'
+rejects 'an ESRI grid' ': this is an ESRI grid' 'ncols 2\nnrows 1\ncellsize 1\n1 2\n'
+rejects 'Matrix Market' ': this is Matrix Market' '%%%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 0.5\n'
 rejects 'PTX' ': this is PTX' '1\n1\n0 0 0\n1 0 0\n0 1 0\n0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n1 2 3 0.5\n'
 rejects 'ARFF' ': this is ARFF' '%% seeds\n@RELATION seeds\n@DATA\n1.5,2\n'
 rejects 'Parquet' ': this is Parquet' 'PAR1\25\0\25'

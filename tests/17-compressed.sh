@@ -32,16 +32,29 @@ damage_is_refused() {
     test ! -e out
 }
 
+# ending_is_checked COMPRESSOR...
+ending_is_checked() {
+    for input in plain /dev/null; do
+        "$@" < $input > packed
+        script_refuses 1 'more data follows|damaged' '{ cat packed; echo 1 2 3; } | points-convert -o out'
+        script_refuses 1 'more data follows|damaged' '{ cat packed; head -c 70000 /dev/zero; echo 1; } | points-convert -o out'
+    done
+    "$@" < plain > packed
+    { cat packed && head -c 100000 /dev/zero; } | points-convert | cmp - plain
+}
+
 for program in gzip zstd bzip2 xz lz4; do
     with_program $program "$program is read from files and pipes, and joined" is_read $program
     with_program $program "damaged $program is refused" damage_is_refused $program
 done
+for program in gzip bzip2 xz lz4; do with_program $program "only zeros may follow $program" ending_is_checked $program -c; done
 
 zips_are_read() {
     mkdir folder
     echo '1 2 3 4' > folder/scan.xyz
     zip -qr one.zip folder
     equal '1 2 3' "$(points-convert -q one.zip)"
+    script_refuses 1 'more data follows' 'cat one.zip one.zip | points-convert'
     zip -q two.zip plain folder/scan.xyz
     script_refuses 1 'more than one file' 'points-convert two.zip -o out'
     echo > '[Content_Types].xml'

@@ -61,6 +61,12 @@ script_refuses() {
     grep -Eq -- "$2" .stderr
 }
 
+# reads NAME EXPECTED PRINTF-FORMAT [OPTIONS]: points-convert makes these points of that input.
+reads() { prints "$1" "$2" "printf -- '$3' | points-convert -q ${4:-}"; }
+
+# rejects NAME PATTERN PRINTF-FORMAT [OPTIONS]: it refuses that input; the pattern follows its name.
+rejects() { refuses "$1" 1 "^points-convert: stdin$2" "printf -- '$3' | points-convert ${4:-}"; }
+
 # The GPU is skipped only if the tools say that there is none; one that fails to work fails the tests.
 has_gpu() {
     [ -e .gpu ] || echo 0 | kmeans 1 --device gpu > /dev/null 2> .gpu

@@ -73,6 +73,21 @@ static uint32_t take_character(const char **text) {
     return whole ? code : bytes[0];
 }
 
+/* An integer with a leading zero, such as 007, names something. */
+static bool is_code(const char *cell) {
+    return cell[0] == '0' && cell[1] != '\0' && cell[strspn(cell, "0123456789")] == '\0';
+}
+
+pk_status pk_refuse_codes(pk_writer *writer, const pk_column *column, int64_t first, int64_t count) {
+    for (int64_t group = first; column->type == PK_TEXT && group < first + count; group++)
+        if (is_code(pk_cell_at(column, group)))
+            return pk_fail(writer->context, PK_BAD_INPUT,
+                           "%s: the column '%s' holds '%.40s', whose leading zeros a number would lose; leave the "
+                           "column out, or write csv or npy",
+                           writer->sink.name, column->name, pk_cell_at(column, group));
+    return PK_OK;
+}
+
 void pk_summarise_text(const pk_context *context, const pk_column *column, int64_t groups, pk_text_summary *summary) {
     bool words = summary->has_words;
     bool codes = summary->has_codes;
@@ -90,7 +105,7 @@ void pk_summarise_text(const pk_context *context, const pk_column *column, int64
         bool is_integer = store_cell(cell, PK_INT64, &integer);
         others |= !is_integer;
         words |= !words && !store_cell(cell, PK_DOUBLE, &number) && !is_integer;
-        codes |= is_integer && cell[0] == '0' && cell[1] != '\0';
+        codes |= is_code(cell);
         exceeds_byte |= !is_integer || integer < 0 || integer > UINT8_MAX;
         int64_t length = 0;
         for (; *cell; length++) take_character(&cell);

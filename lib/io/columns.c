@@ -52,21 +52,32 @@ static bool ends_with(pk_span name, const char *ending) {
     return pk_span_length(name) > length && memcmp(name.end - length, ending, length) == 0;
 }
 
-/* "id" as a word of its own, as in source_id, CustomerID or id_plot, but not as in acid. */
+/* Without the number that tells it from an earlier one, as in OBJECTID_1, or a full stop, as in Sr.No. */
+static pk_span stem_of(pk_span name) {
+    const char *end = name.end;
+    while (end > name.begin && pk_is_digit(end[-1])) end--;
+    if (end - name.begin > 1 && strchr("_.", end[-1])) name.end = end - 1;
+    return name;
+}
+
+/* "id" as a word of its own, as in source_id, CustomerID or id_plot, but not as in acid. NO is a gas. */
 static bool is_named_as_identifier(pk_span name) {
-    static const char *const names[] = {"",        "#",        "id",       "ids",   "key",       "index",      "idx",
-                                        "fid",     "oid",      "gid",      "uid",   "pid",       "no",         "no.",
-                                        "nr",      "...1",     "rowid",    "oid_",  "rownumber", "row_number", "record",
-                                        "level_0", "rownames", "objectid", "objid", "userid",    "customerid"};
+    static const char *const names[] = {"",          "#",          "id",       "ids",       "key",      "index",
+                                        "idx",       "fid",        "oid",      "gid",       "uid",      "uuid",
+                                        "pid",       "no",         "nr",       "rowid",     "record",   "recno",
+                                        "rownumber", "row_number", "rownames", "row.names", "objectid", "objid",
+                                        "pointid",   "userid",     "custid",   "customerid"};
     static const char *const last_words[] = {"id", "fid", "key", "no", "nr"};
-    if (pk_span_is_one_of(name, names, PK_LENGTH(names)) || pk_span_begins(name, "Unnamed: "))
-        return !pk_span_is(name, "NO");
-    if (strncasecmp(name.begin, "id_", 3) == 0) return true;
+    bool is_made_up = pk_span_begins(name, "Unnamed: ") || pk_span_is(name, "...1") || pk_span_is(name, "level_0");
+    if (is_made_up || strncasecmp(name.begin, "id_", 3) == 0 || strcasestr(name.begin, "_id_")) return true;
+    name = stem_of(name);
+    if (pk_span_is_one_of(name, names, PK_LENGTH(names))) return !pk_span_is(name, "NO");
     pk_span last = {name.end, name.end};
     while (last.begin > name.begin && !strchr(" _-.", last.begin[-1])) last.begin--;
     if (last.begin > name.begin && pk_span_is_one_of(last, last_words, PK_LENGTH(last_words)))
         return !pk_span_is(last, "NO");
-    return (ends_with(name, "ID") || ends_with(name, "Id")) && name.end[-3] >= 'a' && name.end[-3] <= 'z';
+    bool ends_as_one = ends_with(name, "ID") || ends_with(name, "Id") || ends_with(name, "No") || ends_with(name, "Nr");
+    return ends_as_one && name.end[-3] >= 'a' && name.end[-3] <= 'z';
 }
 
 static bool is_identifier(const pk_reader *reader, int column) {
@@ -137,6 +148,16 @@ static pk_status refuse_fallback(pk_reader *reader, bool first_three) {
     return PK_OK;
 }
 
+/* In "1 Ar 0.5 0 0", the first three numbers are not x, y and z. Words may come before those, or after. */
+static pk_status refuse_words_among_three(const pk_reader *reader, int words) {
+    for (int i = words + 1; i < reader->field_count; i++)
+        if (reader->fields[i].numeric)
+            return pk_refuse(
+                &reader->source,
+                "column %d holds words, between those that would be x, y and z; -c chooses the coordinates", words + 1);
+    return PK_OK;
+}
+
 static pk_status take_by_default(pk_reader *reader, const pk_read_options *options) {
     bool lists_coordinates =
         pk_reader_setting(reader, "columns") && !options->keep && !options->last; /* as centres do */
@@ -148,8 +169,14 @@ static pk_status take_by_default(pk_reader *reader, const pk_read_options *optio
     int most = first_three ? 3 : reader->field_count;
     if (reader->frames.count && !options->velocities && (most == 4 || most == 6)) most /= 2; /* a flock's positions */
     for (int i = 0; i < reader->field_count && most > 0; i++) {
-        const pk_field *field = &reader->fields[i];
-        if (!field->numeric || field->kept != NO_SLOT || field->slot == FOR_LAST || is_identifier(reader, i)) continue;
+        pk_field *field = &reader->fields[i];
+        if (field->kept != NO_SLOT || field->slot == FOR_LAST || is_identifier(reader, i)) continue;
+        if (!field->numeric) {
+            if (field->slot == EXCLUDED) continue;
+            field->must_stay_blank = field->is_blank;
+            if (first_three && reader->dims > 0 && !field->is_blank) PK_TRY(refuse_words_among_three(reader, i));
+            continue;
+        }
         PK_TRY(take_field(reader, i));
         most--;
     }

@@ -62,7 +62,7 @@ pk_status pk_detect_format(pk_reader *reader, const char *path) {
     const pk_format *by_content = pk_format_by_signature(source->begin, pk_buffered(source));
     bool is_tree = by_content && by_content->read == pk_read_tree_points;
     if (by_content && (!named || is_tree || (named->read == pk_read_text && !by_content->name))) format = by_content;
-    if (!named && !by_content) PK_TRY(pk_refuse_foreign_input(source));
+    if ((!named || named == &pk_xyz_format) && !by_content) PK_TRY(pk_refuse_foreign_input(source));
     reader->format = format ? format : &pk_text_format;
     if (!reader->format->open)
         return pk_refuse(source, "%s is written but not read; txt, xyz, npy and ply can be read back",

@@ -18,8 +18,8 @@ typedef struct {
     pk_status (*read)(pk_reader *reader, int64_t wanted);
     /* Unless NULL, gives pk_read_records() the next `count` records, which the source does not hold as they are. */
     pk_status (*unpack)(pk_reader *reader, int64_t count, const unsigned char **records);
-    /* Unless NULL, pk_read_records() calls it after the last record that the header counts, to check what follows. It
-     * is pk_expect_end(), or passes over what the header declares and then calls that. */
+    /* Unless NULL, this checks what follows the last record that the header counts, or in text the last row that
+     * more follows. It is pk_expect_end(), or passes over what the header declares and then calls that. */
     pk_status (*after_records)(pk_reader *reader);
     /* Frees the reader's `state`, if it has one. */
     void (*close_reader)(pk_reader *reader);

@@ -27,6 +27,7 @@
     F(archive_read_next_header) \
     F(archive_read_data) \
     F(archive_read_free) \
+    F(archive_filter_bytes) \
     F(archive_filter_code) \
     F(archive_format) \
     F(archive_error_string) \

@@ -27,6 +27,8 @@ typedef struct {
     /* What the first rows of a text table show: */
     bool whole_numbers, geometry;           /* the second is WKT, such as POINT (1 2) */
     bool has_point, sure_point, sure_comma; /* a sure one is decimal, as it cannot part thousands */
+    bool is_blank;                          /* they have neither a number nor a word there */
+    bool must_stay_blank;                   /* only for that is it no coordinate, so a later number is an error */
     bool packed_in_float; /* in text: a colour's four bytes, which may be written as the float that they make */
     /* In a binary record: */
     char kind; /* 'f', 'i' or 'u'; text is 'S' (bytes) or 'U' (UTF-32) */
@@ -269,6 +271,8 @@ bool pk_is_comment(const pk_reader *reader, pk_span line, int width);
 pk_status pk_peek_line(pk_reader *reader, size_t *offset, int64_t number, pk_span *line);
 /* Takes the next line off the source, and counts it. */
 pk_status pk_next_line(pk_reader *reader, pk_span *line);
+/* Drops zeros, or DOS's end mark, that follow the last line end of a source that is exhausted. */
+void pk_drop_text_padding(pk_source *source);
 /* Refuses what is not text, and sets the dialect's line end. */
 pk_status pk_start_text(pk_reader *reader);
 

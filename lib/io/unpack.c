@@ -17,7 +17,8 @@ typedef struct {
     const pk_libarchive *library;
     struct archive *archive;
     pk_source *packed;
-    pk_status status; /* of reading that */
+    pk_status status;    /* of reading that */
+    int64_t given, used; /* bytes of that: handed to libarchive, and taken off the source */
     bool is_zip;
     z_stream gzip;
     bool within_member; /* of a gzip file, which may be several joined */
@@ -44,13 +45,23 @@ static struct archive *new_archive(const pk_libarchive *library) {
     return archive;
 }
 
+/* libarchive looks further ahead than it needs to. Bytes stay in the source until it has used them, so that what
+ * follows the compressed stream is still there at the end. */
+static void drop_used_bytes(unpacker *own) {
+    int64_t used = PK_MAX(own->library->archive_filter_bytes(own->archive, -1), own->used);
+    own->packed->begin += used - own->used;
+    own->used = used;
+}
+
 static la_ssize_t next_piece(struct archive *archive, void *state, const void **piece) {
     unpacker *own = state;
     (void)archive;
-    own->status = pk_source_fill(own->packed, pk_buffered(own->packed) ? 1 : PIECE_BYTES);
-    *piece = own->packed->begin;
-    la_ssize_t bytes = (la_ssize_t)pk_buffered(own->packed);
-    own->packed->begin = own->packed->end;
+    drop_used_bytes(own);
+    size_t seen = (size_t)(own->given - own->used);
+    if (pk_buffered(own->packed) == seen) own->status = pk_source_fill(own->packed, seen + PIECE_BYTES);
+    *piece = own->packed->begin + seen;
+    la_ssize_t bytes = (la_ssize_t)(pk_buffered(own->packed) - seen);
+    own->given += bytes;
     return own->status == PK_OK ? bytes : ARCHIVE_FATAL;
 }
 
@@ -73,15 +84,39 @@ static pk_status next_member(unpacker *own, const char **name) {
     return PK_OK;
 }
 
+/* A zip ends with a list of its members, and then a record that gives the length of a comment. */
+static pk_status pass_zip_ending(pk_source *packed) {
+    enum { COMMENT_LENGTH_AT = 20, RECORD_BYTES = 22 };
+    PK_TRY(pk_source_fill(packed, TRIAL_BYTES));
+    const unsigned char *record = memmem(packed->begin, pk_buffered(packed), "PK\5\6", 4);
+    if (!record || packed->end - (const char *)record < RECORD_BYTES)
+        return refuse_damaged(packed, "the zip has no end");
+    packed->begin = (const char *)record;
+    return pk_source_skip(packed, RECORD_BYTES + record[COMMENT_LENGTH_AT] + 256 * record[COMMENT_LENGTH_AT + 1]);
+}
+
+static pk_status check_ending(unpacker *own) {
+    pk_source *packed = own->packed;
+    drop_used_bytes(own);
+    if (own->is_zip) PK_TRY(pass_zip_ending(packed));
+    do {
+        PK_TRY(pk_source_fill(packed, PIECE_BYTES));
+        while (packed->begin < packed->end && *packed->begin == '\0') packed->begin++;
+    } while (packed->begin == packed->end && !packed->exhausted);
+    if (packed->begin == packed->end) return PK_OK;
+    return pk_refuse(packed, "more data follows the compressed data; if files were joined, read each by itself");
+}
+
 static pk_status read_archive(void *state, pk_source *packed, char *to, size_t bytes, size_t *got) {
     unpacker *own = state;
     la_ssize_t count = own->library->archive_read_data(own->archive, to, bytes);
     if (count < 0) return failed(own);
     *got = (size_t)count;
+    if (count > 0) return PK_OK;
     const char *another = NULL;
-    if (count == 0 && own->is_zip) PK_TRY(next_member(own, &another));
-    return another ? pk_refuse(packed, "this zip or NPZ holds more than one file; unpack the one that you want")
-                   : PK_OK;
+    if (own->is_zip) PK_TRY(next_member(own, &another));
+    if (another) return pk_refuse(packed, "this zip or NPZ holds more than one file; unpack the one that you want");
+    return check_ending(own);
 }
 
 static void close_archive(void *state) {
@@ -105,7 +140,8 @@ static pk_status open_archive(pk_source *source, unpacker *own, char member[MEMB
     PK_TRY(next_member(own, &name));
     own->is_zip = own->library->archive_format(own->archive) == ARCHIVE_FORMAT_ZIP;
     source->exhausted = !name;
-    if (!name || !own->is_zip) return PK_OK;
+    if (!own->is_zip) return name ? PK_OK : check_ending(own);
+    if (!name) return PK_OK;
     snprintf(member, MEMBER_NAME_BYTES, "%s", name);
     return is_spreadsheet_part(name)
                ? pk_refuse(source, "this is XLSX or another spreadsheet, which is not read; save it as CSV")

@@ -79,6 +79,8 @@ pk_records pk_frame_records(const pk_frame *frame, bool in_space, pk_column colu
 
 /* Adds more cells to a column's summary. */
 void pk_summarise_text(const pk_context *context, const pk_column *column, int64_t groups, pk_text_summary *summary);
+/* For a format without text: refuses a column of text if one of these cells is a code such as 007. */
+pk_status pk_refuse_codes(pk_writer *writer, const pk_column *column, int64_t first, int64_t count);
 /* Writes each group as its values in the writer's types, without padding. A value that does not fit is an error. */
 pk_status pk_write_packed(pk_writer *writer, pk_sink *sink, const pk_records *records);
 /* Whether a column needs its number added to its name, having none or an earlier one's. */

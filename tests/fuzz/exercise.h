@@ -113,6 +113,7 @@ static void exercise(pk_context *context, const char *format, const uint8_t *byt
         if (pk_reader_tree(reader)) search_tree(context, pk_reader_tree(reader));
         read_through(context, reader, turn ? 2 : -1);
         pk_reader_close(reader);
+        pk_find_remarks(context, path, &options, &(const char *){NULL});
     }
     close(descriptor);
     free(file);

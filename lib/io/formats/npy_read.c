@@ -224,20 +224,20 @@ static pk_status open_npy(pk_reader *reader) {
     return holds_frames(reader, &header) ? go_to_frame(reader, header.shape.sizes[0]) : PK_OK;
 }
 
-static pk_status read_npy(pk_reader *reader, int64_t wanted) {
-    PK_TRY(pk_read_records(reader, wanted));
-    if (reader->rows_read + reader->skipped.total < reader->promised || reader->frames.count) return PK_OK;
-    PK_TRY(pk_source_fill(&reader->source, 1));
-    if (pk_buffered(&reader->source) == 0) return PK_OK;
-    return pk_refuse(&reader->source, "more data follows the %" PRId64 " rows that its header promises",
-                     reader->promised);
+/* After a frame come the later ones, or part of one that a killed run had not counted yet. */
+static pk_status check_after_array(pk_reader *reader) {
+    pk_source *source = &reader->source;
+    if (!reader->frames.count) return pk_expect_end(reader);
+    PK_TRY(pk_source_fill(source, PREAMBLE));
+    return pk_span_begins((pk_span){source->begin, source->end}, NPY_SIGNATURE) ? pk_refuse_uncounted(reader) : PK_OK;
 }
 
 const pk_format pk_npy_format = {.name = "npy",
                                  .extensions = "npy ",
                                  .signature = NPY_SIGNATURE,
                                  .open = open_npy,
-                                 .read = read_npy,
+                                 .read = pk_read_records,
+                                 .after_records = check_after_array,
                                  .write_records = pk_write_npy,
                                  .write_frame = pk_write_npy_frame,
                                  .print_count = pk_print_npy_count};

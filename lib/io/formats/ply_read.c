@@ -1,4 +1,4 @@
-/* The points are the element named "vertex". What comes before it is passed over, and what follows is never read. */
+/* The points are the element named "vertex". The other elements are passed over. */
 #include <stdlib.h>
 
 #include "core/numbers.h"
@@ -15,12 +15,16 @@ typedef struct {
     bool has_lists;
 } ply_element;
 
-/* The elements up to the vertices. */
 typedef struct {
     pk_bytes elements, properties;
-    bool has_format, text, big_endian, has_vertices, past_vertices;
+    size_t vertices; /* which of the elements, once it has them */
+    bool has_format, text, big_endian, has_vertices;
+    bool ending_is_checked;
 } ply_header;
 
+static const ply_element *vertices_of(const ply_header *header) {
+    return (const ply_element *)header->elements.data + header->vertices;
+}
 static ply_element *last_element(const ply_header *header) {
     return (ply_element *)(header->elements.data + header->elements.length) - 1;
 }
@@ -66,13 +70,13 @@ static pk_status take_element(pk_reader *reader, ply_header *header, pk_span lin
     if (!pk_take_field(PK_WORDS, &line, &name) || !pk_take_field(PK_WORDS, &line, &count) ||
         !pk_parse_integer(count.begin, count.end, &element.count) || element.count < 0)
         return pk_refuse_line(reader, reader->text.lines_read, "an element needs a name and a count");
-    header->past_vertices = header->has_vertices;
-    if (header->past_vertices) {
+    if (header->has_vertices) {
         reader->text.more_follows |= element.count > 0;
-        return PK_OK;
+    } else if (pk_span_is(name, "vertex")) {
+        header->has_vertices = true;
+        header->vertices = header->elements.length / sizeof element;
+        reader->text.count_line = reader->text.lines_read;
     }
-    header->has_vertices = pk_span_is(name, "vertex");
-    reader->text.count_line = reader->text.lines_read;
     return pk_append(&header->elements, &element, sizeof element) ? PK_OK : pk_no_memory(reader->context);
 }
 
@@ -93,7 +97,8 @@ static pk_status take_property(pk_reader *reader, ply_header *header, pk_span li
         property.value.declared_bytes = property.value.bytes;
         property.value.bytes = 0;
     }
-    return header->has_vertices && !property.length.bytes ? pk_add_field(reader, word, property.value) : PK_OK;
+    bool is_of_vertices = header->has_vertices && last_element(header) == vertices_of(header);
+    return is_of_vertices && !property.length.bytes ? pk_add_field(reader, word, property.value) : PK_OK;
 }
 
 static pk_status take_header(pk_reader *reader, ply_header *header) {
@@ -107,10 +112,10 @@ static pk_status take_header(pk_reader *reader, ply_header *header) {
         if (is_remark && pk_span_is(pk_trimmed(line), "pointkit")) reader->names_coordinates = false;
         if (pk_span_is(word, "format")) PK_TRY(take_format(reader, header, line));
         if (pk_span_is(word, "element")) PK_TRY(take_element(reader, header, line));
-        if (pk_span_is(word, "property") && !header->past_vertices) PK_TRY(take_property(reader, header, line));
+        if (pk_span_is(word, "property")) PK_TRY(take_property(reader, header, line));
     }
     if (!header->has_format) return pk_refuse(&reader->source, "the PLY header names no format");
-    if (header->has_vertices && (reader->field_count > 0 || last_element(header)->count == 0)) return PK_OK;
+    if (header->has_vertices && (reader->field_count > 0 || vertices_of(header)->count == 0)) return PK_OK;
     return pk_refuse(&reader->source, "the PLY header has no element 'vertex' with properties, so there are no points");
 }
 
@@ -159,20 +164,52 @@ static pk_status pass_element(pk_reader *reader, const ply_header *header, const
     return PK_OK;
 }
 
-/* Later elements, such as faces, are declared data. */
-static pk_status check_after_vertices(pk_reader *reader) {
-    return reader->text.more_follows ? PK_OK : pk_expect_end(reader);
+/* ---- What follows the vertices. Every point is there, so it does no harm if rows are missing. ---- */
+
+static pk_status pass_binary_ending(pk_reader *reader, const ply_header *header) {
+    pk_source *source = &reader->source;
+    for (const ply_element *element = vertices_of(header) + 1; element <= last_element(header); element++) {
+        for (int64_t row = 0; row < element->count && element->end > element->first; row++) {
+            if (pk_buffered(source) == 0) PK_TRY(pk_source_fill(source, UINT16_MAX));
+            if (pk_buffered(source) == 0) return PK_OK;
+            PK_TRY(pass_binary_row(reader, header, element, NULL));
+        }
+    }
+    return pk_expect_end(reader);
 }
+
+static pk_status pass_text_ending(pk_reader *reader, const ply_header *header) {
+    double rows_left = 0; /* the counts may add up to more than an integer holds */
+    for (const ply_element *element = vertices_of(header) + 1; element <= last_element(header); element++)
+        rows_left += (double)element->count;
+    for (pk_span line;;) {
+        PK_TRY(pk_next_line(reader, &line));
+        if (!line.begin) return PK_OK;
+        while (line.begin < line.end && *line.begin == '\0') line.begin++; /* padding */
+        if (pk_is_empty_row(line) || pk_comment_mark(line)) continue;
+        if (rows_left-- == 0) return pk_refuse_uncounted(reader);
+    }
+}
+
+static pk_status check_after_vertices(pk_reader *reader) {
+    ply_header *header = reader->state;
+    if (header->ending_is_checked) return PK_OK;
+    PK_TRY((header->text ? pass_text_ending : pass_binary_ending)(reader, header));
+    header->ending_is_checked = true;
+    return PK_OK;
+}
+
+/* ---- Opening ---- */
 
 static pk_status go_to_vertices(pk_reader *reader, const ply_header *header) {
     const ply_element *element = (const ply_element *)header->elements.data;
-    for (; element < last_element(header); element++) PK_TRY(pass_element(reader, header, element, NULL));
+    for (; element < vertices_of(header); element++) PK_TRY(pass_element(reader, header, element, NULL));
     reader->promised = element->count;
     if (!element->has_lists || element->count == 0) return PK_OK;
     pk_bytes without_lists = {0};
     int64_t lines = reader->text.lines_read;
     pk_status status = pass_element(reader, header, element, &without_lists);
-    if (status == PK_OK && !header->text) status = check_after_vertices(reader);
+    if (status == PK_OK) status = check_after_vertices(reader);
     if (without_lists.data) pk_source_replace(&reader->source, without_lists.data, without_lists.length);
     reader->text.lines_read = lines;
     return status;
@@ -194,12 +231,18 @@ static pk_status open_ply(pk_reader *reader) {
     bool lone_returns = *line_end == '\r' && line_end + 1 < reader->source.end && line_end[1] != '\n';
     reader->names_coordinates = true;
     reader->text.dialect = (pk_dialect){.separator = ' ', .line_end = lone_returns ? '\r' : '\n'};
-    ply_header header = {0};
-    pk_status status = take_header(reader, &header);
-    if (status == PK_OK) status = go_to_vertices(reader, &header);
-    free(header.elements.data);
-    free(header.properties.data);
-    return status;
+    ply_header *header = pk_host_array(reader->context, 1, sizeof *header);
+    if (!header) return PK_NO_MEMORY;
+    reader->state = header;
+    PK_TRY(take_header(reader, header));
+    return go_to_vertices(reader, header);
+}
+
+static void close_ply(pk_reader *reader) {
+    ply_header *header = reader->state;
+    free(header->elements.data);
+    free(header->properties.data);
+    free(header);
 }
 
 const pk_format pk_ply_format = {.name = "ply",
@@ -208,6 +251,7 @@ const pk_format pk_ply_format = {.name = "ply",
                                  .open = open_ply,
                                  .read = pk_read_text_or_records,
                                  .after_records = check_after_vertices,
+                                 .close_reader = close_ply,
                                  .write_records = pk_write_ply,
                                  .write_frame = pk_write_ply_frame,
                                  .single_frame = true,

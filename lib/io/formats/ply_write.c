@@ -15,6 +15,8 @@ static bool is_colour(const char *name) {
     return !strcmp(name, "red") || !strcmp(name, "green") || !strcmp(name, "blue") || !strcmp(name, "alpha");
 }
 
+static bool is_axis(const char *name) { return *name && strchr("xyzXYZ", *name) && !name[1]; }
+
 /* PLY has neither text nor 64-bit integers, so those become doubles. But viewers want colours as bytes. */
 static pk_stored_type type_for(const pk_column *column, const pk_text_summary *summary) {
     if (TYPE_NAMES[column->type]) return (pk_stored_type){.type = column->type};
@@ -74,6 +76,11 @@ void pk_print_ply_count(char *place, int64_t count) {
 
 pk_status pk_write_ply(pk_writer *writer, const pk_records *records) {
     static const pk_counted_layout layout = {type_for, print_header, write_properties};
+    for (int i = 0; i < records->column_count; i++) {
+        const pk_column *column = &records->columns[i];
+        bool is_surely_numeric = is_axis(column->name) || is_colour(column->name);
+        if (!is_surely_numeric) PK_TRY(pk_refuse_codes(writer, column, 0, pk_group_count(records)));
+    }
     return pk_write_counted(writer, records, records->count, &layout);
 }
 

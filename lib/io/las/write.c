@@ -31,9 +31,12 @@ static size_t draft_bytes(const las_writer *las) { return POSITION_BYTES + las->
 static pk_status store_columns(pk_writer *writer, const pk_records *records, int64_t first, int64_t count, char *to,
                                size_t stride) {
     const las_writer *las = writer->state;
-    for (int i = 0; i < records->column_count; i++)
-        if (las->places.fields[i].bytes)
-            PK_TRY(pk_store_las_column(writer, &records->columns[i], first, count, &las->places.fields[i], to, stride));
+    size_t standard_bytes = pk_las_standard_bytes(las->header.format);
+    for (int i = 0; i < records->column_count; i++) {
+        const pk_field *field = &las->places.fields[i];
+        if (field->offset >= standard_bytes) PK_TRY(pk_refuse_codes(writer, &records->columns[i], first, count));
+        if (field->bytes) PK_TRY(pk_store_las_column(writer, &records->columns[i], first, count, field, to, stride));
+    }
     return PK_OK;
 }
 

@@ -23,6 +23,7 @@ static pk_status buffer_block(pk_reader *reader, size_t bytes, pk_span *block) {
     size_t first_line_end = 0;
     PK_TRY(pk_source_fill(source, left < 0 ? bytes : PK_MIN(bytes, (size_t)left + 1)));
     PK_TRY(pk_peek_line(reader, &first_line_end, reader->text.lines_read + 1, block));
+    pk_drop_text_padding(source);
     *block = (pk_span){source->begin, source->end};
     if (block->begin == block->end || block->end[-1] == reader->text.dialect.line_end) return PK_OK;
     if (source->exhausted)
@@ -31,18 +32,16 @@ static pk_status buffer_block(pk_reader *reader, size_t bytes, pk_span *block) {
     return PK_OK;
 }
 
-/* Ends the block, and the source, after the promised rows. */
-static void stop_at_count(pk_reader *reader, pk_span *block) {
+/* Ends the block after the promised rows. False if it does not reach that far. */
+static bool stop_at_count(const pk_reader *reader, pk_span *block) {
     int64_t left = reader->promised - rows_so_far(reader);
     pk_span rest = *block;
     while (left > 0 && rest.begin < rest.end) {
         pk_span line = pk_take_line(reader->text.dialect, &rest);
         left -= pk_is_row(reader, &line);
     }
-    if (left > 0) return;
-    block->end = rest.begin;
-    reader->source.end = rest.begin;
-    reader->source.exhausted = true;
+    if (left <= 0) block->end = rest.begin;
+    return left <= 0;
 }
 
 /* What a block's last lines mean depends on whether rows follow: an empty row keeps its line only between rows, and a
@@ -79,6 +78,7 @@ static int share_out(const pk_reader *reader, pk_span block, bool last_block, te
         parts[count].text = (pk_span){begin, block.begin};
         parts[count].block_end = block.end;
         parts[count].last_block = last_block;
+        parts[count].is_first = count == 0;
     }
     return count;
 }
@@ -189,11 +189,12 @@ static pk_status parse_blocks(pk_reader *reader, int64_t wanted, text_part *part
     while (!is_batch_full(reader, wanted)) {
         pk_span block, total;
         PK_TRY(buffer_block(reader, bytes, &block));
-        if (reader->text.more_follows) stop_at_count(reader, &block);
-        bool last_block = source->exhausted && block.end == source->end;
+        bool has_all_rows = reader->text.more_follows && stop_at_count(reader, &block);
+        bool last_block = has_all_rows || (source->exhausted && block.end == source->end);
         const char *tail = find_tail(reader, block, &total);
         if (last_block || block.end - tail <= LONGEST_LINE) block.end = tail;
         PK_TRY(parse_block(reader, block, last_block, wanted < 0, parts));
+        if (has_all_rows) return reader->format->after_records(reader);
         if (last_block) {
             if (total.begin) PK_TRY(take_total(reader, total, wanted < 0, parts));
             source->begin = source->end;

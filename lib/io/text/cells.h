@@ -18,6 +18,9 @@ pk_cell_kind pk_kind_of_cell(pk_span cell);
 /* A comma is taken as a decimal comma here; whether the table allows one is for the caller to say. */
 bool pk_parse_cell(pk_span cell, pk_type type, double *value);
 bool pk_is_missing_mark(pk_span cell);
+/* words.c: a word such as "unknown" that stands for a missing number; and one such as kg or m/s, or a ruled line. */
+bool pk_is_excuse(pk_span cell);
+bool pk_is_unit(pk_span cell);
 /* Whether it could be a number with its thousands parted, such as 12,345 or 1.234,5. */
 bool pk_may_have_thousands(pk_span cell);
 /* Whether a spreadsheet would run the cell as a formula, once any leading apostrophes were gone. In CSV such a cell

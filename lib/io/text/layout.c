@@ -51,15 +51,28 @@ static void measure_table(layout *text) {
     }
 }
 
-/* Whether a line has a word where a typical row has a number. */
-static bool is_unlike_rows(const layout *text, const sample_line *line) {
+/* Whether a line has such a word where a typical row has a number. With no test, any word will do. */
+static bool has_word_for_number(const layout *text, const sample_line *line, bool (*test)(pk_span word)) {
     pk_span own = line->text;
     pk_span typical = text->typical->text;
     pk_span cell, typical_cell;
     while (pk_take_field(text->sample.dialect, &own, &cell) &&
-           pk_take_field(text->sample.dialect, &typical, &typical_cell))
-        if (pk_kind_of_cell(cell) == CELL_WORD && pk_kind_of_cell(typical_cell) >= CELL_MARK) return true;
+           pk_take_field(text->sample.dialect, &typical, &typical_cell)) {
+        bool replaces_number = pk_kind_of_cell(cell) == CELL_WORD && pk_kind_of_cell(typical_cell) >= CELL_MARK;
+        if (replaces_number && (!test || test(cell))) return true;
+    }
     return false;
+}
+
+static bool is_unlike_rows(const layout *text, const sample_line *line) {
+    return has_word_for_number(text, line, NULL);
+}
+
+static bool is_no_excuse(pk_span word) { return !pk_is_excuse(word); }
+
+/* As in "oak,unknown,n.d.". One such word among others, as in "depth,error", may well be a name. */
+static bool has_only_excuses(const layout *text, const sample_line *line) {
+    return is_unlike_rows(text, line) && !has_word_for_number(text, line, is_no_excuse);
 }
 
 /* Whether a header comes before the next row. That shows a line such as "Survey of 2024" to be a title.
@@ -119,6 +132,7 @@ static const sample_line *choose_header(const layout *text) {
         if (!fits(text, line)) continue;
         if (names_x_and_y(text, line)) return line;
         if (line->numbers > line->marks && !is_numbered_header(text, line)) continue; /* a title */
+        if (naming_all && has_only_excuses(text, line)) break;
         if (names_every_column(text, line) && (!naming_all || is_spaced(text))) naming_all = line;
         if (2 * line->words > text->width) naming_most = line;
     }
@@ -134,14 +148,25 @@ static bool is_row_with_other_separator(const sample_line *line) {
     return false;
 }
 
-/* A row that is short, long or without numbers must be refused or skipped as such, not be lost as a title. Below the
- * header, that is any line with a number, and one such as "oak,," that has no word where numbers belong. Without a
- * header, it is a line that begins as the rows do, or is mostly numbers. */
+static bool is_true_unit(pk_span word) { return pk_is_unit(word) && !pk_is_excuse(word); }
+
+/* A line of words below the header is more of it if it has units, or if --header says so. Any other may be a row whose
+ * numbers are missing. Under spaces the header itself may be a title, and then further titles may follow it. */
+static bool continues_header(const layout *text, const sample_line *line) {
+    bool is_settled = text->reader->text.header == PK_HEADER;
+    if (line->numbers > line->marks) return false;
+    if (!fits(text, line)) return line->numbers == 0 && (is_settled || is_spaced(text) || pk_is_unit(line->text));
+    if (has_word_for_number(text, line, is_true_unit)) return true;
+    return is_settled && has_word_for_number(text, line, is_no_excuse);
+}
+
+/* A row that is short, long or without numbers must be refused or skipped as such, not be lost as a title. Without a
+ * header, that is a line that begins as the rows do, or is mostly numbers. */
 static bool is_bad_row(const layout *text, const sample_line *line) {
     if (line->comment || line == text->count_line) return false;
     if (is_row_with_other_separator(line)) return true;
-    if (line->numbers == 0) return text->header && fits(text, line) && !is_unlike_rows(text, line);
-    if (text->header && line->numbers > line->marks) return true;
+    if (text->header) return !continues_header(text, line);
+    if (line->numbers == 0) return false;
     return !is_unlike_rows(text, line) || line->numbers > line->words || first_cell_of(text, line) == CELL_NUMBER;
 }
 
@@ -161,6 +186,9 @@ static void find_rows(layout *text) {
             text->first = text->header;
             text->header = NULL;
         }
+        while (text->header && text->first < end_of(text) &&
+               (text->first->comment || continues_header(text, text->first)))
+            text->first++;
     } else {
         text->first = text->sample.lines;
         while (text->first < end_of(text) && !is_first_row(text, text->first)) text->first++;

@@ -26,12 +26,25 @@ pk_status pk_next_line(pk_reader *reader, pk_span *line) {
     return PK_OK;
 }
 
+/* Where any zeros and DOS's end marks begin that follow the buffer's last line end. */
+static const char *find_padding(const pk_source *source) {
+    const char *end = source->end;
+    while (end > source->begin && (end[-1] == '\0' || end[-1] == '\x1a')) end--;
+    return end == source->begin || end[-1] == '\n' || end[-1] == '\r' ? end : source->end;
+}
+
+void pk_drop_text_padding(pk_source *source) {
+    if (source->exhausted) source->end = find_padding(source);
+}
+
 /* The first line end decides. Some programs write two returns before a line feed. */
 pk_status pk_start_text(pk_reader *reader) {
     pk_source *source = &reader->source;
-    if (memchr(source->begin, '\0', pk_buffered(source)))
+    pk_span text = {source->begin, find_padding(source)};
+    if (pk_span_has(text, '\0') || (pk_buffered(source) && *source->begin == '\0'))
         return pk_refuse(source, "this is neither text nor a known binary format; for bare numbers, say --from kitti, "
                                  "fvecs, bvecs, fbin, f32:D or f64:D, and UTF-16 needs its mark");
+    pk_drop_text_padding(source);
     const char *end = source->begin;
     while (end < source->end && *end != '\r' && *end != '\n') end++;
     while (end < source->end && *end == '\r') end++;

@@ -25,6 +25,11 @@ static bool refuse_cell(text_part *part, int column, pk_span cell, const char *c
     return FAULT(part, "'%.*s' in column %d %s", shown, cell.begin, column + 1, cause);
 }
 
+static bool is_first_row(const pk_reader *reader, const text_part *part) {
+    bool is_first_part = part->is_first && reader->rows_read + reader->skipped.total == 0;
+    return reader->text.is_table && is_first_part && part->lines == 1;
+}
+
 /* ---- Coordinates ---- */
 
 /* Times in nanoseconds and long serial numbers differ only in their last digits, so rounding would merge them. Small
@@ -69,9 +74,10 @@ static bool skip_or_refuse(const pk_reader *reader, text_part *part, int column,
     if (column == 0 && !reader->text.comment && pk_comment_mark(cell) && !pk_is_missing_mark(cell))
         return refuse_cell(part, column, cell,
                            "is not a number; if the line is a comment, name its mark with --comment");
-    if (reader->rows_read + part->row_count == 0 && part->lines == 1 && pk_kind_of_cell(cell) == CELL_WORD &&
-        !reader->text.header_line)
-        return refuse_cell(part, column, cell, "is not a number; if the line is no row, say --header or --skip-lines");
+    if (is_first_row(reader, part) && pk_kind_of_cell(cell) == CELL_WORD && !pk_is_excuse(cell))
+        return refuse_cell(
+            part, column, cell,
+            "is not a number; if the line is no row, say --header or --skip-lines, or else --skip-invalid");
     if (pk_kind_of_cell(cell) == CELL_DAMAGED)
         return refuse_cell(
             part, column, cell,
@@ -183,6 +189,7 @@ PK_INLINE bool parse_plain_row(const pk_reader *reader, text_part *part, pk_span
         while (at < end && (*at == ' ' || (*at == '\t' && spaced))) at++;
         if (slot == NO_SLOT) {
             if (at == end || *at == '"' || *at == '#' || *at == '\r') return false;
+            if (reader->fields[column].must_stay_blank && *at != separator) return false;
             /* Beyond ASCII, a no-break space may end the cell or stand before its quote. */
             if (*at & 0x80 && pk_wide_blank(line, at)) return false;
             while (at < end && *at != separator && !(spaced && (pk_is_blank(*at) || pk_wide_blank(line, at)))) at++;
@@ -220,6 +227,10 @@ __attribute__((noinline)) static bool parse_row(const pk_reader *reader, text_pa
             if (!keep_cell(reader, cells, cell, pk_was_quoted(line, cell), &part->cells))
                 return refuse_part(part, PK_NO_MEMORY);
         }
+        if (field->must_stay_blank && pk_kind_of_cell(cell) >= CELL_DAMAGED)
+            return refuse_cell(part, cells, cell,
+                               "is a number, but the first rows have none there; -c or --exclude says whether that "
+                               "column is a coordinate");
         if (field->slot == NO_SLOT) continue;
         bool is_tag = field->slot >= reader->dims;
         if (!(is_tag ? parse_tag : parse_coordinate)(reader, part, cells, cell, row)) return false;
@@ -227,9 +238,8 @@ __attribute__((noinline)) static bool parse_row(const pk_reader *reader, text_pa
     if (has_needed_cells(reader, cells) && reader->text.keyword) return true;
     if (cells >= reader->field_count && filled <= reader->field_count) return true;
     if (cells >= reader->field_count) cells = filled;
-    bool is_first = reader->text.is_table && reader->rows_read + part->row_count == 0 && part->lines == 1;
     return FAULT(part, "%d column%s, where the table has %d%s", cells, cells == 1 ? "" : "s", reader->field_count,
-                 is_first ? "; if the line is no row, say --skip-lines" : "");
+                 is_first_row(reader, part) ? "; if the line is no row, say --header or --skip-lines" : "");
 }
 
 /* ---- The lines of a part ---- */

@@ -7,6 +7,7 @@ typedef struct {
     pk_span text;          /* the lines that begin its rows; afterwards, those that are left */
     const char *block_end; /* its last row may go on up to here, if a quoted cell holds line breaks */
     bool last_block;       /* no more text follows that */
+    bool is_first;         /* in its block */
 
     char *rows;
     size_t row_capacity;

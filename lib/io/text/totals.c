@@ -35,6 +35,7 @@ void pk_add_to_sums(pk_reader *reader, const text_part *part) {
 
 pk_status pk_holds_sums(pk_reader *reader, pk_span line, int64_t number, bool *holds) {
     int sums = 0;
+    int zero_sums = 0; /* which a column of zeros has by chance */
     int others = 0;
     pk_span cell;
     for (int i = 0; i < reader->field_count && pk_take_field(reader->text.dialect, &line, &cell); i++) {
@@ -43,9 +44,10 @@ pk_status pk_holds_sums(pk_reader *reader, pk_span line, int64_t number, bool *h
         double sum = reader->text.sums[reader->fields[i].slot];
         bool is_sum = fabs(value - sum) <= TOLERANCE * fabs(sum);
         sums += is_sum && sum != 0;
+        zero_sums += is_sum && sum == 0;
         others += !is_sum;
     }
-    *holds = sums > 0 && others == 0 && reader->rows_read > 1;
+    *holds = sums + zero_sums > 0 && others == 0 && reader->rows_read > 0;
     if (sums == 0 || others == 0 || reader->rows_read < 2) return PK_OK;
     return pk_refuse_line(reader, number,
                           "this row is called a total, but only some of its numbers are sums; delete it or rename it");

@@ -20,17 +20,19 @@ typedef struct {
     int numbers, words, fractions;
 } column_counts;
 
-/* Such as POINT (1 2), or QGIS's PointZ (1 2 3). */
+/* Such as POINT (1 2), QGIS's PointZ (1 2 3), or PostGIS's SRID=4326;POINT(1 2). */
 static bool is_wkt_point(pk_span cell) {
     static const char *const kinds[] = {"point",    "pointz",     "point z",     "pointzm",
                                         "point zm", "multipoint", "multipointz", "multipoint z"};
+    const char *semicolon = memchr(cell.begin, ';', pk_span_length(cell));
+    if (semicolon && pk_span_begins(cell, "SRID=")) cell.begin = semicolon + 1;
     const char *bracket = memchr(cell.begin, '(', pk_span_length(cell));
     return bracket && pk_span_is_one_of(pk_trimmed((pk_span){cell.begin, bracket}), kinds, PK_LENGTH(kinds));
 }
 
 static void count_cell(pk_span cell, column_counts *counts, pk_field *field) {
     pk_cell_kind kind = pk_kind_of_cell(cell);
-    counts->words += kind == CELL_WORD;
+    counts->words += kind == CELL_WORD && !pk_is_excuse(cell);
     counts->numbers += kind >= CELL_DAMAGED;
     field->geometry |= kind == CELL_WORD && is_wkt_point(cell);
     double value = 0;
@@ -42,7 +44,7 @@ static void count_cell(pk_span cell, column_counts *counts, pk_field *field) {
     field->has_point |= pk_span_has(cell, '.');
 }
 
-/* A column is numeric if at least half of its cells are numbers, not counting empty ones and marks. */
+/* A column is numeric if at least half of its cells are numbers, not counting empty ones, marks and excuses. */
 pk_status pk_study_values(pk_reader *reader, const text_sample *sample, const sample_line *first) {
     column_counts *counts = pk_host_array(reader->context, (size_t)reader->field_count, sizeof *counts);
     if (!counts) return PK_NO_MEMORY;
@@ -55,6 +57,7 @@ pk_status pk_study_values(pk_reader *reader, const text_sample *sample, const sa
     for (int i = 0; i < reader->field_count; i++) {
         reader->fields[i].numeric =
             first == end_of(sample) || (counts[i].numbers > 0 && counts[i].numbers >= counts[i].words);
+        reader->fields[i].is_blank = counts[i].numbers + counts[i].words == 0;
         reader->fields[i].whole_numbers = counts[i].fractions == 0;
     }
     free(counts);
