@@ -279,6 +279,13 @@ typedef struct {
  * points and the options from the struct's type. */
 pk_status pk_tree_arrange(pk_context *context, const pk_points *points, const pk_arrange_options *options);
 
+/* The box that a simulation's file records, along the columns named x, y and z. */
+typedef struct {
+    double low[3], side[3];
+    int32_t periodic[3];
+    int32_t sheared; /* if set, the box is not rectangular, and its sides are no periods */
+} pk_file_box;
+
 /* A tree as plain arrays in host memory: what a tree file holds. */
 typedef struct {
     size_t size;
@@ -290,14 +297,15 @@ typedef struct {
     const int32_t *axes;      /* each node's split dimension under PK_WIDEST, otherwise NULL */
     const double *low, *high; /* the bounding box; zeros when there are no points */
     const uint16_t *depths;   /* of a spatial tree's split before each point; without them, importing sorts again */
-    /* These two are for files alone: a tree neither takes nor gives them. */
+    /* These three are for files alone: a tree neither takes nor gives them. */
     const char *const *names; /* of the coordinates, or NULL */
     pk_table table;           /* the input's rows in their own order, with the payload as columns */
+    const pk_file_box *box;   /* that the input recorded, or NULL */
 } pk_tree_image;
 #define PK_TREE_IMAGE_INIT                                                                                             \
     {                                                                                                                  \
         sizeof(pk_tree_image), PK_BALANCED, PK_CYCLE, 0, {NULL, 0, 0, PK_FLOAT, 0}, NULL, NULL, NULL, NULL, NULL,      \
-            NULL, PK_TABLE_INIT                                                                                        \
+            NULL, PK_TABLE_INIT, NULL                                                                                  \
     }
 
 /* The arrays belong to the tree and last as long as it does. */
@@ -504,7 +512,7 @@ typedef struct {
 
 typedef enum {
     PK_WRAP,     /* a coordinate beyond one face is set to the opposite face, and no boid sees across */
-    PK_PERIODIC, /* a torus; no radius may exceed the extent */
+    PK_PERIODIC, /* a torus; no radius may exceed half a side */
     PK_REFLECT
 } pk_boundary;
 
@@ -530,11 +538,13 @@ typedef struct {
     double noise;       /* each step adds a kick that is uniform in a ball of this radius */
     uint64_t seed;      /* a kick is a function of this, the boid's row and the step's number */
     int64_t first_step; /* the number of the start */
+    /* Unless NULL, the box in the place of `extent`: the low and then the high face along each dimension in turn. */
+    const double *faces;
 } pk_flock_options;
 #define PK_FLOCK_OPTIONS_INIT                                                                                          \
     {                                                                                                                  \
         sizeof(pk_flock_options), 100, {5, 0.01}, {3, 0.1}, {5, 0.1}, 1, 0.2, 3, 0, PK_WRAP, PK_ANY_METHOD, 0, 360, 0, \
-            0, 0                                                                                                       \
+            0, 0, NULL                                                                                                 \
     }
 
 typedef struct {
@@ -640,13 +650,7 @@ int pk_reader_has_names(const pk_reader *reader);
 const char *pk_reader_column(const pk_reader *reader, int32_t column);
 /* The column that a coordinate comes from, or -1. */
 int32_t pk_reader_coordinate(const pk_reader *reader, int32_t axis);
-/* The box that a simulation's file records, along the columns named x, y and z. */
-typedef struct {
-    double low[3], side[3];
-    int32_t periodic[3];
-    int32_t sheared; /* if set, the box is not rectangular, and its sides are no periods */
-} pk_file_box;
-/* NULL if the file records none. */
+/* The box that the file records, or NULL. */
 const pk_file_box *pk_reader_box(const pk_reader *reader);
 /* What follows "# pointkit-KEY " on one of the lines that a text begins with, or NULL. */
 const char *pk_reader_setting(const pk_reader *reader, const char *key);
@@ -694,9 +698,10 @@ typedef struct {
     /* Unless `total` is 0, the frame has that many boids and comes in several calls: these are its rows from `first`
      * on. */
     int64_t first, total;
+    const double *faces; /* as in pk_flock_options */
 } pk_frame;
 #define PK_FRAME_INIT                                                                                                  \
-    { sizeof(pk_frame), {NULL, 0, 6, PK_FLOAT, 0}, 0, 0, 100, 0, 0, 0 }
+    { sizeof(pk_frame), {NULL, 0, 6, PK_FLOAT, 0}, 0, 0, 100, 0, 0, 0, NULL }
 
 typedef struct pk_writer pk_writer;
 

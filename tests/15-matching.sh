@@ -143,7 +143,17 @@ prints '--period replaces it' '3|3' 'kdtree-query brick.xyz --self --print kth -
 prints "the queries' box serves points without one" '0|1' "printf 'z,x\n1,0.5\n' | kdtree-query - brick.xyz -c z,x --print kth"
 refuses 'two different boxes' 1 'different periodic boxes' 'kdtree-query brick.xyz cube.xyz'
 refuses 'a sheared box' 1 'sheared' 'kdtree-query sheared.xyz --self --period 10,8,10'
-prints 'a tree says that it has no box' 1 'kdtree-build cube.xyz -o t 2>&1 | grep -c period'
+for tree in t t.kdt; do
+    prints "a tree keeps its box in $tree" '1|1|9|9' "kdtree-build brick.xyz -c z,x -o $tree; kdtree-query $tree --self --print kth
+        kdtree-query $tree --self --print kth --period 0"
+    prints 'and hands it on to another' '1|1' "kdtree-build $tree --layout spatial | kdtree-query --self --print kth"
+    prints 'an open axis stays open there' '9|9' "kdtree-build slab.xyz --keep all -o $tree; kdtree-query $tree --self --print kth"
+    refuses 'a sheared one is refused at the search' 1 'sheared' "kdtree-build sheared.xyz -o $tree; kdtree-query $tree --self"
+done
+for stored in "$ROOT"/tests/stored/boxed/*; do
+    prints "the stored boxed $(basename "$stored") opens whole" '1|1' "kdtree-query '$stored' --self --print kth"
+done
+refuses 'a damaged box in a tree' 1 ':10: .*box is cut' "kdtree-build cube.xyz | sed 's/ rectangular//' | kdtree-query --self"
 
 # flock_continues DIMS [RUNNER...]
 flock_continues() {
@@ -155,11 +165,42 @@ flock_continues() {
 for dims in 3 2; do check "a flock stays in its box in $dims dimensions" flock_continues $dims; done
 refuses "a plane's box in space" 1 'only some axes .*--dims 2' 'boids-sim start.xyz'
 refuses 'a sheared start' 1 'sheared' 'boids-sim sheared.xyz'
-refuses 'a start that is no cube' 1 'not a cube' 'boids-sim brick.xyz'
-refuses 'a start that is off centre' 1 'not centred' 'boids-sim cube.xyz'
+
+# dump BOUNDS...: a periodic box around the rows of standard input.
+dump() {
+    cat > rows
+    printf 'ITEM: TIMESTEP\n0\nITEM: NUMBER OF ATOMS\n%d\nITEM: BOX BOUNDS pp pp pp\n' "$(wc -l < rows)"
+    printf '%s\n' "$@" 'ITEM: ATOMS x y z vx vy vz'
+    cat rows
+}
+echo '19.5 0.25 34.5 1 -1 0.5' | dump '0 20' '0 10' '5 35' > leaving.dump
+FREE='--steps 1 --dt 1 --max-speed 2'
+prints 'a box may lie anywhere, and need not be a cube' '0.5 9.25 35 1 -1 0.5' "boids-sim leaving.dump $FREE"
+prints 'walls in such a box' '19.5 0.75 35 -1 1 0.5' "boids-sim leaving.dump $FREE --boundary reflect"
+prints 'its frames record it' 'Lattice="20 0 0 0 10 0 0 0 30" Origin="0 0 5"' "boids-sim leaving.dump --to xyz | grep -o '^.* 5\"'"
+echo '-0.5 31 7 0 0 0' | dump '0 20' '0 10' '5 35' > unwrapped.dump
+prints 'atoms outside it are brought in' '19.5 1 7 0 0 0' 'boids-sim unwrapped.dump'
+refuses 'a radius over half its shortest side' 2 'at most 5' 'boids-sim leaving.dump --cohesion 6,0.1'
+
+# Boids on a lattice of eighths, which no shift rounds. The reference has only centred cubes, so it is given the cube
+# that copies of the box fill.
+brick_is_a_torus() {
+    points-gen uniform 300 --dims 6 | awk '{ print int($1 * 96) / 8, int($2 * 192) / 8, int($3 * 96) / 8, $4 - .5, $5 - .5, $6 - .5 }' > boids
+    for shift in '0 0' '0 12' '12 0' '12 12'; do
+        awk -v x="${shift% *}" -v z="${shift#* }" '{ print $1 + x - 12, $2 - 12, $3 + z - 12, $4, $5, $6 }' boids
+    done > copies
+    reference flock single copies extent=12 boundary=1 | awk 'NR <= 300 { print $4, $5, $6 }' > expected
+    awk '{ $2 += 100; $3 -= 50; print }' boids | dump '0 12' '100 124' '-50 -38' > brick.dump
+    boids-sim brick.dump --steps 1 | cut -d ' ' -f 4- > found
+    reference same double expected found 1e-5
+    boids-sim brick.dump --steps 40 --method naive --device cpu > whole
+    boids-sim brick.dump --steps 25 --to xyz | "$@" boids-sim --steps 15 | cmp - whole
+}
+on_devices 'boids see across the faces of any box' brick_is_a_torus
 prints 'both options override the box' 2 'boids-sim sheared.xyz --extent 20 --boundary wrap | wc -l'
 if [ "${MPI:-}" = 1 ]; then
     check 'ranks share the box of a flock' flock_continues 3 on_ranks 2
+    check 'wherever that lies' brick_is_a_torus on_ranks 3
     prints 'and of a search' '1|1' 'on_ranks 2 kdtree-query brick.xyz --self --print kth'
 else
     skip 'ranks share a box' 'no MPI'

@@ -130,6 +130,13 @@ refuses_flock 'a frozen boid far below the maximum speed' 'step 32 .*float32' '5
 refuses_flock 'a radius that positions cannot resolve' 'float32.*a radius of 5' '0 0 0 1000 0 0|5000000 0 0 1 0 0' '--extent 1e7 --max-speed 1000'
 refuses_flock 'a boid that drifts too far' 'step 1024 .*float32' '32700 0 0 1 0 0' '--extent 1e9 --steps 5000'
 refuses_flock 'at the same step, however the steps are divided' 'step 1024 .*float32' '32700 0 0 1 0 0' '--extent 1e9 --steps 5000 --every 333'
+refuses_flock 'one slow boid among fast ones' 'step 32 .* 20000 from .*its move of 0.0008' '0 0 0 1 0 0|20000 0 0 0.004 0 0' '--extent 1e5'
+refuses_flock 'frozen along only one axis' 'its move' '0 0 0 1 0 0|0 -20000 0 0.004 0.004 0' '--extent 1e5'
+refuses_flock 'a slow pair that flies together' 'its move' '0 0 0 1 0 0|9000 0 0 0.001 0 0|9000 4 0 0.002 0 0' \
+    '--extent 1e5 --align relative --cohesion 0,0'
+prints 'a slow boid that others speed up' 3 \
+    "printf '0 0 0 1 0 0\n9000 0 0 0.001 0 0\n9000 4 0 1 0 0\n' | boids-sim --extent 1e5 | wc -l"
+prints 'a wide flock can be continued' 3000 'boids-sim -n 3000 --extent 600 --steps 50 | boids-sim --extent 600 --steps 200 | wc -l'
 refuses 'a sparse flock in a vast box' 1 'float32' 'boids-sim -n 400000 --steps 2 --extent 1e10'
 
 slow_pair='0 0 0 0.3 0 0|1 0 0 0.1 0.2 0'
@@ -177,6 +184,8 @@ ranks_agree() {
     on_ranks 3 boids-sim one-slow --steps 1 | cmp - <(boids-sim one-slow --steps 1)
     printf -- '-50 0 0 0 0 0\n0 0 0 0 0 0\n50 0 0 1e7 0 0\n' > two-slow
     script_refuses 1 'step 0 .*speed of' 'on_ranks 3 boids-sim two-slow'
+    printf '0 0 0 1 0 0\n20000 0 0 0.004 0 0\n' > frozen
+    script_refuses 1 'step 32 .*its move' 'on_ranks 2 boids-sim frozen --extent 1e5'
     printf '0 0 0 0 0 0\n32700 0 0 1 0 0\n' > drifting
     script_refuses 1 'step 1024 .*float32' 'on_ranks 2 boids-sim drifting --extent 1e9 --steps 2000'
 }

@@ -1,4 +1,4 @@
-/* A flock lives in a cube about the origin. This takes such a box from the start, and refuses any other by name. */
+/* Takes a flock's box from its start, and brings the boids into it. */
 #include "box.h"
 
 #include <math.h>
@@ -7,35 +7,42 @@
 
 #define REMEDY "; --extent and --boundary together give the flock another"
 
-/* A box's bounds are often worked out from one another, which leaves rounding errors. */
-static bool is_about(double value, double wanted) { return fabs(value - wanted) <= 1e-9 * fabs(wanted); }
-
-static double extent_of(const pk_reader *start, int dims) {
+static void find_faces(const pk_reader *start, int dims, double *faces) {
     const char *name = pk_reader_name(start);
     if (pk_reader_box(start)->sheared)
         fail(EXIT_BAD_INPUT, "%s: the periodic box is sheared, and a flock's is rectangular" REMEDY, name);
-    double length = side_along(start, 0).length;
     for (int axis = 0; axis < dims; axis++) {
         periodic_side side = side_along(start, axis);
         if (side.length == 0)
             fail(EXIT_BAD_INPUT, "%s: the box is periodic along only some axes%s" REMEDY, name,
                  axis == 2 ? " (--dims 2 is for a plane)" : "");
-        if (!is_about(side.length, length))
-            fail(EXIT_BAD_INPUT, "%s: the periodic box is not a cube, as a flock's is" REMEDY, name);
+        faces[2 * axis] = side.low;
+        faces[2 * axis + 1] = side.low + side.length;
     }
-    for (int axis = 0; axis < dims; axis++)
-        if (!is_about(side_along(start, axis).low, -length / 2))
-            fail(EXIT_BAD_INPUT, "%s: the periodic box is not centred on the origin, as a flock's is" REMEDY, name);
-    return length / 2;
 }
 
-void adopt_box(const run_state *run, const pk_reader *start, pk_flock_options *options) {
+void adopt_box(const run_state *run, const pk_reader *start, settings *asked) {
+    pk_flock_options *options = &asked->options;
     bool has_extent = option_given(&run->line, &options->extent);
     bool has_boundary = option_given(&run->line, &options->boundary);
     if (has_extent && has_boundary) return;
-    double extent = start && has_periodic_box(start) ? extent_of(start, options->dims) : 0;
-    tell_ranks(run, &extent, sizeof extent);
-    if (extent == 0) return;
-    if (!has_extent) options->extent = extent;
+    bool has_box = start && has_periodic_box(start);
+    if (has_box) find_faces(start, options->dims, asked->faces);
+    tell_ranks(run, &has_box, sizeof has_box);
+    if (!has_box) return;
+    tell_ranks(run, asked->faces, sizeof asked->faces);
+    if (!has_extent) options->faces = asked->faces;
     if (!has_boundary) options->boundary = PK_PERIODIC;
+}
+
+void bring_into_box(const double *faces, int dims, float *values, const pk_points *shape) {
+    for (int64_t row = 0; row < shape->count; row++, values += shape->dims) {
+        for (int axis = 0; axis < dims && axis < shape->dims; axis++) {
+            double low = faces[2 * axis];
+            double high = faces[2 * axis + 1];
+            if (values[axis] >= (float)low && values[axis] <= (float)high) continue;
+            double beyond_low = fmod(values[axis] - low, high - low);
+            values[axis] = (float)fmin(beyond_low < 0 ? high + beyond_low : low + beyond_low, high);
+        }
+    }
 }

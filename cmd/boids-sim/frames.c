@@ -50,6 +50,7 @@ void open_frames(frame_writer *frames) {
 void describe_flock(frame_writer *frames, const pk_flock_options *options, int64_t boid_count) {
     frames->frame.total = boid_count;
     frames->frame.extent = options->extent;
+    frames->frame.faces = options->faces;
     frames->frame.periodic = options->boundary == PK_PERIODIC;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     int64_t every; /* steps between frames; 0 writes the final state alone */
     const char *log_path;
     pk_flock_options options;
+    double faces[2 * 3]; /* of the start's box, if the options point here */
 } settings;
 
 /* Starts the run, and refuses options that do not go together. */

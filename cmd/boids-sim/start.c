@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "box.h"
 #include "common/input/share.h"
@@ -31,7 +32,11 @@ static void require_room(const run_state *run, int64_t total) {
 static double core_seconds(const settings *asked, int64_t count) {
     const pk_flock_options *options = &asked->options;
     double radius = fmax(options->cohesion.radius, fmax(options->separation.radius, options->alignment.radius));
-    double share_compared = fmin(1, pow(1.7 * radius / options->extent, options->dims));
+    double share_compared = 1;
+    for (int axis = 0; axis < options->dims; axis++) {
+        double side = options->faces ? options->faces[2 * axis + 1] - options->faces[2 * axis] : 2 * options->extent;
+        share_compared *= fmin(1, 3.4 * radius / side);
+    }
     if (options->method == PK_NAIVE) share_compared = 1;
     double per_boid = 3e-7 + 7e-10 * (double)count * share_compared;
     return (double)asked->steps * (double)count * per_boid * (asked->log_path ? 2 : 1);
@@ -62,7 +67,7 @@ static void check_boids(pk_reader *input, const pk_flock_options *options, const
     if (start->count && options->dims == 3 && (start->dims == 2 || start->dims == 4))
         fail(EXIT_BAD_INPUT, "%s: a boid is x y z or x y z vx vy vz, not %d numbers; --dims 2 is for a plane",
              pk_reader_name(input), start->dims);
-    for (int64_t row = 0; row < start->count; row++, values += start->dims)
+    for (int64_t row = 0; row < start->count && !options->faces; row++, values += start->dims)
         for (int axis = 0; axis < options->dims && axis < start->dims; axis++)
             if (fabsf(values[axis]) > (float)options->extent)
                 fail(EXIT_BAD_INPUT, "%s: %.9g is outside the box, which reaches to %.9g; --extent makes it larger",
@@ -82,7 +87,7 @@ static void read_own_share(run_state *run, const char *path, pk_reader *input, f
 
 static void read_boids(run_state *run, settings *asked, flock_start *start) {
     pk_reader *input = open_input(run, asked->start_path);
-    adopt_box(run, input, &asked->options);
+    adopt_box(run, input, asked);
     int64_t estimate = told_shape(run, input).count;
     bool is_exact = input && pk_reader_shape(input).count >= 0;
     if (is_exact) require_room(run, estimate);
@@ -97,6 +102,17 @@ static void read_boids(run_state *run, settings *asked, flock_start *start) {
     require_room(run, start->total);
 }
 
+/* A simulation writes atoms that have just left its periodic box, or that it never brings back. */
+static void fold_boids(const pk_flock_options *options, flock_start *start) {
+    pk_points *boids = &start->boids;
+    if (!start->storage && boids->count) {
+        size_t count = (size_t)(boids->count * boids->dims);
+        start->storage = memcpy(allocate(count, sizeof(float)), boids->data, count * sizeof(float));
+        boids->data = start->storage;
+    }
+    bring_into_box(options->faces, options->dims, start->storage, boids);
+}
+
 static pk_status create_flock(pk_context *device, void *argument) {
     flock_start *start = argument;
     return pk_flock_create(device, &start->boids, start->options, &start->flock);
@@ -108,6 +124,7 @@ pk_flock *start_flock(run_state *run, settings *asked, int64_t *total) {
         read_boids(run, asked, &start);
     else
         scatter_boids(run, asked, &start);
+    if (asked->options.faces) fold_boids(&asked->options, &start);
 
     choose_device(run, core_seconds(asked, start.total));
     begin_phase(run, "set-up");

@@ -32,6 +32,7 @@ static void write_tree(run_state *run, output *file, pk_tree *tree, const pk_rea
     pk_tree_image image = PK_TREE_IMAGE_INIT;
     image.names = axes.names;
     image.table = pk_reader_table(input);
+    if (has_periodic_box(input)) image.box = pk_reader_box(input);
     begin_phase(run, "write");
     check(run, pk_tree_export(tree, &image), run->device, NULL);
     written(file, pk_write_tree(file->writer, &image));
@@ -58,8 +59,6 @@ int main(int count, char **arguments) {
     size_t scratch = pk_scratch_peak(run->device);
 
     write_tree(run, file, job.tree, input);
-    if (has_periodic_box(input))
-        note(run, "%s: a tree does not record the periodic box, so give kdtree-query --period", pk_reader_name(input));
     pk_tree_destroy(job.tree);
     free(surveyed.widened.data);
     report_problem(run, job.points.count, job.points.dims);

@@ -24,7 +24,7 @@ static void refuse_shear(const pk_reader *input) {
          pk_reader_name(input));
 }
 
-/* A tree or a table records no box, and then that of the queries serves. */
+/* A table records no box, and then that of the queries serves. */
 static void take_recorded_box(query_job *job) {
     const pk_reader *points = job->search.input;
     box_lengths *period = &job->asked.period;

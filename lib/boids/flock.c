@@ -20,7 +20,7 @@ static pk_status check_columns(pk_context *context, const pk_points *boids, int 
 }
 
 static pk_status check_start(pk_context *context, const pk_points *boids, int64_t total,
-                             const pk_flock_options *options) {
+                             const pk_flock_options *options, const pk_rules *rules) {
     PK_TRY(check_columns(context, boids, options->dims));
     double low[6] = {0};
     double high[6] = {0};
@@ -32,7 +32,8 @@ static pk_status check_start(pk_context *context, const pk_points *boids, int64_
         double speed = fmax(-low[axes + axis], high[axes + axis]);
         if (axis >= options->dims && farthest + speed > 0)
             return pk_fail(context, PK_BAD_INPUT, "a boid in a plane is x y or x y vx vy, but these have a z");
-        if (farthest > (float)options->extent) return pk_fail(context, PK_BAD_INPUT, "a boid starts outside the box");
+        if (low[axis] < rules->low[axis] || high[axis] > rules->high[axis])
+            return pk_fail(context, PK_BAD_INPUT, "a boid starts outside the box");
         fastest = fmax(fastest, speed);
     }
     /* The most that one step could add to a velocity, with every boid a neighbour. */
@@ -96,10 +97,10 @@ static pk_status create(pk_flock *flock, const pk_points *start, const pk_flock_
     PK_TRY(pk_place_among_ranks(context, boids.count, &first_row, &flock->total));
     if (flock->total == 0) return PK_OK;
     PK_TRY(pk_stage_points(context, PK_FLOAT, &boids));
-    if (boids.count) PK_TRY(check_start(context, &boids, flock->total, &options));
+    flock->rules = pk_plan_rules(&options);
+    if (boids.count) PK_TRY(check_start(context, &boids, flock->total, &options, &flock->rules));
     flock->method = options.method == PK_ANY_METHOD ? PK_COHERENT : options.method;
     flock->block = options.block ? options.block : USUAL_BLOCK;
-    flock->rules = pk_plan_rules(&options);
     if (context->team)
         PK_TRY(pk_start_slabs(flock, &boids, first_row, options.first_step));
     else
@@ -189,5 +190,6 @@ void pk_flock_destroy(pk_flock *flock) {
     if (!flock) return;
     release_arrays(flock);
     pk_end_slabs(flock->slabs);
+    free(flock->watch.slow.data);
     free(flock);
 }

@@ -5,6 +5,7 @@
  * (grid.h). */
 #pragma once
 
+#include "core/bytes.h"
 #include "core/points.h"
 
 PK_BEGIN_C
@@ -23,7 +24,8 @@ typedef struct __attribute__((aligned(8))) {
 typedef struct {
     int dims;
     pk_boundary boundary;
-    float extent, max_speed, dt, noise;
+    float low[3], high[3]; /* the faces of the box; a plane has them at z = 0 */
+    float max_speed, dt, noise;
     uint64_t seed;
     float radius; /* the largest */
     float view;   /* the cosine of half the field of view, times its size */
@@ -81,6 +83,7 @@ typedef struct {
     int64_t steps, next_look; /* both counted from the start */
     double top_speed;         /* the largest velocity component at any look, up to the maximum speed */
     double harmless_speed;    /* a boid up to this fast leaves the others their digits */
+    pk_bytes slow;            /* travellers of all ranks, by row: boids that have been too slow to move at every look */
 } pk_flock_watch;
 
 typedef struct pk_slabs pk_slabs;
@@ -141,5 +144,7 @@ pk_status pk_make_flock_room(pk_flock *flock, int32_t capacity);
 pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *options);
 pk_rules pk_plan_rules(const pk_flock_options *options);
 pk_grid pk_plan_grid(const pk_flock *flock);
+/* How far the farthest face of the box is from the origin. */
+double pk_farthest_face(const pk_rules *rules);
 
 PK_END_C

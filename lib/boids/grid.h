@@ -88,8 +88,12 @@ typedef struct {
 PK_INLINE grid_ball ball_around(const pk_flock *flock, const float *at, int image) {
     const pk_grid *grid = &flock->grid;
     float centre[3];
-    for (int axis = 0; axis < 3; axis++)
-        centre[axis] = image == OWN_IMAGE ? at[axis] : at[axis] - 2 * half_shift(&flock->rules, image, axis);
+    for (int axis = 0; axis < 3; axis++) {
+        centre[axis] = at[axis];
+        if (image == OWN_IMAGE) continue;
+        centre[axis] -= own_face(&flock->rules, image, axis);
+        centre[axis] += opposite_face(&flock->rules, image, axis);
+    }
     grid_ball ball = {grid_coordinate(centre[0], grid->cells_per_unit), grid_coordinate(centre[1], grid->rows_per_unit),
                       grid_coordinate(centre[2], grid->rows_per_unit), 0, 0};
     ball.reach = fmaf(fabsf(ball.y) + fabsf(ball.z), COORDINATE_ERROR, grid->reach);

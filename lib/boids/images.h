@@ -12,8 +12,10 @@ PK_INLINE uint32_t images_in_sight(const pk_rules *rules, const float *at) {
     for (int axis = 0, digit = 1; axis < 3; axis++, digit *= 3) {
         if (rules->boundary != PK_PERIODIC || axis >= rules->dims) continue;
         /* Near a face, every image found so far has a neighbour across it, whose number differs by `digit`. */
-        bool near_face = rules->extent - fabsf(at[axis]) <= 1.001F * rules->radius;
-        if (near_face) images |= at[axis] > 0 ? images << digit : images >> digit;
+        float to_low = at[axis] - rules->low[axis];
+        float to_high = rules->high[axis] - at[axis];
+        bool near_face = fminf(to_low, to_high) <= 1.001F * rules->radius;
+        if (near_face) images |= to_high < to_low ? images << digit : images >> digit;
     }
     return images;
 }
@@ -24,7 +26,16 @@ PK_INLINE int image_digit(int image, int axis) {
     return image / 9 % 3;
 }
 
-/* Half of an image's shift. It is added to the others and taken from the viewer, which near the faces is exact. */
-PK_INLINE float half_shift(const pk_rules *rules, int image, int axis) {
-    return (float)(image_digit(image, axis) - 1) * rules->extent;
+/* Across a face, the viewer is measured from that face and the others from the opposite one, which near the faces is
+ * exact. Along an axis that the image is not shifted on, both are measured from 0. */
+PK_INLINE float own_face(const pk_rules *rules, int image, int axis) {
+    int digit = image_digit(image, axis);
+    if (digit == 1) return 0;
+    return digit == 2 ? rules->high[axis] : rules->low[axis];
+}
+
+PK_INLINE float opposite_face(const pk_rules *rules, int image, int axis) {
+    int digit = image_digit(image, axis);
+    if (digit == 1) return 0;
+    return digit == 2 ? rules->low[axis] : rules->high[axis];
 }

@@ -75,14 +75,19 @@ PK_INLINE void kick(const pk_rules *rules, int64_t step, int64_t row, float *v) 
 }
 
 /* A remainder is exact, so a step of any length, in a box of any size, ends where it should. */
-PK_INLINE float bring_inside(const pk_rules *rules, float outside, float *velocity) {
-    float face = rules->extent;
-    if (rules->boundary == PK_WRAP) return copysignf(face, -outside);
+PK_INLINE float bring_inside(const pk_rules *rules, int axis, float outside, float *velocity) {
+    float low = rules->low[axis];
+    float high = rules->high[axis];
+    if (rules->boundary == PK_WRAP) return outside > high ? low : high;
+    float centre = (low + high) / 2;
+    float side = high - low;
     /* Mirrors repeat after twice the box, and in the second half of that the boid travels backwards. */
-    float folded = remainderf(outside, rules->boundary == PK_PERIODIC ? 2 * face : 4 * face);
-    if (fabsf(folded) <= face) return folded;
-    *velocity = -*velocity;
-    return copysignf(2 * face, folded) - folded;
+    float folded = remainderf(outside - centre, rules->boundary == PK_PERIODIC ? side : 2 * side);
+    if (fabsf(folded) > side / 2) {
+        *velocity = -*velocity;
+        folded = copysignf(side, folded) - folded;
+    }
+    return fminf(fmaxf(centre + folded, low), high); /* away from the origin, the sum is rounded */
 }
 
 /* Applies the three rules to a velocity. The counts include the boid itself, which adds nothing to the sums. */
@@ -109,7 +114,8 @@ PK_INLINE void fly(const pk_rules *rules, pk_vector *position, float *v) {
     for (int axis = 0; axis < 3; axis++) {
         v[axis] *= brake;
         float moved = fmaf(v[axis], rules->dt, position->at[axis]);
-        position->at[axis] = fabsf(moved) > rules->extent ? bring_inside(rules, moved, &v[axis]) : moved;
+        bool has_left = moved < rules->low[axis] || moved > rules->high[axis];
+        position->at[axis] = has_left ? bring_inside(rules, axis, moved, &v[axis]) : moved;
     }
 }
 

@@ -19,12 +19,62 @@ static pk_status check_size(pk_context *context, const char *name, double value,
     return pk_fail(context, PK_BAD_ARGUMENT, "the %s must be %sfrom 1e-12 to 1e12", name, may_be_zero ? "0, or " : "");
 }
 
+/* ---- The box ---- */
+
+static double face_of(const pk_flock_options *options, int axis, bool is_high) {
+    if (options->faces) return options->faces[2 * axis + is_high];
+    return is_high ? options->extent : -options->extent;
+}
+
+static pk_status check_box(pk_context *context, const pk_flock_options *options) {
+    if (!options->faces) return check_size(context, "extent", options->extent, false);
+    for (int axis = 0; axis < options->dims; axis++) {
+        double low = face_of(options, axis, false);
+        double high = face_of(options, axis, true);
+        if (!(low >= -LARGEST && high <= LARGEST && high - low >= SMALLEST && (float)low < (float)high))
+            return pk_fail(context, PK_BAD_ARGUMENT,
+                           "the faces of the box must be within 1e12 of the origin, and far enough apart for float32");
+    }
+    return PK_OK;
+}
+
+/* Rules that have nothing yet but their box. */
+static pk_rules plan_box(const pk_flock_options *options) {
+    pk_rules rules = {.dims = options->dims, .boundary = options->boundary};
+    for (int axis = 0; axis < options->dims; axis++) {
+        rules.low[axis] = (float)face_of(options, axis, false);
+        rules.high[axis] = (float)face_of(options, axis, true);
+    }
+    return rules;
+}
+
+static float shortest_side(const pk_rules *rules) {
+    float side = INFINITY;
+    for (int axis = 0; axis < rules->dims; axis++) side = fminf(side, rules->high[axis] - rules->low[axis]);
+    return side;
+}
+
+static float longest_side(const pk_rules *rules) {
+    float side = 0;
+    for (int axis = 0; axis < rules->dims; axis++) side = fmaxf(side, rules->high[axis] - rules->low[axis]);
+    return side;
+}
+
+double pk_farthest_face(const pk_rules *rules) {
+    float farthest = 0;
+    for (int axis = 0; axis < rules->dims; axis++)
+        farthest = fmaxf(farthest, fmaxf(-rules->low[axis], rules->high[axis]));
+    return farthest;
+}
+
+/* ---- The rules ---- */
+
 static float active_radius(pk_rule rule) { return rule.weight == 0 ? 0 : (float)rule.radius; }
 
 /* Offsets are rounded to a part of the radius, so a radius that takes in the whole box is cut to just over its
  * diagonal. */
-static float useful_radius(const pk_flock_options *options, pk_rule rule) {
-    return fminf(active_radius(rule), 3.5F * (float)options->extent);
+static float useful_radius(const pk_rules *box, pk_rule rule) {
+    return fminf(active_radius(rule), 1.75F * longest_side(box));
 }
 
 static pk_status check_rule(pk_context *context, const pk_flock_options *options, const char *name, pk_rule rule) {
@@ -33,9 +83,13 @@ static pk_status check_rule(pk_context *context, const pk_flock_options *options
     snprintf(weight, sizeof weight, "%s weight", name);
     PK_TRY(check_size(context, radius, rule.radius, true));
     PK_TRY(check_size(context, weight, rule.weight, true));
-    if (options->boundary != PK_PERIODIC || active_radius(rule) <= (float)options->extent) return PK_OK;
-    return pk_fail(context, PK_BAD_ARGUMENT, "the %s is over half the periodic box, so it may be at most the extent",
-                   radius);
+    for (int axis = 0; axis < options->dims && options->boundary == PK_PERIODIC; axis++) {
+        float half_side = (float)((face_of(options, axis, true) - face_of(options, axis, false)) / 2);
+        if (active_radius(rule) > half_side)
+            return pk_fail(context, PK_BAD_ARGUMENT, "the %s is over half the periodic box, so it may be at most %g",
+                           radius, half_side);
+    }
+    return PK_OK;
 }
 
 pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *options) {
@@ -48,7 +102,7 @@ pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *op
     if (!(options->fov > 0 && options->fov <= 360))
         return pk_fail(context, PK_BAD_ARGUMENT, "the field of view must be above 0 and at most 360 degrees");
     if (options->first_step < 0) return pk_fail(context, PK_BAD_ARGUMENT, "the first step cannot be negative");
-    PK_TRY(check_size(context, "extent", options->extent, false));
+    PK_TRY(check_box(context, options));
     PK_TRY(check_size(context, "maximum speed", options->max_speed, false));
     PK_TRY(check_size(context, "time step", options->dt, false));
     PK_TRY(check_size(context, "noise", options->noise, true));
@@ -58,43 +112,45 @@ pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *op
 }
 
 /* A radius of exactly half a torus gives up its last digit, so that rounding cannot show a boid on both sides. */
-static float reach2_of(const pk_flock_options *options, float radius) {
-    if (options->boundary == PK_PERIODIC) radius = fminf(radius, (float)options->extent * (1 - 0x1p-21F));
+static float reach2_of(const pk_rules *box, float radius) {
+    if (box->boundary == PK_PERIODIC) radius = fminf(radius, shortest_side(box) / 2 * (1 - 0x1p-21F));
     return radius * radius;
 }
 
 pk_rules pk_plan_rules(const pk_flock_options *options) {
-    float separation = useful_radius(options, options->separation);
-    float cohesion = useful_radius(options, options->cohesion);
-    float alignment = useful_radius(options, options->alignment);
-    float least = (float)SMALLEST;
-    bool periodic = options->boundary == PK_PERIODIC;
-    /* Where cohesion and alignment have the same neighbours, one sum of steer words serves both. */
-    bool merged = cohesion == alignment && options->extent <= cohesion * MOST_MERGED_RADII && !periodic;
-    float merged_weight = merged ? (float)options->cohesion.weight : 0;
+    pk_rules rules = plan_box(options);
+    rules.max_speed = (float)options->max_speed;
+    rules.dt = (float)options->dt;
+    rules.noise = (float)options->noise;
+    rules.seed = options->seed;
     double cosine = cosine_of_turns(options->fov / 720); /* of half the field of view */
-    return (pk_rules){.dims = options->dims,
-                      .boundary = options->boundary,
-                      .extent = (float)options->extent,
-                      .max_speed = (float)options->max_speed,
-                      .dt = (float)options->dt,
-                      .noise = (float)options->noise,
-                      .seed = options->seed,
-                      .radius = fmaxf(separation, fmaxf(cohesion, alignment)),
-                      .view = options->fov < 360 ? (float)(cosine * fabs(cosine)) : ALL_ROUND,
-                      .separation_reach2 = reach2_of(options, separation),
-                      .cohesion_reach2 = merged ? 0 : reach2_of(options, cohesion),
-                      .alignment_reach2 = reach2_of(options, alignment),
-                      .separation_rounder = offset_rounder(fmaxf(separation, least)),
-                      .cohesion_rounder = offset_rounder(fmaxf(cohesion, least)),
-                      .separation_gain = (float)options->separation.weight * offset_unit(fmaxf(separation, least)),
-                      .cohesion_gain = (float)options->cohesion.weight * offset_unit(fmaxf(cohesion, least)),
-                      .alignment_weight = (float)options->alignment.weight,
-                      .own_weight = options->relative ? 0 : (float)options->alignment.weight,
-                      .merged_weight = merged_weight,
-                      .merged_greatest = merged_weight * cohesion,
-                      .plain = (merged || cohesion == 0) && !periodic && options->fov == 360};
+    rules.view = options->fov < 360 ? (float)(cosine * fabs(cosine)) : ALL_ROUND;
+
+    float separation = useful_radius(&rules, options->separation);
+    float cohesion = useful_radius(&rules, options->cohesion);
+    float alignment = useful_radius(&rules, options->alignment);
+    float least = (float)SMALLEST;
+    rules.radius = fmaxf(separation, fmaxf(cohesion, alignment));
+    rules.separation_reach2 = reach2_of(&rules, separation);
+    rules.separation_rounder = offset_rounder(fmaxf(separation, least));
+    rules.separation_gain = (float)options->separation.weight * offset_unit(fmaxf(separation, least));
+    rules.alignment_reach2 = reach2_of(&rules, alignment);
+    rules.alignment_weight = (float)options->alignment.weight;
+    rules.own_weight = options->relative ? 0 : (float)options->alignment.weight;
+
+    /* Where cohesion and alignment have the same neighbours, one sum of steer words serves both. */
+    bool periodic = options->boundary == PK_PERIODIC;
+    bool merged = cohesion == alignment && pk_farthest_face(&rules) <= cohesion * MOST_MERGED_RADII && !periodic;
+    rules.cohesion_reach2 = merged ? 0 : reach2_of(&rules, cohesion);
+    rules.cohesion_rounder = offset_rounder(fmaxf(cohesion, least));
+    rules.cohesion_gain = (float)options->cohesion.weight * offset_unit(fmaxf(cohesion, least));
+    rules.merged_weight = merged ? (float)options->cohesion.weight : 0;
+    rules.merged_greatest = rules.merged_weight * cohesion;
+    rules.plain = (merged || cohesion == 0) && !periodic && options->fov == 360;
+    return rules;
 }
+
+/* ---- The grid ---- */
 
 /* A search spans at most this many rows each way, and cells along them, rounding included. The table is at least so
  * long each way, and no search meets a cell twice. */
@@ -113,8 +169,9 @@ static int plan_table_bits(const pk_flock *flock) {
 
 pk_grid pk_plan_grid(const pk_flock *flock) {
     const pk_rules *rules = &flock->rules;
-    double radius = (rules->radius > 0 ? rules->radius : rules->extent * 0x1p-20) * 1.001; /* with room for rounding */
-    double radii = 2 * rules->extent / radius;                                             /* across the box */
+    double radius =
+        (rules->radius > 0 ? rules->radius : longest_side(rules) * 0x1p-21) * 1.001; /* with room for rounding */
+    double radii = longest_side(rules) / radius;                                     /* across the box */
     bool narrow = flock->context->device == PK_GPU && (double)flock->total > CROWDED * pow(radii, rules->dims);
     double rows_per_radius = narrow ? 2 : 1;
     double cells_per_radius = narrow ? 6 : 2;

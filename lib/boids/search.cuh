@@ -26,8 +26,8 @@ template <bool PLAIN, pk_method METHOD, int ROWS, int SIDE> struct boid_search {
     static constexpr int TEAM = SIDE * SIDE;
     const pk_flock &flock;
     viewer own;
-    float shift[3]; /* half of the image's */
-    int32_t boid;   /* in the copy */
+    float origin[3]; /* that the boids of the image are measured from */
+    int32_t boid;    /* in the copy */
     tally sums;
     neighbourhood totals;
     uint32_t room; /* for more terms in the tally */
@@ -36,7 +36,7 @@ template <bool PLAIN, pk_method METHOD, int ROWS, int SIDE> struct boid_search {
     __device__ uint32_t boid_at(uint32_t place) const { return METHOD == PK_SCATTERED ? flock.indices[place] : place; }
 
     __device__ void meet_one(pk_vector other, pk_word_pair other_words, bool present) {
-        for (int axis = 0; !PLAIN && axis < 3; axis++) other.at[axis] += shift[axis];
+        for (int axis = 0; !PLAIN && axis < 3; axis++) other.at[axis] -= origin[axis];
         meet(&flock.rules, PLAIN, &own, other.at, words_from(other, other_words), present, &sums);
     }
 
@@ -121,7 +121,7 @@ template <bool PLAIN, pk_method METHOD, int ROWS, int SIDE> struct boid_search {
                 float at[] = {other.x, other.y, other.z};
                 float distance2 = 0;
                 for (int axis = 0; axis < 3; axis++)
-                    distance2 = add_square(distance2, (PLAIN ? at[axis] : at[axis] + shift[axis]) - own.at[axis]);
+                    distance2 = add_square(distance2, (PLAIN ? at[axis] : at[axis] - origin[axis]) - own.at[axis]);
                 least = fminf(least, distance2);
             }
             if (least < flock.rules.radius * flock.rules.radius) meet_range({first, first + GLANCE});
@@ -153,8 +153,8 @@ template <bool PLAIN, pk_method METHOD, int ROWS, int SIDE> struct boid_search {
         for (; images; images &= images - 1) { /* takes the set bits, lowest first */
             int image = PLAIN ? OWN_IMAGE : __ffs(images) - 1;
             for (int axis = 0; axis < 3; axis++) {
-                shift[axis] = PLAIN ? 0 : half_shift(&flock.rules, image, axis);
-                own.at[axis] = position.at[axis] - shift[axis];
+                origin[axis] = PLAIN ? 0 : opposite_face(&flock.rules, image, axis);
+                own.at[axis] = position.at[axis] - (PLAIN ? 0 : own_face(&flock.rules, image, axis));
             }
             if (METHOD == PK_NAIVE)
                 meet_all();

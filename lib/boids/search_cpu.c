@@ -28,10 +28,10 @@ typedef struct {
     const pk_flock *flock;
     member members[MOST_MEMBERS];
     neighbourhood *totals;
-    int size;       /* in members */
-    int image;      /* that is being searched */
-    int candidates; /* possible neighbours in the columns below */
-    float shift[3]; /* half of the image's */
+    int size;                       /* in members */
+    int image;                      /* that is being searched */
+    int candidates;                 /* possible neighbours in the columns below */
+    float own_origin[3], origin[3]; /* that the members, and the boids of the image, are measured from */
     _Alignas(64) float at[3][MOST_CANDIDATES];
     uint32_t words[3][MOST_CANDIDATES];
 } boid_group;
@@ -72,7 +72,7 @@ PK_VECTORISED static void meet_candidates(boid_group *group) {
     for (int i = 0; i < group->size; i++) {
         if (!(group->members[i].images >> group->image & 1)) continue;
         viewer own = group->members[i].own;
-        for (int axis = 0; axis < 3; axis++) own.at[axis] -= group->shift[axis];
+        for (int axis = 0; axis < 3; axis++) own.at[axis] -= group->own_origin[axis];
         tally sums = group->flock->rules.plain ? meet_columns(group, true, &own, count)
                                                : meet_columns(group, false, &own, count);
         carry_over(&sums, &group->members[i].words, &group->totals[i]);
@@ -90,7 +90,7 @@ PK_INLINE void take_candidates(boid_group *group, boid_range range) {
         pk_vector position = flock->seen_positions[i];
         pk_words words = words_from(position, flock->steer_words[i]);
         for (int axis = 0; axis < 3; axis++) {
-            group->at[axis][count] = position.at[axis] + group->shift[axis];
+            group->at[axis][count] = position.at[axis] - group->origin[axis];
             group->words[axis][count] = words.of[axis];
         }
         count++;
@@ -124,7 +124,10 @@ PK_INLINE void take_cells(boid_group *group, cell_box box) {
 PK_INLINE void search_image(boid_group *group, int image, cell_box own_cells) {
     const pk_flock *flock = group->flock;
     group->image = image;
-    for (int axis = 0; axis < 3; axis++) group->shift[axis] = half_shift(&flock->rules, image, axis);
+    for (int axis = 0; axis < 3; axis++) {
+        group->own_origin[axis] = own_face(&flock->rules, image, axis);
+        group->origin[axis] = opposite_face(&flock->rules, image, axis);
+    }
     if (flock->method == PK_NAIVE)
         take_candidates(group, (boid_range){0, (uint32_t)flock->count});
     else

@@ -39,10 +39,10 @@ typedef bool destination_test(const pk_flock *flock, int rank, const pk_travelle
 /* Whether the boid is in a rank's slab or within reach of it, perhaps across the faces of a periodic box. */
 static bool is_seen_by(const pk_flock *flock, int rank, const pk_traveller *boid) {
     const pk_slabs *slabs = flock->slabs;
-    double extent = flock->rules.extent;
-    double period = flock->rules.boundary == PK_PERIODIC ? 2 * extent : 0;
-    double low = fmax(slabs->cuts[rank], -extent) - slabs->reach;
-    double high = fmin(slabs->cuts[rank + 1], extent) + slabs->reach;
+    const pk_rules *rules = &flock->rules;
+    double period = rules->boundary == PK_PERIODIC ? (double)rules->high[0] - rules->low[0] : 0;
+    double low = fmaxf(slabs->cuts[rank], rules->low[0]) - slabs->reach;
+    double high = fminf(slabs->cuts[rank + 1], rules->high[0]) + slabs->reach;
     double x = boid->at[0];
     bool across = period > 0 && (x + period <= high || x - period >= low);
     return slabs->cuts[rank] < slabs->cuts[rank + 1] && ((low <= x && x <= high) || across);
@@ -199,15 +199,16 @@ static pk_status hold_start(const pk_flock *flock, const pk_points *boids, int64
  * there is no other, so there the inner part has no end. */
 static void place_slab(pk_flock *flock) {
     pk_slabs *slabs = flock->slabs;
-    double extent = flock->rules.extent;
-    double end = flock->rules.boundary == PK_PERIODIC ? extent : INFINITY;
-    double margin = 0x1p-20 * extent;
+    bool periodic = flock->rules.boundary == PK_PERIODIC;
+    double low_end = periodic ? flock->rules.low[0] : -INFINITY;
+    double high_end = periodic ? flock->rules.high[0] : INFINITY;
+    double margin = 0x1p-20 * pk_farthest_face(&flock->rules);
     const float *own = slabs->cuts + pk_rank(flock->context);
     slabs->reach = 1.001 * flock->rules.radius + margin;
     flock->slab = (pk_slab){.low = own[0],
                             .high = own[1],
-                            .inner_low = (float)(fmax(own[0], -end) + slabs->reach + margin),
-                            .inner_high = (float)(fmin(own[1], end) - slabs->reach - margin)};
+                            .inner_low = (float)(fmax(own[0], low_end) + slabs->reach + margin),
+                            .inner_high = (float)(fmin(own[1], high_end) - slabs->reach - margin)};
 }
 
 pk_status pk_start_slabs(pk_flock *flock, const pk_points *boids, int64_t first_row, int64_t first_step) {

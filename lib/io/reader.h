@@ -225,6 +225,8 @@ void pk_free_kept(pk_reader *reader);
 /* tree.c: what the two tree formats share. The first checks the rows of reader->tree.image; the second is a `read`. */
 pk_status pk_accept_tree(pk_reader *reader);
 pk_status pk_read_tree_points(pk_reader *reader, int64_t wanted);
+/* Checks the box that a tree records, and makes it the reader's. */
+pk_status pk_accept_tree_box(pk_reader *reader, const pk_file_box *box);
 /* Zeroed memory that lasts as long as the reader. */
 void *pk_tree_array(pk_reader *reader, size_t count, size_t size);
 /* Adds a skipped row to those of a tree of `count` points. */

@@ -1,8 +1,10 @@
-/* Stores and loads a binary tree's payload. Version 2 has the names, the types, and then one column after another.
+/* Stores and loads a binary tree's payload. Version 2 has the names, the types, one column after another, and any box.
  * Version 1 has only text, a row after another. */
 #include "io/formats/kdt_payload.h"
 
 enum { ALIGNMENT = 8, AS_TEXT = 0x80 }; /* the second is added to a column's type */
+
+_Static_assert(sizeof(pk_file_box) == 64, "a box is stored as it lies in memory");
 
 /* ---- Storing ---- */
 
@@ -42,6 +44,10 @@ size_t pk_store_payload(const pk_tree_image *image, char *section) {
         put_bytes(&to, &type, sizeof type);
     }
     for (int i = 0; i < table->column_count; i++) put_column(&to, &table->columns[i], table->count);
+    if (image->box) {
+        to.bytes = aligned(to.bytes);
+        put_bytes(&to, image->box, sizeof *image->box);
+    }
     return to.bytes;
 }
 
@@ -82,6 +88,15 @@ static pk_status take_column(pk_reader *reader, pk_span *rest, size_t rows, pk_c
     return PK_OK;
 }
 
+static pk_status take_box(pk_reader *reader, pk_span rest) {
+    const void *bytes = NULL;
+    pk_file_box box;
+    PK_TRY(take_bytes(reader, &rest, -(uintptr_t)rest.begin % ALIGNMENT, &bytes));
+    PK_TRY(take_bytes(reader, &rest, sizeof box, &bytes));
+    memcpy(&box, bytes, sizeof box);
+    return pk_accept_tree_box(reader, &box);
+}
+
 static pk_status load_typed_columns(pk_reader *reader, pk_span rest, pk_column *columns, int count) {
     pk_tree_image *image = &reader->tree.image;
     const char **names = NULL;
@@ -99,7 +114,7 @@ static pk_status load_typed_columns(pk_reader *reader, pk_span rest, pk_column *
         columns[i].as_text = (type & AS_TEXT) != 0;
         PK_TRY(take_column(reader, &rest, (size_t)image->table.count, &columns[i]));
     }
-    return PK_OK;
+    return rest.begin < rest.end ? take_box(reader, rest) : PK_OK;
 }
 
 /* The names come first, as if they were a row. */

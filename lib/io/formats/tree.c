@@ -20,6 +20,16 @@ pk_status pk_skip_tree_row(pk_reader *reader, int64_t row, int64_t count) {
     return pk_skip_row(reader, row - skipped);
 }
 
+pk_status pk_accept_tree_box(pk_reader *reader, const pk_file_box *box) {
+    for (int axis = 0; axis < 3; axis++)
+        if (!isfinite(box->low[axis]) || !isfinite(box->side[axis]) || (box->side[axis] < 0 && !box->sheared))
+            return pk_refuse(&reader->source, "the tree file is damaged: its periodic box makes no sense");
+    reader->box = *box;
+    reader->has_box = true;
+    reader->tree.image.box = &reader->box;
+    return PK_OK;
+}
+
 pk_status pk_accept_tree(pk_reader *reader) {
     const pk_tree_image *image = &reader->tree.image;
     int64_t bad = 0;

@@ -13,6 +13,8 @@ enum { VERSION = 2, SKIPPED_PER_LINE = 16 };
 static const char *const LAYOUTS[] = {[PK_BALANCED] = "balanced", [PK_SPATIAL] = "spatial"};
 static const char *const SPLITS[] = {[PK_CYCLE] = "cycle", [PK_WIDEST] = "widest"};
 static const char *const TYPES[] = {[PK_FLOAT] = "float", [PK_DOUBLE] = "double"};
+static const char *const ENDS[] = {"open", "periodic"};
+static const char *const SHAPES[] = {"rectangular", "sheared"};
 
 /* ---- Writing ---- */
 
@@ -50,6 +52,19 @@ static pk_status write_word(pk_writer *writer, const char *key, const char *word
     return place == count - 1 ? pk_sink_write(&writer->sink, "\n", 1) : PK_OK;
 }
 
+/* Such as "# box 0 10 periodic 0 10 periodic -1 2 open rectangular": the low face and the side along x, y and z. */
+static pk_status write_box(pk_writer *writer, const pk_file_box *box) {
+    char line[8 * PK_NUMBER_LENGTH + 64];
+    char *end = stpcpy(line, "# box ");
+    for (int axis = 0; axis < 3; axis++) {
+        end = stpcpy(pk_print_number(end, PK_DOUBLE, &box->low[axis]), " ");
+        end = stpcpy(pk_print_number(end, PK_DOUBLE, &box->side[axis]), " ");
+        end = stpcpy(stpcpy(end, ENDS[box->periodic[axis] != 0]), " ");
+    }
+    end = stpcpy(stpcpy(end, SHAPES[box->sheared != 0]), "\n");
+    return pk_sink_write(&writer->sink, line, (size_t)(end - line));
+}
+
 static pk_status write_header(pk_writer *writer, const pk_tree_image *image) {
     char rule[64], text[256];
     if (image->layout == PK_BALANCED)
@@ -64,6 +79,7 @@ static pk_status write_header(pk_writer *writer, const pk_tree_image *image) {
     PK_TRY(write_corner(writer, "# high", image->high, &image->points));
     for (int axis = 0; image->names && axis < image->points.dims; axis++)
         PK_TRY(write_word(writer, "# coordinates", image->names[axis], axis, image->points.dims));
+    if (image->box) PK_TRY(write_box(writer, image->box));
     const pk_table *table = &image->table;
     PK_TRY(write_skipped(writer, table));
     for (int i = 0; i < table->column_count; i++)
@@ -128,21 +144,30 @@ static pk_status take_integer(pk_reader *reader, const char *key, int64_t most, 
                           most);
 }
 
+static bool take_word(pk_span *values, const char *const words[2], int *choice) {
+    pk_span field;
+    if (!pk_take_field(PK_WORDS, values, &field)) return false;
+    *choice = pk_span_is(field, words[1]);
+    return pk_span_is(field, words[*choice]);
+}
+
+static bool take_real(pk_span *values, pk_type type, double *value) {
+    pk_span field;
+    return pk_take_field(PK_WORDS, values, &field) && pk_parse_real(field.begin, field.end, false, type, value);
+}
+
 static pk_status take_choice(pk_reader *reader, const char *key, const char *const words[2], int *choice) {
-    pk_span values, field;
+    pk_span values;
     PK_TRY(take_header_line(reader, key, &values));
-    bool present = pk_take_field(reader->text.dialect, &values, &field);
-    for (*choice = 0; *choice < 2; ++*choice)
-        if (present && pk_span_is(field, words[*choice])) return PK_OK;
+    if (take_word(&values, words, choice)) return PK_OK;
     return pk_refuse_line(reader, reader->text.lines_read, "the tree's %s must be %s or %s", key, words[0], words[1]);
 }
 
 static pk_status take_corner(pk_reader *reader, const char *key, double *corner) {
-    pk_span values, field;
+    pk_span values;
     PK_TRY(take_header_line(reader, key, &values));
     for (int axis = 0; axis < reader->dims; axis++)
-        if (!pk_take_field(reader->text.dialect, &values, &field) ||
-            !pk_parse_real(field.begin, field.end, false, reader->type, &corner[axis]))
+        if (!take_real(&values, reader->type, &corner[axis]))
             return pk_refuse_line(reader, reader->text.lines_read, "the tree's box needs %d numbers", reader->dims);
     return PK_OK;
 }
@@ -189,6 +214,19 @@ static pk_status take_optional_line(pk_reader *reader, const char *key, pk_span 
     *values = (pk_span){NULL, NULL};
     if (pk_span_length(line) < start_length || memcmp(line.begin, start, start_length) != 0) return PK_OK;
     return take_header_line(reader, key, values);
+}
+
+static pk_status take_box(pk_reader *reader) {
+    pk_span line;
+    PK_TRY(take_optional_line(reader, "box", &line));
+    if (!line.begin) return PK_OK;
+    pk_file_box box = {0};
+    bool is_whole = true;
+    for (int axis = 0; axis < 3 && is_whole; axis++)
+        is_whole = take_real(&line, PK_DOUBLE, &box.low[axis]) && take_real(&line, PK_DOUBLE, &box.side[axis]) &&
+                   take_word(&line, ENDS, &box.periodic[axis]);
+    if (is_whole && take_word(&line, SHAPES, &box.sheared)) return pk_accept_tree_box(reader, &box);
+    return pk_refuse_line(reader, reader->text.lines_read, "the tree's periodic box is cut or damaged");
 }
 
 static pk_status take_skipped(pk_reader *reader, pk_bytes *rows) {
@@ -279,6 +317,7 @@ static pk_status keep_batch(pk_reader *reader, pk_tree_image *image) {
 /* The skipped rows are set aside until the points have been read, which they are not among. */
 static pk_status read_nodes(pk_reader *reader, pk_bytes *skipped) {
     PK_TRY(take_coordinates(reader));
+    PK_TRY(take_box(reader));
     PK_TRY(take_skipped(reader, skipped));
     PK_TRY(take_payload(reader));
     PK_TRY(pk_read_text(reader, -1));

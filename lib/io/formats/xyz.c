@@ -116,21 +116,43 @@ static pk_status open_xyz(pk_reader *reader) {
 
 /* ---- Writing frames ---- */
 
+/* The box along one axis, spelt out. */
+typedef struct {
+    char low[PK_NUMBER_LENGTH], side[PK_NUMBER_LENGTH];
+} spelt_side;
+
+/* A plane's box is as deep as it is wide. */
+static spelt_side spell_side(const pk_frame *frame, int axis) {
+    double side = 2 * frame->extent;
+    double low = -frame->extent;
+    if (frame->faces) {
+        bool is_depth = 2 * axis == frame->boids.dims;
+        const double *faces = frame->faces + (is_depth ? 0 : 2 * axis);
+        side = faces[1] - faces[0];
+        low = is_depth ? -side / 2 : faces[0];
+    }
+    spelt_side spelt;
+    pk_format_number(low, spelt.low);
+    pk_format_number(side, spelt.side);
+    return spelt;
+}
+
 /* "X" is the species that ASE and OVITO take for no element. */
 static pk_status write_frame(pk_writer *writer, const pk_frame *frame) {
     static const char *const species = "X";
     char head[512];
-    char side[PK_NUMBER_LENGTH], corner[PK_NUMBER_LENGTH], time[PK_NUMBER_LENGTH];
-    pk_format_number(2 * frame->extent, side);
-    pk_format_number(-frame->extent, corner);
+    char time[PK_NUMBER_LENGTH];
     pk_format_number(frame->time, time);
+    spelt_side x = spell_side(frame, 0);
+    spelt_side y = spell_side(frame, 1);
+    spelt_side z = spell_side(frame, 2);
     const char *periodic = frame->boids.dims == 6 ? "T T T" : "T T F";
     if (!frame->periodic) periodic = "F F F";
     int length = snprintf(head, sizeof head,
                           "%" PRId64
                           "\nLattice=\"%s 0 0 0 %s 0 0 0 %s\" Origin=\"%s %s %s\" pbc=\"%s\" Properties=" OUR_PROPERTIES
                           " step=%" PRId64 " Time=%s\n",
-                          frame->total, side, side, side, corner, corner, corner, periodic, frame->step, time);
+                          frame->total, x.side, y.side, z.side, x.low, y.low, z.low, periodic, frame->step, time);
     pk_column columns[7] = {{.name = "species", .type = PK_TEXT, .data = &species}};
     pk_records records = pk_frame_records(frame, true, columns + 1);
     records.columns = columns;
