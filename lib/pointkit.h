@@ -601,7 +601,7 @@ typedef struct {
     const char *exclude; /* NULL, or a list of columns to leave out of the coordinates */
     int64_t skip_lines;  /* at the top of a text table */
     int32_t comment;     /* the character that begins every comment in a text table, or one of the two values above */
-    /* If set, the tables of a LAS or LAZ file have an origin. That holds every column, so `keep` then adds none. */
+    /* If set, the tables of a LAS or LAZ file have an origin. That holds every column, so keeping "all" adds none. */
     int32_t keep_origin;
 } pk_read_options;
 #define PK_READ_OPTIONS_INIT                                                                                           \

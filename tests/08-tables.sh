@@ -160,6 +160,22 @@ for format in ply las; do
     refuses "a code is no number in $format" 1 "'agent' holds '007'" "printf 'x,y,agent\n1,2,007\n' | points-convert --keep all -o out.$format"
     prints "but a padded colour is" '1 2 7' "printf 'x,y,red\n01,02,007\n' | kmeans 1 --to $format | points-convert -c x,y,red"
 done
+for column in 'NA|none' '9007199254740993|NA'; do
+    reads "$column stays text in NPY" "$column" "x,y,n\n1,2,${column%|*}\n3,4,${column#*|}\n" \
+        "--keep n --to npy | points-convert --keep n | cut -d ' ' -f 3"
+done
+prints 'padded coordinates stay numbers in NPY' '1 2' "printf 'x,y\n01,02\n' | kmeans 1 --append --to npy | points-convert"
+
+# Quotes send every row the careful way, so the quick way must agree with that.
+both_ways_agree() {
+    local cells=(oak 'two words' 'padded  ' '  indented' $'tab\t' $'wide\xc2\xa0' é '' "'=1" 'in"side' 007)
+    for quote in '' '"'; do
+        for _ in $(seq 30); do printf "%s,1.50,-2e1,${quote}last$quote\r\n" "${cells[@]}"; done > cells.csv
+        points-convert -c 2 --keep 1,3 cells.csv > "kept$quote"
+    done
+    cmp kept 'kept"'
+}
+check 'kept cells are the same, read quickly or carefully' both_ways_agree
 reads 'TSV has tabs and a header' $'x\ty\tn|1\t2\t' 'x,y,n\n1,2,\n' '--keep all --to tsv'
 prints 'long cells stream under a cap' 20000 \
     "seq -f \"%g 2 \$(printf 'w%.0s' \$(seq 300))\" 20000 | points-convert -q --keep all --memory 8M | wc -l"

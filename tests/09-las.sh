@@ -121,6 +121,8 @@ with_laszip refuses 'a table of another version' 1 'table of chunks' \
     "patch las1.2-3.laz $(table_start las1.2-3.laz) V 1 | points-convert"
 with_laszip refuses 'a layer larger than its file' 1 'in its chunks' \
     "patch las1.4-10.laz $(($(points_start las1.4-10.laz) + 8 + 67 + 4)) V 4e9 | points-convert"
+with_laszip refuses 'chunks of no points' 1 'description of the compression' \
+    "perl -0777 -pe 'substr(\$_, index(\$_, q(laszip encoded)) + 64, 4) = pack V, 0' las1.4-10.laz | points-convert"
 with_laszip refuses 'LAS that claims to be compressed' 1 'description of the compression' 'patch las1.2-3.las 104 C 131 | points-convert'
 with_laszip refuses 'LAZ with no room for its temporary file' 1 'temporary file.*too large' \
     "trap '' XFSZ; ulimit -f 100; points-convert scan.txt --to laz > /dev/null"
@@ -147,6 +149,22 @@ prints 'floats are joined with doubles' '0.5|0.1' \
 refuses 'other coordinates are not joined' 1 "unlike.csv: it lacks the column 'x' of one.csv" 'points-convert -q one.csv unlike.csv'
 prints 'unless -c chooses them' '1 2|5 6' 'points-convert one.csv unlike.csv -c 1,2'
 prints "--keep picks from a tree's payload" '1 2 7' 'kdtree-build one.csv --keep a,b | points-convert --keep b'
+# with_system NAME: a LAS 1.4 file whose coordinate system is in an EVLR.
+with_system() {
+    echo 1 2 3 | points-convert --to las |
+        NAME=$1 perl -0777 -pe 'substr($_, 235, 12) = pack "Q V", length, 1; $_ .= pack "x2 a16 v Q x32 a8", "LASF_Projection", 2112, 8, $ENV{NAME}'
+}
+with_system A > a.las
+with_system B > b.las
+prints 'tiles in one coordinate system' '1 2 3|1 2 3' 'points-convert a.las a.las --to las | points-convert'
+refuses 'and in two' 1 'coordinate systems' 'points-convert a.las b.las -o out.las'
+prints "a neighbour's field is added to the survey as it is" '1|3 1' "points-convert a.las a.las -o twice.las
+    kdtree-query twice.las --self --keep return_number --print payload -o out.las; grep -ac LASF_Projection out.las
+    points-convert out.las -c z,return_number_2 | uniq"
+refuses 'which must be named' 2 '--keep' 'kdtree-query twice.las --self --print payload -o out.las'
+prints 'kept floats are joined with doubles' '1 2 0.1|1 2 0.5' "printf 'x,y,z\n1,2,0.1\n' | points-convert -o wide.ply
+    printf 'x,y,z\n1,2,0.5\n' | points-convert --precision single -o narrow.ply
+    points-convert wide.ply narrow.ply -c x,y --keep z --to ply | points-convert"
 prints 'a second label gets a name of its own' 'x,y,label,label_2' \
     "printf 'x,y,label\n1,2,a\n' | kmeans -q 1 --append --to csv | sed -n 1p"
 

@@ -20,6 +20,8 @@ prints 'a kept column is no coordinate' '# payload column3|# types text|1 2 0 3'
 refuses 'words as PLY' 1 'not a number' 'points-convert -q wood.csv --keep all --to ply'
 refuses 'payload that is not there' 1 "no column is named 'age'" 'kdtree-build --keep age wood.csv'
 
+prints 'options on reading are for the queries' '0 0' \
+    "echo 1.234 5 | kdtree-build > commas.tree; echo '1,234;5' | kdtree-query commas.tree --decimal-comma"
 prints 'an empty binary tree' '-1 inf' 'kdtree-build --to kdt < /dev/null > empty.kdt; echo 1 2 | kdtree-query empty.kdt'
 points-gen uniform 1000 | kdtree-build -o t.kdt
 # overwrite OFFSET BYTE: t.kdt with one byte changed.

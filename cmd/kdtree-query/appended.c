@@ -147,12 +147,13 @@ static char *name_result(const char *field, int neighbour, const pk_column *take
 
 static bool write_joined(const appender *own, const record_sources *sources, const pk_table *others,
                          const pk_table *found, int32_t places) {
-    int dims = others->origin.header ? 0 : own->dims; /* an origin has the coordinates too */
-    int from_queries = dims + others->column_count;
+    bool has_origin = others->origin.header != NULL; /* which holds the coordinates and every column */
+    int dims = has_origin ? 0 : own->dims;
+    int from_queries = has_origin ? 0 : dims + others->column_count;
     int count = from_queries + found->column_count;
     pk_column *columns = allocate((size_t)count, sizeof *columns);
     void *coordinates = gather_coordinates(own, sources, dims, columns);
-    for (int i = 0; i < others->column_count; i++) columns[dims + i] = others->columns[i];
+    for (int i = dims; i < from_queries; i++) columns[i] = others->columns[i - dims];
     for (int i = 0; i < found->column_count; i++) {
         int neighbour = places > 1 ? i % places + 1 : 0;
         columns[from_queries + i] = found->columns[i];

@@ -9,12 +9,10 @@
 
 /* ---- Opening ---- */
 
-/* Results that come with their queries need those rows whole. A payload needs columns, which an origin does not give.
- */
+/* Results that come with their queries need those rows whole. */
 static void keep_whole_rows(const query_job *job, pk_read_options *options) {
-    bool is_payload_too = job->asked.self && job->asked.field == PAYLOAD;
     if (!options->keep) options->keep = "all";
-    options->keep_origin = has_format(job->search.print.file, "las|laz") && !is_payload_too;
+    options->keep_origin = has_format(job->search.print.file, "las|laz");
 }
 
 /* --keep is for the points. --query-columns takes the place of both -c and --exclude. */
@@ -59,6 +57,9 @@ static void open_readers(query_job *job) {
     if (asked->self && print->appends) keep_whole_rows(job, &run->read_options);
     pk_reader *points =
         asked->self ? open_input(run, asked->points_path) : open_with(run, asked->points_path, &run->read_options);
+    pk_table rows = pk_reader_table(points);
+    if (asked->field == PAYLOAD && rows.origin.header && rows.column_count == 0)
+        usage_error("each record has every field already, so say with --keep which of a neighbour's to add");
     job->search.input = points;
     print->axes = name_axes_of(points, pk_reader_shape(points).dims);
     job->queries = asked->self ? points : open_queries(job, points);

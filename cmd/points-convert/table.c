@@ -5,10 +5,10 @@
 #include <string.h>
 #include <strings.h>
 
-/* A tree has its payload whether or not that was asked for. */
+/* A tree has its payload whether or not that was asked for, and an origin needs no columns beside it. */
 static pk_table kept_table(const table_writer *table) {
     pk_table rows = pk_reader_table(table->input);
-    if (!table->file->run->read_options.keep) rows.column_count = 0;
+    if (!table->file->run->read_options.keep || rows.origin.header) rows.column_count = 0;
     return rows;
 }
 

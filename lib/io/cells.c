@@ -58,7 +58,12 @@ static bool store_cell(const char *cell, pk_type type, void *to) {
 
 static bool store_value(const pk_column *column, int64_t group, pk_type type, void *to) {
     if (pk_is_text(column)) return store_cell(pk_cell_at(column, group), type, to);
-    return pk_type_kind(column->type) != 'f' && store_whole(read_whole(column, group), type, to);
+    if (pk_type_kind(column->type) != 'f') return store_whole(read_whole(column, group), type, to);
+    if (column->type != PK_FLOAT || type != PK_DOUBLE) return false;
+    float narrow = 0;
+    memcpy(&narrow, pk_value_at(column, group), sizeof narrow);
+    store_number(to, type, 0, narrow);
+    return true;
 }
 
 /* Takes one character off UTF-8. A byte that belongs to none stands for itself, as it does in Latin-1. */
@@ -88,30 +93,32 @@ pk_status pk_refuse_codes(pk_writer *writer, const pk_column *column, int64_t fi
     return PK_OK;
 }
 
+/* Words are known by the first, so later cells need not be tried as doubles. */
+static unsigned kinds_of_cell(const char *cell, bool has_words) {
+    int64_t integer = 0;
+    double number = 0;
+    if (store_cell(cell, PK_INT64, &integer)) {
+        unsigned kinds = is_code(cell) ? HAS_NUMBERS | HAS_CODES : HAS_NUMBERS;
+        if (integer < 0 || integer > UINT8_MAX) kinds |= HAS_NON_BYTES;
+        return store_cell(cell, PK_DOUBLE, &number) ? kinds : kinds | HAS_LONG_INTEGERS;
+    }
+    unsigned kinds = HAS_NON_INTEGERS | HAS_NON_BYTES;
+    if (has_words || !store_cell(cell, PK_DOUBLE, &number)) return kinds | HAS_WORDS;
+    return !*cell || pk_is_missing_mark(pk_span_of(cell)) ? kinds : kinds | HAS_NUMBERS;
+}
+
 void pk_summarise_text(const pk_context *context, const pk_column *column, int64_t groups, pk_text_summary *summary) {
-    bool words = summary->has_words;
-    bool codes = summary->has_codes;
-    bool others = summary->has_others;
-    bool exceeds_byte = summary->exceeds_byte;
+    unsigned kinds = summary->kinds;
     int64_t longest = summary->longest;
-#pragma omp parallel for num_threads(pk_threads_for(context, groups)) reduction(|                                      \
-                                                                                : words, codes, others, exceeds_byte)  \
-    reduction(max                                                                                                      \
-              : longest)
+#pragma omp parallel for num_threads(pk_threads_for(context, groups)) reduction(| : kinds) reduction(max : longest)
     for (int64_t group = 0; group < groups; group++) {
         const char *cell = pk_cell_at(column, group);
-        int64_t integer = 0;
-        double number = 0;
-        bool is_integer = store_cell(cell, PK_INT64, &integer);
-        others |= !is_integer;
-        words |= !words && !store_cell(cell, PK_DOUBLE, &number) && !is_integer;
-        codes |= is_code(cell);
-        exceeds_byte |= !is_integer || integer < 0 || integer > UINT8_MAX;
+        kinds |= kinds_of_cell(cell, kinds & HAS_WORDS);
         int64_t length = 0;
         for (; *cell; length++) take_character(&cell);
         longest = PK_MAX(longest, length);
     }
-    *summary = (pk_text_summary){words, codes, others, exceeds_byte, longest};
+    *summary = (pk_text_summary){kinds, longest};
 }
 
 static pk_status refuse_value(pk_writer *writer, const pk_column *column, int64_t group, pk_type type) {
@@ -206,6 +213,8 @@ pk_status pk_write_packed(pk_writer *writer, pk_sink *sink, const pk_records *re
     free(columns);
     return status;
 }
+
+bool pk_is_axis_name(const char *name) { return *name && strchr("xyzXYZ", *name) && !name[1]; }
 
 bool pk_needs_number(const pk_records *records, int column) {
     const char *name = records->columns[column].name;

@@ -123,11 +123,10 @@ static void keep_run(const pk_reader *reader, int64_t first, int64_t end, int64_
 }
 
 pk_status pk_keep_records(pk_reader *reader, int64_t count) {
-    if (reader->origin.header) {
-        bool kept =
-            pk_append(&reader->origin.records, reader->binary.block, (size_t)count * reader->binary.record_bytes);
-        return kept ? PK_OK : pk_no_memory(reader->context);
-    }
+    size_t block_bytes = (size_t)count * reader->binary.record_bytes;
+    if (reader->origin.header && !pk_append(&reader->origin.records, reader->binary.block, block_bytes))
+        return pk_no_memory(reader->context);
+    if (reader->kept.count == 0) return PK_OK;
     bool has_strings = false;
     for (int i = 0; i < reader->kept.count; i++) {
         pk_bytes *values = &reader->kept.values[i];
@@ -145,15 +144,8 @@ pk_status pk_keep_records(pk_reader *reader, int64_t count) {
 
 /* ---- The table ---- */
 
-/* Whole records hold every column already. */
-static void keep_records_instead(pk_reader *reader) {
-    for (int i = 0; i < reader->field_count; i++) reader->fields[i].kept = NO_SLOT;
-    reader->kept.count = 0;
-    reader->kept.row_bytes = reader->binary.record_bytes;
-}
-
 pk_status pk_describe_kept(pk_reader *reader) {
-    if (reader->origin.header) keep_records_instead(reader);
+    if (reader->origin.header) reader->kept.row_bytes = reader->binary.record_bytes;
     reader->kept.columns = pk_host_array(reader->context, (size_t)reader->kept.count, sizeof(pk_column));
     reader->kept.values = pk_host_array(reader->context, (size_t)reader->kept.count, sizeof(pk_bytes));
     if (!reader->kept.columns || !reader->kept.values) return PK_NO_MEMORY;

@@ -8,12 +8,19 @@
 #include "io/format.h"
 #include "io/sink.h"
 
+/* Kinds of cell that a column of text may have. */
+enum {
+    HAS_NUMBERS = 1,
+    HAS_WORDS = 2,         /* that are neither numbers nor marks for missing ones */
+    HAS_CODES = 4,         /* integers with a leading zero, such as 007 */
+    HAS_LONG_INTEGERS = 8, /* that a double would round */
+    HAS_NON_INTEGERS = 16, /* anything that is not an int64 */
+    HAS_NON_BYTES = 32
+};
+
 /* What all the cells of a column of text have shown. It starts as zeros. */
 typedef struct {
-    bool has_words;  /* that are neither numbers nor marks for missing ones */
-    bool has_codes;  /* integers with a leading zero, such as 007 */
-    bool has_others; /* anything that is not an int64 */
-    bool exceeds_byte;
+    unsigned kinds;
     int64_t longest; /* in characters */
 } pk_text_summary;
 
@@ -83,6 +90,8 @@ void pk_summarise_text(const pk_context *context, const pk_column *column, int64
 pk_status pk_refuse_codes(pk_writer *writer, const pk_column *column, int64_t first, int64_t count);
 /* Writes each group as its values in the writer's types, without padding. A value that does not fit is an error. */
 pk_status pk_write_packed(pk_writer *writer, pk_sink *sink, const pk_records *records);
+/* x, y or z, in either case. */
+bool pk_is_axis_name(const char *name);
 /* Whether a column needs its number added to its name, having none or an earlier one's. */
 bool pk_needs_number(const pk_records *records, int column);
 

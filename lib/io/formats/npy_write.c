@@ -6,10 +6,18 @@
 
 enum { COUNT_WIDTH = 19, PREAMBLE = 10, ALIGNMENT = 64 };
 
+static bool needs_strings(const pk_column *column, const pk_text_summary *summary) {
+    unsigned kinds = summary->kinds;
+    if (kinds & HAS_WORDS) return true;
+    if (!(kinds & HAS_NUMBERS)) return summary->longest > 0; /* without numbers, "NA" or "none" is a word */
+    if (kinds & HAS_LONG_INTEGERS && kinds & HAS_NON_INTEGERS) return true;
+    return kinds & HAS_CODES && !pk_is_axis_name(column->name);
+}
+
 static pk_stored_type type_for(const pk_column *column, const pk_text_summary *summary) {
     if (column->type != PK_TEXT) return (pk_stored_type){.type = column->type};
-    if (summary->has_words || summary->has_codes) return (pk_stored_type){PK_TEXT, PK_MAX(summary->longest, 1)};
-    return (pk_stored_type){.type = summary->has_others ? PK_DOUBLE : PK_INT64};
+    if (needs_strings(column, summary)) return (pk_stored_type){PK_TEXT, PK_MAX(summary->longest, 1)};
+    return (pk_stored_type){.type = summary->kinds & HAS_NON_INTEGERS ? PK_DOUBLE : PK_INT64};
 }
 
 static void print_type(FILE *text, pk_stored_type stored) {

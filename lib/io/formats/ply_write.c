@@ -1,4 +1,5 @@
 /* Writes binary PLY, with a vertex for each record. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -15,12 +16,10 @@ static bool is_colour(const char *name) {
     return !strcmp(name, "red") || !strcmp(name, "green") || !strcmp(name, "blue") || !strcmp(name, "alpha");
 }
 
-static bool is_axis(const char *name) { return *name && strchr("xyzXYZ", *name) && !name[1]; }
-
 /* PLY has neither text nor 64-bit integers, so those become doubles. But viewers want colours as bytes. */
 static pk_stored_type type_for(const pk_column *column, const pk_text_summary *summary) {
     if (TYPE_NAMES[column->type]) return (pk_stored_type){.type = column->type};
-    bool is_bytes = column->type == PK_TEXT && is_colour(column->name) && !summary->exceeds_byte;
+    bool is_bytes = column->type == PK_TEXT && is_colour(column->name) && !(summary->kinds & HAS_NON_BYTES);
     return (pk_stored_type){.type = is_bytes ? PK_UINT8 : PK_DOUBLE};
 }
 
@@ -28,7 +27,7 @@ static pk_stored_type type_for(const pk_column *column, const pk_text_summary *s
 static void print_property(FILE *text, pk_type type, const pk_records *records, int column, int group) {
     const char *name = records->columns[column].name;
     fprintf(text, "property %s ", TYPE_NAMES[type]);
-    if (*name >= 'X' && *name <= 'Z' && !name[1]) fputc(*name++ - 'X' + 'x', text); /* as viewers expect */
+    if (pk_is_axis_name(name)) fputc(tolower((unsigned char)*name++), text); /* as viewers expect */
     for (; *name; name++) fputc(*name > ' ' && *name <= '~' ? *name : '_', text);
     if (pk_needs_number(records, column)) fprintf(text, "_%d", column + 1);
     fprintf(text, "%.0d\n", records->repeat > 1 ? group : 0);
@@ -78,7 +77,7 @@ pk_status pk_write_ply(pk_writer *writer, const pk_records *records) {
     static const pk_counted_layout layout = {type_for, print_header, write_properties};
     for (int i = 0; i < records->column_count; i++) {
         const pk_column *column = &records->columns[i];
-        bool is_surely_numeric = is_axis(column->name) || is_colour(column->name);
+        bool is_surely_numeric = pk_is_axis_name(column->name) || is_colour(column->name);
         if (!is_surely_numeric) PK_TRY(pk_refuse_codes(writer, column, 0, pk_group_count(records)));
     }
     return pk_write_counted(writer, records, records->count, &layout);

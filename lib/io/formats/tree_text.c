@@ -328,6 +328,8 @@ static pk_status read_nodes(pk_reader *reader, pk_bytes *skipped) {
 
 static pk_status open_tree(pk_reader *reader) {
     pk_bytes skipped = {0};
+    reader->text.decimal_mark = 0; /* options on reading are not for a tree */
+    reader->text.comment = 0;
     PK_TRY(pk_start_text(reader));
     PK_TRY(take_header(reader, &reader->tree.image));
     reader->tags = reader->tree.image.split == PK_WIDEST ? 2 : 1;

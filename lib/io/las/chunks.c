@@ -101,6 +101,7 @@ static pk_status read_laszip_vlr(laz_file *file) {
     file->index.start = pk_las_integer(contents.begin + INDEX_START_AT, 8);
     bool suits_format = file->compressor == UNCHUNKED || file->compressor == CHUNKED;
     if (header->format >= LAS_FIRST_MODERN_FORMAT) suits_format = file->compressor == LAYERED;
+    if (chunk_points == 0 && file->compressor != UNCHUNKED) suits_format = false;
     if (suits_format && pk_las_integer(contents.begin + CODER_AT, 2) == 0) return PK_OK;
     return refuse_damaged(file, "description of the compression");
 }

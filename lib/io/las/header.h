@@ -78,7 +78,8 @@ struct pk_file_header {
     /* EVLRs may be too large to hold, so they stay in their file until they are written again. */
     pk_evlr *evlrs;
     size_t evlr_count, evlr_capacity;
-    int descriptor; /* of that file, or -1 */
+    int descriptor;           /* of that file, or -1 */
+    uint64_t evlr_projection; /* a hash of those that give the coordinate system, or 0 */
 };
 
 static inline uint64_t pk_las_integer(const char *bytes, size_t size) {

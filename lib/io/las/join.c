@@ -54,6 +54,7 @@ static pk_status refuse_join(pk_writer *writer, const char *difference) {
 pk_status pk_check_las_join(pk_writer *writer, const pk_file_header *first, const pk_file_header *later,
                             double steps[3]) {
     steps[0] = steps[1] = steps[2] = 0;
+    if (first->evlr_projection != later->evlr_projection) return refuse_join(writer, "coordinate systems");
     if (is_same_bytes(front_of(first), front_of(later))) return PK_OK;
     bool same_fields = false;
     PK_TRY(compare_fields(writer->context, first, later, &same_fields));

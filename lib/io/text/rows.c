@@ -176,9 +176,25 @@ PK_INLINE const char *take_plain_number(const pk_reader *reader, text_part *part
     return cell.end;
 }
 
+/* The careful way trims blanks off a cell's end, some of which are beyond ASCII, and refuses a NUL. */
+PK_INLINE bool keep_plain_cell(pk_bytes *cells, pk_span cell) {
+    size_t length = pk_span_length(cell);
+    bool may_end_in_blank = length > 0 && (signed char)cell.end[-1] <= ' ';
+    if (may_end_in_blank || cells->length + length >= cells->capacity) return false;
+    char *kept = cells->data + cells->length;
+    bool has_nul = false;
+    for (size_t i = 0; i < length; i++) {
+        kept[i] = cell.begin[i];
+        has_nul |= kept[i] == '\0';
+    }
+    kept[length] = '\0';
+    cells->length += length + 1;
+    return !has_nul;
+}
+
 /* Nearly every row is plain numbers with a separator after each, and is read here in one pass. At anything else this
- * gives up, and the careful way decides. */
-PK_INLINE bool parse_plain_row(const pk_reader *reader, text_part *part, pk_span line, char *row) {
+ * gives up, and the careful way decides. That also makes more room for kept cells. `keeps` is a constant. */
+PK_INLINE bool parse_plain_row(const pk_reader *reader, text_part *part, pk_span line, char *row, bool keeps) {
     bool has_window = reader->source.end - line.end >= DECIMAL_WINDOW;
     char separator = reader->text.dialect.separator;
     bool spaced = separator == ' ';
@@ -187,6 +203,7 @@ PK_INLINE bool parse_plain_row(const pk_reader *reader, text_part *part, pk_span
     for (int column = 0; column < reader->field_count; column++) {
         int slot = reader->fields[column].slot;
         while (at < end && (*at == ' ' || (*at == '\t' && spaced))) at++;
+        const char *cell = at;
         if (slot == NO_SLOT) {
             if (at == end || *at == '"' || *at == '#' || *at == '\r') return false;
             if (reader->fields[column].must_stay_blank && *at != separator) return false;
@@ -199,11 +216,21 @@ PK_INLINE bool parse_plain_row(const pk_reader *reader, text_part *part, pk_span
             if (!at) return false;
             store_number(row, reader->type, (size_t)slot, value);
         }
+        bool is_kept = keeps && reader->fields[column].kept != NO_SLOT;
+        if (is_kept && !keep_plain_cell(&part->cells, (pk_span){cell, at})) return false;
         if (at == end) return column == reader->field_count - 1;
         if (*at != separator && !(spaced && *at == '\t')) return false;
         at++;
     }
     return at == end;
+}
+
+PK_INLINE bool try_plain_row(const pk_reader *reader, text_part *part, pk_span line, char *row) {
+    if (!reader->kept.count) return parse_plain_row(reader, part, line, row, false);
+    size_t before = part->cells.length;
+    bool is_plain = parse_plain_row(reader, part, line, row, true);
+    if (!is_plain) part->cells.length = before;
+    return is_plain;
 }
 
 /* A line that begins with a keyword may stop before the columns that are not wanted. */
@@ -321,8 +348,8 @@ __attribute__((noinline)) static outcome parse_carefully(const pk_reader *reader
 
 static bool may_have_plain_rows(const pk_reader *reader) {
     for (int i = 0; i < reader->field_count; i++)
-        if (reader->fields[i].scale) return false;
-    return !reader->kept.count && !reader->tags && reader->text.decimal_mark != ',';
+        if (reader->fields[i].scale || (reader->fields[i].packed_in_float && reader->kept.count)) return false;
+    return !reader->tags && reader->text.decimal_mark != ',';
 }
 
 PK_VECTORISED static void parse_lines(const pk_reader *reader, text_part *shared) {
@@ -345,7 +372,7 @@ PK_VECTORISED static void parse_lines(const pk_reader *reader, text_part *shared
         if (!make_room_for_row(reader, &part, row_bytes, after_gap)) break;
         char *row = part.rows + (size_t)part.row_count * row_bytes;
         int64_t more_lines = 0;
-        bool plain = may_be_plain && parse_plain_row(reader, &part, line, row);
+        bool plain = may_be_plain && try_plain_row(reader, &part, line, row);
         outcome parsed = plain ? PARSED : parse_carefully(reader, &part, line, row, &more_lines);
         if (parsed == STOPPED) break;
         bool has_point = parsed == PARSED && !part.invalid;
