@@ -105,7 +105,7 @@ static void read_boids(run_state *run, settings *asked, flock_start *start) {
 /* A simulation writes atoms that have just left its periodic box, or that it never brings back. */
 static void fold_boids(const pk_flock_options *options, flock_start *start) {
     pk_points *boids = &start->boids;
-    if (!start->storage && boids->count) {
+    if (!start->storage && boids->data) {
         size_t count = (size_t)(boids->count * boids->dims);
         start->storage = memcpy(allocate(count, sizeof(float)), boids->data, count * sizeof(float));
         boids->data = start->storage;

@@ -74,7 +74,7 @@ double pk_source_progress(const pk_source *source) {
 static size_t read_in_parts(pk_source *source, char *to, size_t bytes) {
     int64_t total = PK_MIN((int64_t)bytes, source->unread);
     int64_t parts = divide_up(total, READ_PART);
-    off_t start = total >= 2 * (int64_t)READ_PART ? lseek(source->descriptor, 0, SEEK_CUR) : -1;
+    off_t start = parts > 2 ? lseek(source->descriptor, 0, SEEK_CUR) : -1;
     if (start < 0) return 0;
     bool whole = true;
 #pragma omp parallel for num_threads((int)PK_MIN(parts, source->context->threads)) schedule(dynamic) reduction(& : whole)
