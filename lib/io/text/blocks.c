@@ -2,12 +2,15 @@
  *
  * A part begins at the start of a line, which is nearly always the start of a row. It is not if a quoted cell holds
  * that line break. The part before then runs past it, which shows the mistake, and the part is parsed again from there.
+ *
+ * A part's place in the batch is known only when those before it have been counted. Its rows are copied there just
+ * before it takes its share of the next block, so that the threads need not meet once more for that.
  */
 #include <stdlib.h>
 
 #include "io/text/rows.h"
 
-enum { THREAD_BYTES = 1 << 20, PARTS_PER_THREAD = 8, LEAST_PART_BYTES = 1 << 16 };
+enum { THREAD_BYTES = 1 << 20, PARTS_PER_THREAD = 16, LEAST_PART_BYTES = 1 << 15, HUGE_PAGE = 2 << 20 };
 
 /* Several for each thread, so that one that is held up does not hold up the rest. */
 static int most_parts(const pk_reader *reader) { return PARTS_PER_THREAD * reader->context->threads; }
@@ -97,6 +100,7 @@ static pk_status account_for(pk_reader *reader, text_part *part) {
     for (size_t i = 0; i < part->skipped.length / sizeof(int64_t); i++)
         PK_TRY(pk_skip_row(reader, reader->batch_rows + ((const int64_t *)part->skipped.data)[i]));
     part->first_row = reader->batch_rows;
+    part->waiting_rows = part->row_count;
     reader->batch_rows += part->row_count;
     reader->rows_read += part->row_count;
     reader->text.lines_read += part->lines;
@@ -105,10 +109,10 @@ static pk_status account_for(pk_reader *reader, text_part *part) {
     return PK_OK;
 }
 
-/* Goes through the parts in order, and moves the source past their rows. Gives in `count` how many are used. */
-static pk_status join_parts(pk_reader *reader, text_part *parts, int *count) {
+/* Goes through the parts in order, and moves the source past their rows. */
+static pk_status join_parts(pk_reader *reader, text_part *parts, int count) {
     const char *assumed_begin = reader->source.begin;
-    for (int i = 0; i < *count; i++) {
+    for (int i = 0; i < count; i++) {
         text_part *part = &parts[i];
         if (reader->source.begin != assumed_begin) {
             part->text.begin = reader->source.begin;
@@ -117,7 +121,7 @@ static pk_status join_parts(pk_reader *reader, text_part *parts, int *count) {
         PK_TRY(account_for(reader, part));
         assumed_begin = part->text.end;
         reader->source.begin = part->text.begin;
-        if (part->text.begin < part->text.end) *count = i + 1; /* its last row goes on in the next block */
+        if (part->text.begin < part->text.end) break; /* its last row goes on in the next block */
     }
     return PK_OK;
 }
@@ -131,23 +135,57 @@ static void expect_rows(pk_reader *reader, pk_span block) {
     pk_make_room(&reader->batch, &reader->batch_capacity, rows * pk_row_bytes(reader), 1);
 }
 
+/* How many parts to go through so as to meet all those whose rows wait. */
+static int count_waiting(const pk_reader *reader, const text_part *parts) {
+    int count = most_parts(reader);
+    while (count > 0 && parts[count - 1].waiting_rows == 0) count--;
+    return count;
+}
+
+static void deliver_rows(pk_reader *reader, text_part *part) {
+    if (part->waiting_rows == 0) return;
+    size_t row_bytes = pk_row_bytes(reader);
+    memcpy(reader->batch + (size_t)part->first_row * row_bytes, part->rows, (size_t)part->waiting_rows * row_bytes);
+    if (reader->text.sums) pk_add_to_sums(reader, part);
+    part->waiting_rows = 0;
+}
+
+static void deliver_all_rows(pk_reader *reader, text_part *parts) {
+    int count = count_waiting(reader, parts);
+    if (count == 0) return;
+#pragma omp parallel for num_threads(PK_MIN(count, reader->context->threads)) schedule(dynamic)
+    for (int i = 0; i < count; i++) deliver_rows(reader, &parts[i]);
+}
+
+/* The first write to a huge page takes as long as parsing many parts, and holds up every thread that wants the page.
+ * So one thread touches each page a block ahead, while the others parse. This gives the bytes of the batch that a block
+ * will fill if it is like the one before. */
+static size_t bytes_to_touch(const pk_reader *reader, const text_part *parts) {
+    size_t rows = (size_t)(parts[0].waiting_rows ? reader->batch_rows - parts[0].first_row : 0);
+    size_t room = reader->batch_capacity - (size_t)reader->batch_rows * pk_row_bytes(reader);
+    return reader->context->memory ? 0 : PK_MIN(rows * pk_row_bytes(reader), room);
+}
+
 static pk_status parse_block(pk_reader *reader, pk_span block, bool last_block, bool reading_all, text_part *parts) {
     int count = share_out(reader, block, last_block, parts);
     if (count == 0) return PK_OK;
-#pragma omp parallel for num_threads(PK_MIN(count, reader->context->threads)) schedule(dynamic)
-    for (int i = 0; i < count; i++) pk_parse_part(reader, &parts[i]);
-    PK_TRY(join_parts(reader, parts, &count));
-    if (reading_all) expect_rows(reader, block);
-    PK_TRY(pk_reserve_rows(reader, 0));
-    size_t row_bytes = pk_row_bytes(reader);
-#pragma omp parallel for num_threads(PK_MIN(count, reader->context->threads)) schedule(dynamic, PARTS_PER_THREAD / 2)
-    for (int i = 0; i < count; i++) {
-        if (parts[i].row_count == 0) continue;
-        memcpy(reader->batch + (size_t)parts[i].first_row * row_bytes, parts[i].rows,
-               (size_t)parts[i].row_count * row_bytes);
-        if (reader->text.sums) pk_add_to_sums(reader, &parts[i]);
+    int busy = PK_MAX(count, count_waiting(reader, parts));
+    size_t begin = (size_t)reader->batch_rows * pk_row_bytes(reader);
+    size_t end = begin + (last_block ? 0 : bytes_to_touch(reader, parts));
+    begin += -((uintptr_t)reader->batch + begin) % HUGE_PAGE;
+#pragma omp parallel num_threads(PK_MIN(busy, reader->context->threads))
+    {
+#pragma omp for schedule(dynamic) nowait
+        for (size_t page = begin; page < end; page += HUGE_PAGE) reader->batch[page] = 0;
+#pragma omp for schedule(dynamic) nowait
+        for (int i = 0; i < busy; i++) {
+            deliver_rows(reader, &parts[i]);
+            if (i < count) pk_parse_part(reader, &parts[i]);
+        }
     }
-    return PK_OK;
+    PK_TRY(join_parts(reader, parts, count));
+    if (reading_all) expect_rows(reader, block);
+    return pk_reserve_rows(reader, 0);
 }
 
 /* ---- The end of the text ---- */
@@ -157,6 +195,7 @@ static pk_status take_total(pk_reader *reader, pk_span total, bool reading_all, 
     int64_t number = reader->text.lines_read + 1;
     for (const char *c = reader->source.begin; c < total.begin; c++) number += *c == reader->text.dialect.line_end;
     bool holds_sums = false;
+    deliver_all_rows(reader, parts); /* which completes the sums */
     PK_TRY(pk_holds_sums(reader, total, number, &holds_sums));
     if (!holds_sums) return parse_block(reader, (pk_span){reader->source.begin, total.end}, true, reading_all, parts);
     pk_add_note(reader, "line %" PRId64 " holds the columns' totals, so it is not a point", number);
@@ -214,6 +253,7 @@ pk_status pk_read_text(pk_reader *reader, int64_t wanted) {
     if (!parts) return PK_NO_MEMORY;
     reader->text.mark_count = 0;
     pk_status status = parse_blocks(reader, wanted, parts);
+    if (status == PK_OK) deliver_all_rows(reader, parts);
     for (int i = 0; i < most_parts(reader); i++) {
         free(parts[i].rows);
         free(parts[i].marks);

@@ -62,7 +62,17 @@ bool pk_may_have_thousands(pk_span cell) {
     return groups > 0 && cell.begin == cell.end;
 }
 
-static bool is_number(pk_span cell) { return pk_parse_cell(cell, PK_DOUBLE, &(double){0}); }
+/* Such as -12.375. That is nearly every cell, and its look is enough. */
+static bool is_plain_decimal(pk_span cell) {
+    enum { MOST_DIGITS = 300 };
+    cell.begin += pk_span_begins(cell, "-");
+    int digits = pass_digits(&cell);
+    cell.begin += pk_span_begins(cell, ".");
+    digits += pass_digits(&cell);
+    return digits > 0 && digits <= MOST_DIGITS && cell.begin == cell.end;
+}
+
+static bool is_number(pk_span cell) { return is_plain_decimal(cell) || pk_parse_cell(cell, PK_DOUBLE, &(double){0}); }
 
 static bool is_damaged_number(pk_span cell) {
     const char *remark = memmem(cell.begin, pk_span_length(cell), " #", 2);

@@ -12,6 +12,7 @@ typedef struct {
     char *rows;
     size_t row_capacity;
     int64_t first_row;        /* in the batch */
+    int64_t waiting_rows;     /* that are counted there, but not copied there yet */
     int64_t row_count, lines; /* with a fault, the lines up to and including it */
     pk_line_mark *marks;      /* counted within the part */
     size_t mark_count, mark_capacity;

@@ -56,9 +56,8 @@ static reading read_with(const pk_reader *reader, pk_span text, char separator, 
     return found;
 }
 
-/* A header with a name for each cell settles it. Otherwise spaces must leave fewer words, as in 1,5 2,5. */
+/* Spaces must leave fewer words, as in 1,5 2,5. */
 static bool spaces_win(const pk_reader *reader, pk_span text, const reading *spaces, const reading *other) {
-    if (other->has_header) return false;
     if (other->only_aligns || 2 * other->rows <= spaces->rows) return true;
     if (other->separator == ',' && reader->text.decimal_mark == ',' && !pk_span_has(text, '"')) return spaces->rows > 0;
     return spaces->cells > 1 && spaces->words < other->words;
@@ -73,6 +72,7 @@ char pk_choose_separator(const pk_reader *reader, pk_span text, sample_line *lin
         if (2 * best.rows <= found.rows || found.digits_in_words < best.digits_in_words) best = found;
     }
     if (!best.separator) return ' ';
+    if (best.has_header) return best.separator; /* a name for each cell settles it */
     reading spaces = read_with(reader, text, ' ', lines);
     return spaces_win(reader, text, &spaces, &best) ? ' ' : best.separator;
 }

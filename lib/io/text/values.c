@@ -35,8 +35,8 @@ static void count_cell(pk_span cell, column_counts *counts, pk_field *field) {
     counts->words += kind == CELL_WORD && !pk_is_excuse(cell);
     counts->numbers += kind >= CELL_DAMAGED;
     field->geometry |= kind == CELL_WORD && is_wkt_point(cell);
-    double value = 0;
-    if (kind != CELL_NUMBER || !pk_parse_cell(cell, PK_DOUBLE, &value) || !isfinite(value)) return;
+    if (kind != CELL_NUMBER || pk_span_has(cell, 'n') || pk_span_has(cell, 'N'))
+        return; /* NaN and infinity show nothing */
     counts->fractions += !is_integer(cell);
     bool may_be_thousands = pk_may_have_thousands(cell);
     field->sure_comma |= pk_span_has(cell, ',') && !may_be_thousands;
