@@ -197,6 +197,9 @@ brick_is_a_torus() {
     boids-sim brick.dump --steps 25 --to xyz | "$@" boids-sim --steps 15 | cmp - whole
 }
 on_devices 'boids see across the faces of any box' brick_is_a_torus
+refuses 'an open box is not overwritten with the default' 2 'lose its box' \
+    'boids-sim -n 5 --extent 10 -o open.xyz; boids-sim open.xyz -o open.xyz'
+prints 'unless it is given' 5 'boids-sim open.xyz --extent 10 -o open.xyz; head -n 1 open.xyz'
 prints 'both options override the box' 2 'boids-sim sheared.xyz --extent 20 --boundary wrap | wc -l'
 if [ "${MPI:-}" = 1 ]; then
     check 'ranks share the box of a flock' flock_continues 3 on_ranks 2

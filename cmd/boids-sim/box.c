@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "common/input/box.h"
+#include "common/run/claims.h"
 
 #define REMEDY "; --extent and --boundary together give the flock another"
 
@@ -21,12 +22,24 @@ static void find_faces(const pk_reader *start, int dims, double *faces) {
     }
 }
 
+/* A box that is not periodic is no default, so a final state in the place of its start would record another. */
+static void refuse_to_lose_box(const run_state *run, const pk_reader *start, const settings *asked) {
+    const pk_file_box *box = pk_reader_box(start);
+    double extent = asked->options.extent;
+    for (int axis = 0; box && updater_of(run, asked->start_path) && axis < asked->options.dims; axis++)
+        if (box->low[axis] != -extent || box->side[axis] != 2 * extent)
+            usage_error(
+                "%s is also an input, and replacing it would lose its box; give --extent, or write to another file",
+                pk_reader_name(start));
+}
+
 void adopt_box(const run_state *run, const pk_reader *start, settings *asked) {
     pk_flock_options *options = &asked->options;
     bool has_extent = option_given(&run->line, &options->extent);
     bool has_boundary = option_given(&run->line, &options->boundary);
     if (has_extent && has_boundary) return;
     bool has_box = start && has_periodic_box(start);
+    if (start && !has_box && !has_extent) refuse_to_lose_box(run, start, asked);
     if (has_box) find_faces(start, options->dims, asked->faces);
     tell_ranks(run, &has_box, sizeof has_box);
     if (!has_box) return;
