@@ -55,16 +55,17 @@ reads 'numbers within names do not decide the separator' '1.5 2.5|3.5 4.5' 'Flat
 # ---- The header ----
 
 reads 'the first of several header rows' '20 1.5' 'mast 7,hourly\nstamp,wind,warmth\nTS,m/s,degC\n,Avg,Max\nnoon,1.5,20\n' '-c warmth,wind'
-for units in 'm,kg' '-,m/s' 'Metres,degrees_north' '[length],(weight)' '---,---'; do
+for units in 'm,kg' 'mmHg,dBA' '-,m/s' 'Metres,degrees_north' '[length],(weight)' '---,---'; do
     reads "$units is more of the header" '2 1' "a,b\n$units\n1,2\n" '-c b,a'
 done
-for row in 'oak,unknown,n.d.' 'oak,NA,unknown' 'oak,tall,thin'; do
+for row in 'oak,unknown,n.d.' 'oak,NA,unknown' 'oak,x,x' 'oak,tall,thin'; do
     rejects "$row is no row of units" ':2: .*--skip-invalid' "tree,a,b\n$row\nelm,1,2\nash,30,40\n"
     labels 'and keeps its line' '-1|0|1' "tree,a,b\n$row\nelm,1,2\nash,30,40\n"
 done
 labels 'under spaces too' '-1|0|1' 'a b\nmissing missing\n1 2\n30 40\n'
 rejects 'a short row of words below the header' ':2: 1 column' 'tree,a,b\noak\nelm,1,2\n'
 rejects 'other words below the header' ':2: .*--header' 'a,b\nOstwert,Nordwert\n1,2\n'
+reads 'a count below a declared header' '1 2' 'a,b\n1\n1,2\n' --header
 reads 'may be declared more of it' '2 1' 'a,b\nOstwert,Nordwert\n1,2\n' '--header -c b,a'
 reads 'under spaces, the last' '2 1' 'Field survey\nfirst second\n1 2\n' '-c second,first'
 reads 'a title with a number above a header' '1.5 2.5' 'Survey of 2024\nid a b\n1 1.5 2.5\n2 1.5 2.5\n' '| uniq'

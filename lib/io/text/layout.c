@@ -187,7 +187,7 @@ static void find_rows(layout *text) {
             text->header = NULL;
         }
         while (text->header && text->first < end_of(text) &&
-               (text->first->comment || continues_header(text, text->first)))
+               (text->first->comment || is_count(text, text->first, &count) || continues_header(text, text->first)))
             text->first++;
     } else {
         text->first = text->sample.lines;
