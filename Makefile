@@ -174,6 +174,10 @@ else
 $(BUILD)/settings.mk: ;
 endif
 
+# Hopper's wgmma needs the target sm_90a, which no other card can load. Only this file has it, and its PTX stays plain.
+$(BUILD)/lib/space/tensor/product_gpu.cu.o: private CUDA_FLAGS := \
+	$(subst compute_90$(COMMA)code=sm_90 ,compute_90a$(COMMA)code=sm_90a ,$(CUDA_FLAGS))
+
 # Rewritten only when the flags change, which then rebuilds what they affect.
 $(BUILD)/host-flags: RECORDED = $(CC) $(CXX) $(HOST_FLAGS)
 $(BUILD)/cuda-flags: RECORDED = $(NVCC) $(CUDA_FLAGS)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/memory.h"
+#include "kdtree/search/screen/cells.h"
 
 static pk_status check_options(pk_context *context, const pk_tree_options *options) {
     if (options->layout != PK_BALANCED && options->layout != PK_SPATIAL)
@@ -103,8 +104,21 @@ void pk_release_wrapped(pk_tree *tree) {
     tree->wrapped_period = NULL;
 }
 
+void pk_destroy_cells(pk_context *context, pk_cells *cells) {
+    if (!cells) return;
+    pk_release(context, (void *)cells->centres.data);
+    pk_release(context, cells->radii);
+    pk_release(context, cells->unit_exponents);
+    pk_release(context, cells->borders);
+    pk_release(context, cells->tiles);
+    pk_release(context, cells->slots);
+    pk_release(context, cells->copy_rows);
+    free(cells);
+}
+
 void pk_tree_destroy(pk_tree *tree) {
     if (!tree) return;
+    pk_destroy_cells(tree->context, tree->cells);
     pk_release_wrapped(tree);
     pk_release_spatial(tree);
     pk_release(tree->context, (void *)tree->balanced.points.data);

@@ -67,6 +67,11 @@ static inline pk_points points_of_records(const pk_spatial *spatial, pk_type typ
     return points;
 }
 
+typedef struct pk_cells pk_cells; /* search/screen/cells.h */
+
+/* The ways to search in many dimensions, among which a trial chooses. */
+typedef enum { TREE_WINS, SCREEN_WINS, ALL_PAIRS_WIN } pk_contender;
+
 struct pk_tree {
     pk_context *context;
     pk_tree_options options;
@@ -77,6 +82,9 @@ struct pk_tree {
     int64_t queries_so_far; /* which tell when it does */
     pk_tree *wrapped;       /* for the last periodic search that needed one, or NULL */
     void *wrapped_period;   /* of that search, in the working type */
+    pk_cells *cells;        /* once a GPU has screened the points, or NULL */
+    bool screen_lacks_room; /* a GPU's screen has run out of memory, and is not chosen again */
+    pk_contender winner;    /* of the trial for the search in hand */
     struct {                /* the arrays of its image, once that has been asked for */
         void *points;
         int32_t *rows, *axes;
@@ -151,6 +159,7 @@ pk_status pk_build_spatial(pk_tree *tree, const pk_points *points);
 pk_status pk_restore_spatial(pk_tree *tree, const pk_points *points, const pk_tree_image *image);
 void pk_release_spatial(pk_tree *tree);
 void pk_release_wrapped(pk_tree *tree);
+void pk_destroy_cells(pk_context *context, pk_cells *cells);
 
 /* An empty tree of the points' shape, with room for the bounding box. */
 pk_status pk_new_tree(pk_context *context, const pk_points *points, const pk_tree_options *options, pk_tree **tree);

@@ -11,23 +11,26 @@ enum {
 };
 
 /* The block copies some axes of some points, turned so that an axis is a row. The last point fills in for any that are
- * missing. */
+ * missing. With `rows`, the points are taken in that order, and their count is the number of rows. */
 template <int COUNT, int WIDTH>
-PK_DEVICE void stage_axes(const pk_points &points, int64_t first, int first_axis, int axes,
+PK_DEVICE void stage_axes(const pk_points &points, const int32_t *rows, int64_t first, int first_axis, int axes,
                           real (&staged)[PAIR_AXES][WIDTH]) {
     /* The low bits of a thread's number pick its axis and the others its point, so adjacent threads read adjacent
      * coordinates. */
     int bits = bit_length(axes - 1);
     int axis = threadIdx.x & ((1 << bits) - 1);
 #pragma unroll 4
-    for (int i = threadIdx.x >> bits; i < COUNT && axis < axes; i += PAIR_THREADS >> bits)
-        staged[axis][i] = point_at(&points, min(first + i, points.count - 1))[first_axis + axis];
+    for (int i = threadIdx.x >> bits; i < COUNT && axis < axes; i += PAIR_THREADS >> bits) {
+        int64_t turn = min(first + i, points.count - 1);
+        staged[axis][i] = point_at(&points, rows ? max(rows[turn], 0) : turn)[first_axis + axis];
+    }
 }
 
 /* Gives each thread the squared distances from its own point to the batch of others that begins at `first`. The whole
- * block calls this, for `first` = 0, 32, 64 and so on. */
+ * block calls this, for `first` = 0, 32, 64 and so on. Thread t owns point t, or else point own_rows[t]; a negative
+ * row stands for any point. */
 PK_DEVICE void distances_to_batch(const pk_points &own, const pk_points &others, int64_t first,
-                                  real (&sums)[PAIR_POINTS]) {
+                                  real (&sums)[PAIR_POINTS], const int32_t *own_rows = NULL) {
     /* The rows are padded so that the turned writes spread over the banks of shared memory. */
     __shared__ real own_axes[PAIR_AXES][PAIR_THREADS + 1];
     __shared__ __align__(16) real other_axes[PAIR_AXES][PAIR_POINTS + 4];
@@ -37,8 +40,8 @@ PK_DEVICE void distances_to_batch(const pk_points &own, const pk_points &others,
         int axes = min(PAIR_AXES, others.dims - first_axis);
         __syncthreads();
         if (first == 0 || others.dims > PAIR_AXES) /* otherwise the block's own points are still there */
-            stage_axes<PAIR_THREADS>(own, thread_index() - threadIdx.x, first_axis, axes, own_axes);
-        stage_axes<PAIR_POINTS>(others, first, first_axis, axes, other_axes);
+            stage_axes<PAIR_THREADS>(own, own_rows, thread_index() - threadIdx.x, first_axis, axes, own_axes);
+        stage_axes<PAIR_POINTS>(others, NULL, first, first_axis, axes, other_axes);
         __syncthreads();
         for (int axis = 0; axis < axes; axis++) {
             PK_UNROLL

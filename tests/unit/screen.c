@@ -1,8 +1,8 @@
-/* The CPU's search in many dimensions: the screen's bound, its answers, and the choice between it and a tree. */
+/* The search in many dimensions on each device: the screen's answers, and the choice between it and a tree. */
 #include "awkward.h"
 #include "space/screen_bound.h"
 
-/* ---- The bound ---- */
+/* ---- The CPU's bound ---- */
 
 enum { PAIRS = 100000, MOST_DIMS = 40 };
 
@@ -94,6 +94,23 @@ static bool agrees_within(pk_context *context, pk_tree *tree, const pk_points *q
     return same;
 }
 
+static bool agrees_on_sums(pk_context *context, pk_tree *tree, const pk_points *queries, pk_search_options options) {
+    size_t count = (size_t)queries->count;
+    pk_summand summand = ONE_OF(PK_DISTANCES, PK_SQUARED_DISTANCES);
+    int32_t *counts = zeroed(2 * count, sizeof *counts);
+    double *values = zeroed(4 * count, sizeof *values); /* sums and then farthest distances, for each path */
+    for (size_t i = 0; i < 2; i++) {
+        double *sums = values + 2 * i * count;
+        options.path = i ? "screen" : "scan";
+        must(pk_tree_sum(tree, queries, &options, summand, counts + i * count, sums, sums + count), context);
+    }
+    bool same = memcmp(counts, counts + count, count * sizeof *counts) == 0;
+    for (size_t i = 0; i < 2 * count; i++) same &= values[i] == values[2 * count + i];
+    free(counts);
+    free(values);
+    return same;
+}
+
 /* Whether the screen, and then the library's own choice, give the bytes of a plain scan. The second round is cut off at
  * the distance of some neighbour, which must then be kept. */
 static bool agrees_with_scan(pk_context *context, pk_tree *tree, const pk_points *queries, pk_search_options options) {
@@ -109,36 +126,51 @@ static bool agrees_with_scan(pk_context *context, pk_tree *tree, const pk_points
         }
         options.radius = value_at(expected.distances, queries->type, (size_t)random_below((int)count));
         free_answers(expected);
-        if (round == 0) same &= agrees_within(context, tree, queries, options);
+        if (round > 0) break;
+        same &= agrees_within(context, tree, queries, options);
+        same &= agrees_on_sums(context, tree, queries, options);
     }
     return same;
 }
 
-static bool random_search_is_right(pk_context *context, point_kind kind, pk_type type) {
-    int dims = ONE_OF(4, 7, 16, 33, 70);
+/* Leaves the last columns out, so that the points have a stride. */
+static pk_points without_columns(pk_points points, int columns) {
+    points.stride = (size_t)points.dims * pk_type_size(points.type);
+    points.dims -= columns;
+    return points;
+}
+
+/* A GPU takes more points, so that they fill several cells, and more dimensions than its shared memory holds. */
+static bool random_search_is_right(pk_context *context, bool on_gpu, point_kind kind, pk_type type) {
+    int dims = on_gpu ? ONE_OF(4, 7, 12, 13, 33, 70, 284, 301) : ONE_OF(4, 7, 16, 33, 70);
+    int spare = ONE_OF(0, 1);
     bool self = random_below(3) == 0;
-    pk_points points = awkward_points(kind, self ? ONE_OF(1, 48, 400) : ONE_OF(5, 49, 1500), dims, type);
-    pk_points others = awkward_points(random_below(4) ? kind : UNIFORM, ONE_OF(1, 64, 130), dims, type);
+    int count = self ? ONE_OF(1, 48, 400) : ONE_OF(5, 49, 1500);
+    if (on_gpu && random_below(2)) count = self ? 1100 : 6000;
+    point_kind query_kind = random_below(4) ? kind : UNIFORM;
+    pk_points points = without_columns(awkward_points(kind, count, dims + spare, type), spare);
+    pk_points others = without_columns(awkward_points(query_kind, ONE_OF(1, 64, 270), dims + spare, type), spare);
     pk_tree_options build = PK_TREE_OPTIONS_INIT;
     pk_search_options options = PK_SEARCH_OPTIONS_INIT;
     pk_tree *tree = NULL;
     build.layout = ONE_OF(PK_BALANCED, PK_SPATIAL);
-    options.k = ONE_OF(1, 3, 10, 60);
+    options.k = on_gpu ? ONE_OF(1, 3, 10, 60, 1025) : ONE_OF(1, 3, 10, 60);
     options.self_from = self ? 0 : -1;
     must(pk_tree_build(context, &points, &build, &tree), context);
     bool right = agrees_with_scan(context, tree, self ? &points : &others, options);
+    if (!right) printf("# %d x %d of type %d, k = %d, self = %d\n", count, dims, type, options.k, self);
     pk_tree_destroy(tree);
     free((void *)points.data);
     free((void *)others.data);
     return right;
 }
 
-static void check_answers(pk_context *context) {
+static void check_answers(pk_context *context, bool on_gpu, long rounds) {
     for (int kind = 0; kind < KINDS; kind++) {
         bool right = true;
-        for (int round = 0; round < 8; round++)
-            right &= random_search_is_right(context, kind, round % 2 ? PK_FLOAT : PK_DOUBLE);
-        ok(right, "the screen gives a scan's answers for points of kind %d", kind);
+        for (int round = 0; round < rounds; round++)
+            right &= random_search_is_right(context, on_gpu, kind, (kind + round) % 2 ? PK_FLOAT : PK_DOUBLE);
+        ok(right, "%s: the screen gives a scan's answers for points of kind %d", pk_device_name(context), kind);
     }
 }
 
@@ -158,31 +190,137 @@ static void check_extremes(pk_context *context) {
     pk_tree_destroy(tree);
 }
 
+/* ---- What only a GPU's screen does ---- */
+
+/* The radius is the distance from one point to its nearest, so there are groups of many sizes. */
+static bool groups_are_right(pk_context *gpu, point_kind kind, pk_type type) {
+    enum { POINTS = 2000 };
+    static int32_t labels[2][POINTS];
+    pk_points points = awkward_points(kind, POINTS, ONE_OF(5, 20), type);
+    pk_search_options options = PK_SEARCH_OPTIONS_INIT;
+    pk_tree *tree = NULL;
+    for (int row = 1; row < POINTS; row++)
+        options.radius = fmin(options.radius, sqrt(distance2_between(&points, 0, &points, row)));
+    must(pk_tree_build(gpu, &points, NULL, &tree), gpu);
+    for (int i = 0; i < 2; i++) {
+        options.path = i ? "screen" : "spatial";
+        must(pk_tree_groups(tree, &options, labels[i]), gpu);
+    }
+    pk_tree_destroy(tree);
+    free((void *)points.data);
+    return memcmp(labels[0], labels[1], sizeof labels[0]) == 0;
+}
+
+static void check_groups(pk_context *gpu) {
+    bool right = true;
+    for (int kind = 0; kind < KINDS; kind++) right &= groups_are_right(gpu, kind, kind % 2 ? PK_FLOAT : PK_DOUBLE);
+    ok(right, "the screen finds a tree's groups");
+}
+
+/* With little memory the queries go in batches, and the list of survivors is emptied many times. With less, there is no
+ * room for the cells. */
+static void check_little_memory(pk_context *gpu, size_t left, const char *expected_path) {
+    enum { POINTS = 40000, QUERIES = 5000, DIMS = 40, K = 20 };
+    pk_context_options capped = PK_CONTEXT_OPTIONS_INIT;
+    pk_search_options options = PK_SEARCH_OPTIONS_INIT;
+    pk_points points = awkward_points(UNIFORM, POINTS, DIMS, PK_FLOAT);
+    pk_points queries = awkward_points(UNIFORM, QUERIES, DIMS, PK_FLOAT);
+    pk_context *context = NULL;
+    pk_tree *trees[2] = {NULL, NULL};
+    void *ballast = NULL;
+    capped.device = PK_GPU;
+    capped.memory = 64 << 20;
+    options.k = K;
+    must(pk_context_create(&capped, &context), context);
+    must(pk_tree_build(gpu, &points, NULL, &trees[0]), gpu);
+    must(pk_tree_build(context, &points, NULL, &trees[1]), context);
+    pk_release_scratch(context);
+    must(pk_allocate(context, pk_memory_left(context) - left, &ballast), context);
+    answers expected = search_by(gpu, trees[0], &queries, options, "scan");
+    answers found = search_by(context, trees[1], &queries, options, NULL);
+    ok(are_same(found, expected, (size_t)QUERIES * K, PK_FLOAT) && strcmp(pk_last_path(context), expected_path) == 0,
+       "with %zu MB left, the path %s is right", left >> 20, pk_last_path(context));
+    free_answers(expected);
+    free_answers(found);
+    pk_tree_destroy(trees[0]);
+    pk_tree_destroy(trees[1]);
+    pk_context_destroy(context);
+    free((void *)points.data);
+    free((void *)queries.data);
+}
+
+/* A GPU has kernels of its own for building trees of long records. */
+static void check_same_trees(pk_context *cpu, pk_context *gpu) {
+    bool same = true;
+    for (int kind = 0; kind < KINDS; kind++) {
+        pk_points points = awkward_points(kind, 3001, ONE_OF(10, 11, 32, 70), ONE_OF(PK_FLOAT, PK_DOUBLE));
+        pk_tree_options build = PK_TREE_OPTIONS_INIT;
+        pk_tree_image images[2] = {PK_TREE_IMAGE_INIT, PK_TREE_IMAGE_INIT};
+        pk_tree *trees[2] = {NULL, NULL};
+        build.layout = PK_SPATIAL;
+        build.leaf = ONE_OF(3, 64);
+        for (int i = 0; i < 2; i++) {
+            pk_context *context = i ? gpu : cpu;
+            must(pk_tree_build(context, &points, &build, &trees[i]), context);
+            must(pk_tree_export(trees[i], &images[i]), context);
+        }
+        size_t count = (size_t)points.count;
+        same &= memcmp(images[0].rows, images[1].rows, count * sizeof(int32_t)) == 0;
+        same &= memcmp(images[0].depths, images[1].depths, count * sizeof(uint16_t)) == 0;
+        same &= memcmp(images[0].points.data, images[1].points.data, count * images[0].points.stride) == 0;
+        pk_tree_destroy(trees[0]);
+        pk_tree_destroy(trees[1]);
+        free((void *)points.data);
+    }
+    ok(same, "both devices build the same trees in many dimensions");
+}
+
 /* ---- The choice ---- */
 
-static void check_choice(pk_context *context, point_kind kind, pk_layout layout, bool screens, const char *what) {
-    pk_points points = awkward_points(kind, 20000, 20, PK_FLOAT);
-    pk_points queries = awkward_points(kind, 128, 20, PK_FLOAT);
+static const char *path_taken(pk_context *context, point_kind kind, pk_layout layout, int count, int query_count) {
+    pk_points points = awkward_points(kind, count, 20, PK_FLOAT);
+    pk_points queries = awkward_points(kind, query_count, 20, PK_FLOAT);
     pk_tree_options build = PK_TREE_OPTIONS_INIT;
     pk_tree *tree = NULL;
     build.layout = layout;
     must(pk_tree_build(context, &points, &build, &tree), context);
     must(pk_tree_nearest(tree, &queries, NULL, NULL, NULL), context);
-    ok((strcmp(pk_last_path(context), "screen") == 0) == screens, "%s take the path %s", what, pk_last_path(context));
     pk_tree_destroy(tree);
     free((void *)points.data);
     free((void *)queries.data);
+    return pk_last_path(context);
 }
 
-int main(void) {
-    pk_context *context = open_device(PK_CPU, 3);
+static void check_choices(pk_context *context, int points, int queries) {
+    const char *what[] = {"20 independent columns", "20 correlated columns",
+                          "20 independent columns in a balanced tree", "20 correlated columns in a balanced tree"};
+    for (int i = 0; i < 4; i++) {
+        point_kind kind = i % 2 ? LINE : UNIFORM;
+        const char *path = path_taken(context, kind, i < 2 ? PK_SPATIAL : PK_BALANCED, points, queries);
+        bool compares_all = strcmp(path, "screen") == 0 || strcmp(path, "all-pairs") == 0;
+        bool right = kind == UNIFORM ? strcmp(path, "screen") == 0 : !compares_all;
+        ok(right, "%s: %s take the path %s", pk_device_name(context), what[i], path);
+    }
+}
+
+int main(int count, char **arguments) {
+    long rounds = count > 1 ? strtol(arguments[1], NULL, 10) : 8;
+    pk_context *cpu = open_device(PK_CPU, 3);
+    pk_context *gpu = open_device(PK_GPU, 0);
     check_bound();
-    check_answers(context);
-    check_extremes(context);
-    check_choice(context, UNIFORM, PK_SPATIAL, true, "20 independent columns");
-    check_choice(context, LINE, PK_SPATIAL, false, "20 correlated columns");
-    check_choice(context, UNIFORM, PK_BALANCED, true, "20 independent columns in a balanced tree");
-    check_choice(context, LINE, PK_BALANCED, false, "20 correlated columns in a balanced tree");
-    pk_context_destroy(context);
+    check_answers(cpu, false, rounds);
+    check_extremes(cpu);
+    check_choices(cpu, 20000, 128);
+    if (gpu) {
+        check_answers(gpu, true, rounds);
+        check_extremes(gpu);
+        check_groups(gpu);
+        check_little_memory(gpu, 16 << 20, "screen");
+        check_little_memory(gpu, 4 << 20, "all-pairs");
+        check_same_trees(cpu, gpu);
+        check_choices(gpu, 200000, 20000);
+    }
+    pk_context_destroy(cpu);
+    pk_context_destroy(gpu);
     return done_testing();
 }

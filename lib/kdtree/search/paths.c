@@ -53,7 +53,8 @@ static bool all_pairs_serves(const pk_tree *tree, const pk_search *search) {
 }
 
 static bool screen_serves(const pk_tree *tree, const pk_search *search) {
-    return scan_serves(tree, search) && search->goal != SUM_WITHIN && !search->period && tree->shape.dims > CURVE_DIMS;
+    if (search->period || tree->shape.dims <= CURVE_DIMS) return false;
+    return search->goal == LINK_FRIENDS ? tree->context->device == PK_GPU : scan_serves(tree, search);
 }
 
 static bool balanced_serves(const pk_tree *tree, const pk_search *search) {
@@ -82,23 +83,24 @@ static bool tuned_serves(const pk_tree *tree, const pk_search *search) {
 
 /* ---- When each is the fastest ---- */
 
-/* The CPU lets the data choose between a tree and the screen. An approximate search is left out, because its answers
+/* The data chooses between a tree and comparing all pairs. An approximate search is left out, because its answers
  * depend on the path, and must be the same on every device. */
 static bool is_chosen_by_trial(const pk_tree *tree, const pk_search *search) {
-    return tree->context->device == PK_CPU && tree->shape.dims > ALWAYS_WORTH_A_TREE && search->shrink == 1;
+    bool has_many_dims = tree->shape.dims > ALWAYS_WORTH_A_TREE;
+    return tree->shape.count > 0 && has_many_dims && search->shrink == 1 && screen_serves(tree, search);
 }
 
 /* A search with a wide tolerance can make use of a tree in any dimension. */
 static bool all_pairs_pays(const pk_tree *tree, const pk_search *search) {
-    if (is_chosen_by_trial(tree, search)) return false;
+    if (is_chosen_by_trial(tree, search)) return tree->winner == ALL_PAIRS_WIN;
     int depth = bit_length((uint32_t)tree->shape.count) - LEAF_BITS;
     bool is_nearly_exact = search->shrink > 0.5;
     return tree->shape.dims > PK_MAX(ALWAYS_WORTH_A_TREE, depth) && is_nearly_exact;
 }
 
 static bool screen_pays(const pk_tree *tree, const pk_search *search) {
-    if (is_chosen_by_trial(tree, search)) return !pk_tree_beats_screen(tree, search);
-    return all_pairs_serves(tree, search) && all_pairs_pays(tree, search);
+    if (is_chosen_by_trial(tree, search)) return tree->winner == SCREEN_WINS;
+    return !tree->screen_lacks_room && all_pairs_serves(tree, search) && all_pairs_pays(tree, search);
 }
 
 static bool balanced_pays(const pk_tree *tree, const pk_search *search) {
@@ -227,12 +229,20 @@ static pk_status order_for_balanced_tree(pk_tree *tree, pk_search *search) {
     return pk_order_points(tree->context, &search->queries, &region, QUERY_KEY_BITS, &search->order);
 }
 
+static pk_status prepare_screen(pk_tree *tree, pk_search *search) {
+    const pk_screen_ops *ops = pk_screen_ops_of(tree);
+    if (ops->prepare) PK_TRY(ops->prepare(tree, search));
+    search->cells = tree->cells;
+    return PK_OK;
+}
+
 static pk_status take_path(pk_tree *tree, const search_path *path, pk_search *search) {
     search->route = path->route;
     search->balanced = tree->balanced;
     search->spatial = tree->spatial;
     if (path->route == BY_SPATIAL_TREE) PK_TRY(prepare_spatial_route(tree, path, search));
     if (path->route == BY_BALANCED_TREE) PK_TRY(order_for_balanced_tree(tree, search));
+    if (path->kernel == SCREEN_KERNEL) PK_TRY(prepare_screen(tree, search));
     tree->context->path = path->name;
     return kernel_of(tree, path)->run(tree->context, search);
 }
@@ -251,18 +261,45 @@ static pk_status take_path_on_trial(pk_tree *tree, const search_path *path, pk_s
     return PK_OK;
 }
 
-pk_status pk_run_search(pk_tree *tree, const char *named, pk_search *search) {
-    bool is_free_choice = !named && search->traversal == PK_ANY_TRAVERSAL;
-    if (is_free_choice) tree->queries_so_far += search->queries.count;
-    bool holds_trial = is_free_choice && tree->shape.count > 0 && is_chosen_by_trial(tree, search);
-    if (holds_trial && tree->queries_so_far >= QUERIES_WORTH_A_FAIR_TRIAL) PK_TRY(pk_need_spatial_tree(tree));
-    const search_path *path = choose_path(tree, named, search);
-    if (path && is_free_choice && path->route == BY_BALANCED_TREE) {
+static pk_status hold_trial(pk_tree *tree, const pk_search *search) {
+    if (!is_chosen_by_trial(tree, search)) return PK_OK;
+    if (tree->queries_so_far >= QUERIES_WORTH_A_FAIR_TRIAL) PK_TRY(pk_need_spatial_tree(tree));
+    return pk_screen_ops_of(tree)->hold_trial(tree, search, &tree->winner);
+}
+
+static pk_status take_best_path(pk_tree *tree, pk_search *search) {
+    PK_TRY(hold_trial(tree, search));
+    const search_path *path = choose_path(tree, NULL, search);
+    if (path && path->route == BY_BALANCED_TREE && search->traversal == PK_ANY_TRAVERSAL) {
         bool gave_up = false;
         PK_TRY(take_path_on_trial(tree, path, *search, &gave_up));
         if (!gave_up) return PK_OK;
         PK_TRY(pk_need_spatial_tree(tree)); /* after which the balanced one no longer pays */
-        path = choose_path(tree, NULL, search);
+        return take_best_path(tree, search);
     }
     return path ? take_path(tree, path, search) : PK_BAD_ARGUMENT;
+}
+
+/* A GPU's screen keeps a second copy of the points, and takes more scratch than any other path. So a search that runs
+ * out of memory begins again without it. */
+static pk_status take_best_path_that_fits(pk_tree *tree, pk_search *search) {
+    bool may_keep_cells = pk_screen_ops_of(tree)->prepare && tree->shape.dims > ALWAYS_WORTH_A_TREE;
+    if (!may_keep_cells || tree->screen_lacks_room) return take_best_path(tree, search);
+    pk_search attempt = *search;
+    PK_TRY(pk_enter(tree->context));
+    pk_status status = pk_leave(tree->context, take_best_path(tree, &attempt));
+    if (status != PK_NO_MEMORY) return status;
+    pk_destroy_cells(tree->context, tree->cells);
+    tree->cells = NULL;
+    tree->screen_lacks_room = true;
+    return take_best_path(tree, search);
+}
+
+pk_status pk_run_search(pk_tree *tree, const char *named, pk_search *search) {
+    if (named) {
+        const search_path *path = choose_path(tree, named, search);
+        return path ? take_path(tree, path, search) : PK_BAD_ARGUMENT;
+    }
+    if (search->traversal == PK_ANY_TRAVERSAL) tree->queries_so_far += search->queries.count;
+    return take_best_path_that_fits(tree, search);
 }

@@ -1,5 +1,6 @@
 /* The GPU's table of search kernels, and those of them that serve any dimension. */
 #include "kdtree/search/kernels.h"
+#include "kdtree/search/screen/screen.h"
 #include "space/pairs.cuh"
 
 enum { QUERY_THREADS = PAIR_THREADS };
@@ -45,6 +46,11 @@ static pk_status run_tiled(pk_context *context, const pk_search *search) {
     return launch(context, compare_all_pairs, thread_per_query(search), *search);
 }
 
+/* A tree without points has no cells. */
+static pk_status run_screen(pk_context *context, const pk_search *search) {
+    return search->cells ? PK_TYPED(pk_tensor_search)(context, search) : run_general(context, search);
+}
+
 /* A thread takes one node of the spatial tree. Few nodes are covered, so most threads only read a flag. */
 static __global__ void link_covered_nodes(pk_search search) {
     if (thread_index() <= search.spatial.root) link_items_if_covered(&search, (int32_t)thread_index());
@@ -60,6 +66,7 @@ const pk_search_ops PK_TYPED(pk_search_gpu) = {
         {PK_TYPED(pk_warp_search), INT32_MAX},         /* TUNED_KERNEL */
         {PK_TYPED(pk_list_search), MOST_IN_REGISTERS}, /* REGISTER_KERNEL */
         {run_tiled, INT32_MAX},                        /* TILED_KERNEL */
+        {run_screen, INT32_MAX},                       /* SCREEN_KERNEL */
     },
     PK_TYPED(pk_order_by_leaf_gpu),
     PK_TYPED(pk_order_as_records_gpu),

@@ -15,8 +15,9 @@
 enum {
     TILE = 8 * DOT_ROWS, /* points */
     MOST_STRIPS = 16,    /* in a block. The more there are, the less it matters that each block rounds every point. */
-    ORIGIN_SAMPLE = 15,  /* queries */
-    CHAINS = 8,          /* exact distances that are summed side by side, since each fma waits for the one before */
+    MOST_BLOCK_ANSWERS = 1 << 17, /* so that long lists, which are read at random, stay in a core's own cache */
+    ORIGIN_SAMPLE = 15,           /* queries */
+    CHAINS = 8, /* exact distances that are summed side by side, since each fma waits for the one before */
     STRIP_COST = REAL_IS_FLOAT ? 6 : 12, /* a strip of exact distances takes as long as this many of those */
     LONGEST_REST = 63                    /* tiles for which a strip goes without the screen before it tries again */
 };
@@ -30,6 +31,7 @@ typedef struct {
     real units[STRIP], lengths2[STRIP];
     real worst[STRIP];                /* squared distance that can still count; negative in a spare lane */
     real lifts[STRIP], biases[STRIP]; /* the query_terms for that */
+    distance_tally tallies[STRIP];    /* for SUM_WITHIN */
     int rest;                         /* tiles still to be taken without the screen */
     int last_rest;                    /* how many that began as, or 0 if the screen has paid since */
 } query_strip;
@@ -68,12 +70,16 @@ PK_INLINE void set_worst(const screener *work, query_strip *strip, int lane, rea
     strip->biases[lane] = terms.bias;
 }
 
-/* Counts a point, or puts it on the query's list, if it belongs there. */
+/* Counts a point, adds its distance, or puts it on the query's list, if it belongs there. */
 PK_INLINE void offer(const screener *work, survivor pair, real distance2) {
     if (distance2 > pair.strip->worst[pair.lane]) return;
     int64_t query = pair.strip->first + pair.lane;
     if (work->search->goal == COUNT_WITHIN) {
         work->search->rows[query]++;
+        return;
+    }
+    if (work->search->goal == SUM_WITHIN) {
+        tally_distance(&pair.strip->tallies[pair.lane], work->search->squares, distance2, 1);
         return;
     }
     shortlist best = answers_to(work->search, query);
@@ -196,11 +202,17 @@ static void choose_origin(const screener *work, int64_t first, int count) {
     }
 }
 
-PK_INLINE void start_answer(const pk_search *search, int64_t query) {
-    if (search->goal == COUNT_WITHIN)
-        search->rows[query] = search->self_from >= 0 ? -1 : 0; /* a point will count itself */
-    else
-        start_shortlist(search, query);
+PK_INLINE void start_answer(const pk_search *search, query_strip *strip, int lane) {
+    if (search->goal == COUNT_WITHIN) write_count(search, strip->first + lane, 0);
+    if (search->goal == SUM_WITHIN) strip->tallies[lane] = empty_tally();
+    if (search->goal == FIND_NEAREST) start_shortlist(search, strip->first + lane);
+}
+
+static void finish_answer(const pk_search *search, const query_strip *strip, int lane) {
+    if (search->goal == SUM_WITHIN) write_tally(search, strip->first + lane, &strip->tallies[lane]);
+    if (search->goal != FIND_NEAREST) return;
+    shortlist best = answers_to(search, strip->first + lane);
+    finish_shortlist(&best);
 }
 
 /* Spare lanes repeat the last query. */
@@ -220,7 +232,7 @@ PK_VECTORISED static void start_strip(const screener *work, query_strip *strip, 
         strip->lengths2[lane] = query.length2;
         set_worst(work, strip, lane, (real)work->search->bound);
         if (lane < strip->count)
-            start_answer(work->search, first + lane);
+            start_answer(work->search, strip, lane);
         else
             strip->worst[lane] = -1;
     }
@@ -250,10 +262,7 @@ static void answer_block(screener *work, int64_t first, int count) {
     }
     if (work->waiting_count > 0) settle_survivors(work);
 
-    for (int i = 0; i < count && work->search->goal == FIND_NEAREST; i++) {
-        shortlist best = answers_to(work->search, first + i);
-        finish_shortlist(&best);
-    }
+    for (int i = 0; i < count; i++) finish_answer(work->search, &work->strips[i / STRIP], i % STRIP);
 }
 
 /* ---- Sharing out the work ---- */
@@ -287,8 +296,10 @@ pk_status PK_TYPED(pk_screen_search)(pk_context *context, const pk_search *searc
     int64_t count = search->queries.count;
     int64_t all_strips = divide_up(count, STRIP);
     int threads = (int)PK_MIN(context->threads, all_strips);
+    int64_t strip_answers = search->goal == FIND_NEAREST && !search->starts ? (int64_t)STRIP * search->k : 1;
+    int64_t most_strips = PK_MIN(MOST_STRIPS, divide_up(MOST_BLOCK_ANSWERS, strip_answers));
     /* Every thread gets the same number of blocks, unless memory is short. */
-    int64_t blocks = divide_up(all_strips, (int64_t)threads * MOST_STRIPS) * threads;
+    int64_t blocks = divide_up(all_strips, threads * most_strips) * threads;
     int strips = (int)divide_up(all_strips, blocks);
     size_t room = pk_memory_left(context) / 2;
     while (strips > 1 && (size_t)threads * screener_bytes(dims, strips) > room) strips--;

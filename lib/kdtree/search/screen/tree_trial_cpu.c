@@ -46,7 +46,7 @@ PK_VECTORISED static double try_query(const pk_search *search, int64_t query, do
     return allowance;
 }
 
-bool PK_TYPED(pk_tree_beats_screen)(const pk_tree *tree, const pk_search *search) {
+static bool tree_beats_screen(const pk_tree *tree, const pk_search *search) {
     int64_t queries = search->queries.count;
     if (queries == 0 || tree->shape.count == 0) return false;
     pk_search trial = *search;
@@ -62,3 +62,10 @@ bool PK_TYPED(pk_tree_beats_screen)(const pk_tree *tree, const pk_search *search
     }
     return allowance >= 0;
 }
+
+static pk_status hold_trial(pk_tree *tree, const pk_search *search, pk_contender *winner) {
+    *winner = tree_beats_screen(tree, search) ? TREE_WINS : SCREEN_WINS;
+    return PK_OK;
+}
+
+const pk_screen_ops PK_TYPED(pk_screen_cpu) = {.hold_trial = hold_trial};
