@@ -17,6 +17,20 @@ static void shell(void *script) {
     if (system(script) != 0) fail(script);
 }
 
+/* Replacing a file waits until the new one is on the disk, which would time the disk. So each run writes a new file. */
+static double median_without(const char *outputs, char *script) {
+    char removal[LINE];
+    snprintf(removal, sizeof removal, "cd \"$WORK\" && rm -f %s", outputs);
+    double ms[RUNS];
+    for (int run = -1; run < RUNS; run++) { /* the first warms up */
+        shell(removal);
+        double start = now_ms();
+        shell(script);
+        if (run >= 0) ms[run] = now_ms() - start;
+    }
+    return median_of(ms);
+}
+
 static FILE *open_result(const char *name) {
     char path[2 * LINE];
     snprintf(path, sizeof path, "%s/%s", folder, name);
@@ -66,7 +80,8 @@ static void bench_reading(const pk_points *points) {
 
 /* The text has fewer digits than a double, so a label is right if its centre is the nearest but for those. */
 static void bench_clustering(const pk_points *points) {
-    double ms = median_ms(shell, "kmeans 64 \"$WORK/points.csv\" -o \"$WORK/labels\" --centres \"$WORK/centres\"");
+    double ms = median_without("labels centres",
+                               "kmeans 64 \"$WORK/points.csv\" -o \"$WORK/labels\" --centres \"$WORK/centres\"");
     double centres[CLUSTERS][3];
     FILE *labels = open_result("labels");
     FILE *file = open_result("centres");
@@ -89,7 +104,8 @@ static void bench_clustering(const pk_points *points) {
 /* The last neighbour of each of the last rows must have that distance, and the right number of points nearer. */
 static void bench_neighbours(const pk_points *points) {
     shell("points-gen uniform \"$COUNT\" --seed 1 -o \"$WORK/points.npy\"");
-    double ms = median_ms(shell, "kdtree-query --self -k 8 \"$WORK/points.npy\" -o \"$WORK/neighbours.npy\"");
+    double ms =
+        median_without("neighbours.npy", "kdtree-query --self -k 8 \"$WORK/points.npy\" -o \"$WORK/neighbours.npy\"");
     FILE *file = open_result("neighbours.npy");
     bool right = true;
     for (int64_t back = 0; back < SAMPLE && right; back++) {

@@ -12,6 +12,9 @@
 PK_INLINE uint32_t overfull_at(uint32_t k) { return k + k / 2 + WARP; }
 PK_INLINE uint32_t pool_capacity(uint32_t k) { return whole_chunks(overfull_at(k) + WARP); }
 
+/* Of a candidate that every lane has read. The shuffle tells nvcc that they all have the same. */
+PK_DEVICE real shared_distance2(candidate same) { return from_lane(unpack(same).distance2, 0); }
+
 template <class Dims> struct collector {
     const pk_spatial &tree;
     space around;
@@ -45,7 +48,7 @@ template <class Dims> struct collector {
         sort_pool(pool, count, k);
         count = k;
         worst = pool[k - 1];
-        bound = unpack(worst).distance2;
+        bound = shared_distance2(worst);
         __syncwarp();
     }
 };
@@ -149,7 +152,7 @@ PK_DEVICE void list_run(const walk_job &job, head_start done, const list_tier &t
         uint32_t count = gathered >> lane & 1 ? collect_places<Dims>(job, query, pool)
                                               : collect_nearest<Dims>(job, query, guess, tier.widening, pool);
         sort_pool(pool, count, k);
-        guess = count < k ? REAL_INFINITY : tier.widening * unpack(pool[k - 1]).distance2;
+        guess = count < k ? REAL_INFINITY : tier.widening * shared_distance2(pool[k - 1]);
         write_list(pool, count, query.answers);
         __syncwarp();
     }

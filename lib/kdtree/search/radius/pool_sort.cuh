@@ -29,8 +29,7 @@ template <int EACH> PK_DEVICE void meet_partner(lane_share<EACH> &own, int partn
     PK_UNROLL
     for (int i = 0; i < EACH; i++) theirs.at[i] = from_partner(own.at[mirrored ? EACH - 1 - i : i], partner);
     PK_UNROLL
-    for (int i = 0; i < EACH; i++)
-        if ((theirs.at[i] < own.at[i]) != keeps_worse) own.at[i] = theirs.at[i];
+    for (int i = 0; i < EACH; i++) own.at[i] = (theirs.at[i] < own.at[i]) != keeps_worse ? theirs.at[i] : own.at[i];
 }
 
 /* Sorts bitonic runs that each fill so many lanes. */

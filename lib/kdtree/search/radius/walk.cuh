@@ -40,7 +40,7 @@ PK_DEVICE tickets open_node(const pk_spatial &tree, const box_in<Dims> &node, Vi
 }
 
 /* The votes and barriers here also show nvcc that the warp never splits, which spares many instructions. */
-template <class Dims, class Visitor> PK_DEVICE void walk_radius(const pk_spatial &tree, Visitor &visitor) {
+template <class Dims, class Visitor> PK_DEVICE void walk_from_root(const pk_spatial &tree, Visitor &visitor) {
     tickets stack[MAX_HEIGHT];
     tickets open = root_ticket(tree.root);
     for (int depth = 0;;) {
@@ -60,5 +60,16 @@ template <class Dims, class Visitor> PK_DEVICE void walk_radius(const pk_spatial
             open = open_node<Dims>(tree, node, visitor);
             __syncwarp();
         }
+    }
+}
+
+/* The two calls are alike, but in the first nvcc knows that space is open. That copy of the walk has no trace of a
+ * period, and so needs fewer registers. */
+template <class Dims, class Visitor> PK_DEVICE void walk_radius(const pk_spatial &tree, Visitor &visitor) {
+    if (visitor.around.kind == OPEN_SPACE) {
+        visitor.around = {OPEN_SPACE, NULL};
+        walk_from_root<Dims>(tree, visitor);
+    } else {
+        walk_from_root<Dims>(tree, visitor);
     }
 }

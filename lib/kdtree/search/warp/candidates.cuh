@@ -40,9 +40,11 @@ PK_DEVICE candidate no_candidate() { return make_candidate(REAL_INFINITY, -1); }
 
 /* The candidate of lane `lane ^ partner`. */
 PK_DEVICE candidate from_partner(candidate own, int partner) {
-    neighbour parts = unpack(own);
-    return make_candidate(__shfl_xor_sync(ALL_LANES, parts.distance2, partner),
-                          __shfl_xor_sync(ALL_LANES, parts.row, partner));
+#if PK_REAL_BITS == 64
+    return {__shfl_xor_sync(ALL_LANES, own.distance2, partner), __shfl_xor_sync(ALL_LANES, own.row, partner)};
+#else
+    return __shfl_xor_sync(ALL_LANES, own, partner);
+#endif
 }
 
 /* ---- The list ---- */
