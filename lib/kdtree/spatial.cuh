@@ -37,11 +37,11 @@ template <int DIMS> PK_DEVICE int width_of(const pk_spatial &tree) { return DIMS
 
 /* Record i of an array of the tree's records or corners. Wider ones are not aligned, so they come a number at a time.
  */
-template <int DIMS> PK_DEVICE padded_record<DIMS> load_record(const pk_spatial &tree, const void *records, uint32_t i) {
+template <int DIMS> PK_DEVICE padded_record<DIMS> load_record(const pk_spatial &tree, const void *records, size_t i) {
     if constexpr (DIMS == FEW_DIMS) {
         return load_few((const few_record *)records + i);
     } else {
-        const real *from = (const real *)records + (size_t)i * tree.width;
+        const real *from = (const real *)records + i * tree.width;
         padded_record<DIMS> record;
         record.tag = __ldg(from);
         PK_UNROLL

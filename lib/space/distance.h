@@ -37,7 +37,8 @@ PK_INLINE real positive_part(real a, real b) {
     /* At most one is positive, so an integer maximum serves; Hopper has it, zero included, in one instruction. */
     return __int_as_float(__vimax_s32_relu(__float_as_int(a), __float_as_int(b)));
 #else
-    return real_max(real_max(a, b), 0);
+    real larger = a > b ? a : b; /* a GPU's fmax() of doubles would take several instructions more, to care for NaN */
+    return larger > 0 ? larger : 0;
 #endif
 }
 

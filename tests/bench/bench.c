@@ -59,8 +59,9 @@ const double UNIT_PERIOD[3] = {1, 1, 1};
 double squared_distance_in(bool periodic, const pk_points *a, int64_t i, const pk_points *b, int64_t j) {
     double sum = 0;
     for (int axis = 0; axis < a->dims; axis++) {
-        double offset = fabs(value_at(a, i, axis) - value_at(b, j, axis));
-        if (a->type == PK_FLOAT) offset = fabsf((float)value_at(a, i, axis) - (float)value_at(b, j, axis));
+        double x = value_at(a, i, axis);
+        double y = value_at(b, j, axis);
+        double offset = a->type == PK_FLOAT ? fabsf((float)x - (float)y) : fabs(x - y);
         if (periodic && offset > 0.5) offset = 1 - offset; /* which is exact */
         sum = a->type == PK_FLOAT ? fmaf((float)offset, (float)offset, (float)sum) : fma(offset, offset, sum);
     }

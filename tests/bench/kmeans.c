@@ -42,6 +42,8 @@ static void run(void *argument) {
 }
 
 static bool labels_are_nearest(const pk_points *points, const pk_points *centres, const int32_t *labels) {
+    int wrong = 0;
+#pragma omp parallel for reduction(+ : wrong)
     for (int i = 0; i < SAMPLE; i++) {
         int64_t row = (points->count - 1) * i / (SAMPLE - 1);
         int64_t nearest = 0;
@@ -53,9 +55,9 @@ static bool labels_are_nearest(const pk_points *points, const pk_points *centres
                 nearest = c;
             }
         }
-        if (labels[row] != nearest) return false;
+        wrong += labels[row] != nearest;
     }
-    return true;
+    return wrong == 0;
 }
 
 /* One more update must put the first centre at the mean of the points that had its label. */

@@ -5,10 +5,6 @@
 
 enum { MOST_IN_REGISTERS = 32 }; /* the largest k of the register kernel */
 
-/* gang/nearest_cpu.c, gang/count_cpu.c and gang/groups_cpu.c: the CPU's tuned kernel, which has a visitor a goal. */
-pk_status PK_TYPED(pk_gang_nearest)(pk_context *context, const pk_search *search);
-pk_status PK_TYPED(pk_gang_count)(pk_context *context, const pk_search *search);
-pk_status PK_TYPED(pk_gang_groups)(pk_context *context, const pk_search *search);
 /* warp/tuned_gpu.cu: the GPU's tuned kernel. */
 pk_status PK_TYPED(pk_warp_search)(pk_context *context, const pk_search *search);
 /* warp/order_gpu.cu: two of the GPU's operations. */

@@ -6,14 +6,17 @@
 
 #define PK_METHOD __device__ __forceinline__
 
-/* ---- Dimensions. Every kernel is compiled for both of these. Either kind of record has a `tag` and `at[axis]`. ----
- */
+/* ---- Dimensions. A kernel is compiled for some of these. Each kind of record has a `tag` and `at[axis]`. ---- */
 
 /* Up to three: a record is loaded at once, and every loop over the axes unrolls. */
 struct few_dims {
     typedef few_record record;
     static constexpr bool IN_REGISTERS = true;
     static __host__ PK_METHOD int axes(const pk_spatial &) { return FEW_DIMS; }
+    template <class Step> static PK_METHOD void each_axis(const pk_spatial &, Step step) {
+        PK_UNROLL
+        for (int axis = 0; axis < FEW_DIMS; axis++) step(axis);
+    }
     static PK_METHOD record load(const pk_spatial &, const void *records, size_t i) {
         return load_few((const few_record *)records + i);
     }
@@ -22,7 +25,28 @@ struct few_dims {
     }
 };
 
-/* More: the coordinates stay where they are, and are read as they are needed. */
+/* Four to eight: a record is still in registers, so all its loads overlap. Loops unroll, and leave early. */
+struct several_dims {
+    typedef padded_record<MOST_LANE_DIMS> record;
+    template <class Step> static PK_METHOD void each_axis(const pk_spatial &tree, Step step) {
+        PK_UNROLL
+        for (int axis = 0; axis < MOST_LANE_DIMS; axis++) {
+            if (axis > FEW_DIMS && axis >= tree.dims) break;
+            step(axis);
+        }
+    }
+    static PK_METHOD record load(const pk_spatial &tree, const void *records, size_t i) {
+        return load_record<MOST_LANE_DIMS>(tree, records, i);
+    }
+    static PK_METHOD record point(const real *at, int dims) {
+        record loaded;
+        PK_UNROLL
+        for (int axis = 0; axis < MOST_LANE_DIMS; axis++) loaded.at[axis] = axis < dims ? at[axis] : 0;
+        return loaded;
+    }
+};
+
+/* Any number above three: the coordinates stay where they are, and are read as they are needed. */
 struct any_dims {
     struct record {
         real tag;
@@ -30,12 +54,21 @@ struct any_dims {
     };
     static constexpr bool IN_REGISTERS = false;
     static __host__ PK_METHOD int axes(const pk_spatial &tree) { return tree.dims; }
+    template <class Step> static PK_METHOD void each_axis(const pk_spatial &tree, Step step) {
+        for (int axis = 0; axis < tree.dims; axis++) step(axis);
+    }
     static PK_METHOD record load(const pk_spatial &tree, const void *records, size_t i) {
         const real *from = (const real *)records + i * tree.width;
         return {__ldg(from), from + 1};
     }
     static PK_METHOD record point(const real *at, int) { return {0, at}; }
 };
+
+/* Picks among the three forms of a kernel. */
+template <class Kernel> static Kernel kernel_for(int dims, Kernel few, Kernel several, Kernel any) {
+    if (dims <= FEW_DIMS) return few;
+    return dims <= MOST_LANE_DIMS ? several : any;
+}
 
 template <class Dims> using point_in = typename Dims::record;
 template <class Dims> using box_in = corners<typename Dims::record>;
@@ -70,12 +103,12 @@ template <class Dims> PK_DEVICE space space_around(const walk_job &job, const po
     box_in<Dims> root = node_in<Dims>(tree, tree.root);
     bool wraps = false;
     bool is_periods_away = false;
-    for (int axis = 0; axis < Dims::axes(tree); axis++) {
+    Dims::each_axis(tree, [&](int axis) {
         real at = query.at[axis];
         real period = ((const real *)job.search.period)[axis];
         wraps |= may_reach_round(at, root.low.at[axis], root.high.at[axis], period, bound);
         is_periods_away |= real_max(at - root.low.at[axis], root.high.at[axis] - at) > job.rings[axis].length;
-    }
+    });
     if (!any_lane(wraps)) return {OPEN_SPACE, job.rings};
     return {any_lane(is_periods_away) ? MANY_PERIODS : ONE_PERIOD, job.rings};
 }
@@ -98,10 +131,6 @@ PK_DEVICE real exact_offset(space_kind kind, const ring *axis, real a, real b) {
     bool is_remote = kind == MANY_PERIODS && real_abs(a - b) > axis->exact_within;
     return is_remote ? shorter_way(rest_after_turns(real_abs(a - b), axis->length), axis) : offset_in(kind, axis, a, b);
 }
-
-struct interval {
-    real low, high;
-};
 
 /* Over many periods, bounds have slack. Two single points get their exact offset instead, without which a node of
  * duplicates could never be taken whole or passed over. */
@@ -130,11 +159,14 @@ PK_DEVICE offset_range offsets_between(space_kind kind, const ring *axis, interv
 
 /* ---- Squared distances ---- */
 
-template <class Record> PK_DEVICE real distance2_between(space around, int axes, const Record &a, const Record &b) {
+template <class Dims>
+PK_DEVICE real distance2_between(const pk_spatial &tree, space around, const point_in<Dims> &a,
+                                 const point_in<Dims> &b) {
     return in_kind_of(around, [&](space_kind kind) {
         real sum = 0;
-        for (int axis = 0; axis < axes; axis++)
+        Dims::each_axis(tree, [&](int axis) {
             sum = add_square(sum, exact_offset(kind, around.rings + axis, a.at[axis], b.at[axis]));
+        });
         return sum;
     });
 }
@@ -144,14 +176,15 @@ struct separation {
     real least, most;
 };
 
-template <class Box> PK_DEVICE separation separation_of(space around, int axes, const Box &a, const Box &b) {
+template <class Dims>
+PK_DEVICE separation separation_of(const pk_spatial &tree, space around, const box_in<Dims> &a, const box_in<Dims> &b) {
     return in_kind_of(around, [&](space_kind kind) {
         separation apart = {0, 0};
-        for (int axis = 0; axis < axes; axis++) {
+        Dims::each_axis(tree, [&](int axis) {
             offset_range offsets = offsets_between(kind, around.rings + axis, {a.low.at[axis], a.high.at[axis]},
                                                    {b.low.at[axis], b.high.at[axis]});
             apart = {add_square(apart.least, offsets.least), add_square(apart.most, offsets.most)};
-        }
+        });
         return apart;
     });
 }

@@ -3,6 +3,8 @@
  * A long list does not fit in a lane's registers. So the warp collects the points within a bound into a pool, and sorts
  * that once. The bound is a guess: a little more than the query before needed, which lies beside this one. If the guess
  * holds k points, they include the nearest k. If not, the warp tries again with a wider one. */
+#include <type_traits>
+
 #include "kdtree/search/radius/pool_sort.cuh"
 #include "kdtree/search/radius/walk.cuh"
 
@@ -31,12 +33,12 @@ template <class Dims> struct collector {
     /* Ties in distance go to the lower row, so most nodes full of duplicates are passed over. */
     PK_METHOD bool wants(uint32_t index, const box_in<Dims> &node, uint32_t ticket) const {
         if (is_well_within(ticket, bound)) return true;
-        real least = separation_of(around, Dims::axes(tree), box, node).least;
+        real least = separation_of<Dims>(tree, around, box, node).least;
         return any_lane(make_candidate(least, __ldg(tree.lowest_rows + index)) < worst);
     }
 
     PK_METHOD void take(const point_in<Dims> &point, uint32_t, bool is_real) {
-        candidate found = make_candidate(distance2_between(around, Dims::axes(tree), box.low, point), tag_in(point));
+        candidate found = make_candidate(distance2_between<Dims>(tree, around, box.low, point), tag_in(point));
         bool keep = is_real & (found < worst) & (tag_in(point) != own_row);
         unsigned kept = __ballot_sync(ALL_LANES, keep);
         if (keep) pool[count + lanes_before(kept)] = found;
@@ -101,7 +103,7 @@ template <class Dims> PK_DEVICE uint32_t collect_places(const walk_job &job, con
     for (uint32_t i = lane_index(); i < count; i += WARP) {
         int32_t place = query.answers.rows[i];
         point_in<Dims> point = Dims::load(tree, tree.records, max(place, 0));
-        real distance2 = distance2_between(around, Dims::axes(tree), at, point);
+        real distance2 = distance2_between<Dims>(tree, around, at, point);
         pool[i] = place == NO_PLACE ? no_candidate() : make_candidate(distance2, tag_in(point));
     }
     return count;
@@ -161,7 +163,8 @@ PK_DEVICE void list_run(const walk_job &job, head_start done, const list_tier &t
 /* A warp takes runs of consecutive queries, one query at a time, and has a pool of its own. A thread tests one child,
  * measures one point, or holds up to four places of the list that is being sorted. */
 template <class Dims>
-static __global__ void __launch_bounds__(WALK_THREADS, walk_blocks(36))
+static __global__ void __launch_bounds__(WALK_THREADS,
+                                         walk_blocks(REAL_IS_FLOAT &&std::is_same_v<Dims, few_dims> ? 48 : 36))
     make_lists(const __grid_constant__ walk_job job, head_start done, const __grid_constant__ list_tier tier) {
     extern __shared__ __align__(16) char shared_memory[];
     int64_t warp = (int64_t)blockIdx.x * WALK_WARPS + warp_index();
@@ -203,7 +206,8 @@ static pk_status launch_tier(pk_context *context, const walk_job &job, head_star
         tier.pools = pk_scratch(context, (size_t)shape.blocks, block_bytes);
         PK_TRY(context->status);
     }
-    return launch(context, tree.dims <= FEW_DIMS ? make_lists<few_dims> : make_lists<any_dims>, shape, job, done, tier);
+    return launch(context, kernel_for(tree.dims, make_lists<few_dims>, make_lists<several_dims>, make_lists<any_dims>),
+                  shape, job, done, tier);
 }
 
 /* Large pools leave room for few warps, so one long list must not give them to all the short ones. */

@@ -89,10 +89,10 @@ template <class Dims> struct packet {
 
     PK_METHOD int axes() const { return Dims::axes(tree); }
     PK_METHOD separation from_query(const box_in<Dims> &node) const {
-        return separation_of(around, axes(), box_around(query), node);
+        return separation_of<Dims>(tree, around, box_around(query), node);
     }
     PK_METHOD separation from_box(const point_in<Dims> &point) const {
-        return separation_of(around, axes(), box, box_around(point));
+        return separation_of<Dims>(tree, around, box, box_around(point));
     }
 
     /* ---- The queue ---- */

@@ -20,20 +20,26 @@ PK_INLINE uint32_t whole_chunks(uint32_t count) { return (count + CHUNK - 1) / C
 /* ---- In registers ---- */
 
 /* A lane has EACH adjacent places, so the steps that come most often need no shuffle. */
-template <int EACH> struct __align__(EACH > 1 ? 16 : sizeof(candidate)) lane_share { candidate at[EACH]; };
+template <int EACH, class Item = candidate> struct __align__(EACH > 1 ? 16 : sizeof(Item)) lane_share {
+    Item at[EACH];
+};
+
+PK_DEVICE uint32_t from_partner(uint32_t own, int partner) { return __shfl_xor_sync(ALL_LANES, own, partner); }
+PK_DEVICE uint32_t one_of(uint32_t a, uint32_t b, bool worse) { return worse ? max(a, b) : min(a, b); }
+PK_DEVICE candidate one_of(candidate a, candidate b, bool worse) { return (a < b) != worse ? a : b; }
 
 /* Meets the counterparts in lane `lane ^ partner`. The lane without `upper_bit` keeps the better of each pair. */
-template <int EACH> PK_DEVICE void meet_partner(lane_share<EACH> &own, int partner, int upper_bit, bool mirrored) {
-    bool keeps_worse = lane_index() & upper_bit;
-    lane_share<EACH> theirs;
+template <int EACH, class Item>
+PK_DEVICE void meet_partner(lane_share<EACH, Item> &own, int partner, int upper_bit, bool mirrored) {
+    lane_share<EACH, Item> theirs;
     PK_UNROLL
     for (int i = 0; i < EACH; i++) theirs.at[i] = from_partner(own.at[mirrored ? EACH - 1 - i : i], partner);
     PK_UNROLL
-    for (int i = 0; i < EACH; i++) own.at[i] = (theirs.at[i] < own.at[i]) != keeps_worse ? theirs.at[i] : own.at[i];
+    for (int i = 0; i < EACH; i++) own.at[i] = one_of(theirs.at[i], own.at[i], lane_index() & upper_bit);
 }
 
 /* Sorts bitonic runs that each fill so many lanes. */
-template <int EACH> PK_DEVICE void halve_runs(lane_share<EACH> &own, int lanes) {
+template <int EACH, class Item> PK_DEVICE void halve_runs(lane_share<EACH, Item> &own, int lanes) {
     PK_UNROLL
     for (int step = WARP / 2; step > 0; step /= 2)
         if (step < lanes) meet_partner(own, step, step, false);
@@ -45,13 +51,8 @@ template <int EACH> PK_DEVICE void halve_runs(lane_share<EACH> &own, int lanes) 
     }
 }
 
-/* Sorts `count` candidates, at most EACH for a lane, and fills the other places with losers. */
-template <int EACH> PK_DEVICE void sort_in_registers(candidate *chunk, int count) {
-    lane_share<EACH> *in_memory = (lane_share<EACH> *)chunk + lane_index();
-    lane_share<EACH> own = *in_memory;
-    PK_UNROLL
-    for (int i = 0; i < EACH; i++)
-        if (lane_index() * EACH + i >= count) own.at[i] = no_candidate();
+/* The places from `count` on must hold losers. */
+template <int EACH, class Item> PK_DEVICE void sort_across_lanes(lane_share<EACH, Item> &own, int count) {
     sort_batch(own.at);
     PK_UNROLL
     for (int lanes = 1; lanes < WARP; lanes *= 2) {
@@ -59,16 +60,72 @@ template <int EACH> PK_DEVICE void sort_in_registers(candidate *chunk, int count
         meet_partner(own, 2 * lanes - 1, lanes, true);
         halve_runs(own, lanes);
     }
+}
+
+/* ---- A chunk ---- */
+
+/* A candidate is two or three words, and a step of the network takes five to nine instructions for it. So the warp
+ * first sorts keys of one word, which takes two. A key is a distance, as a fraction of the greatest, above its place in
+ * the chunk. That order is the right one unless two of the fractions are equal, in which case this gives false and
+ * changes nothing. */
+template <int EACH> PK_DEVICE bool sort_by_keys(candidate *chunk, int count) {
+    constexpr float STEPS = 1 << 24;
+    float distances2[EACH];
+    uint32_t greatest = __float_as_uint(STEPS * FLT_MIN); /* so that the scale cannot overflow */
+    PK_UNROLL
+    for (int i = 0; i < EACH; i++) {
+        int place = i * WARP + lane_index();
+        distances2[i] = place < count ? (float)unpack(chunk[place]).distance2 : 0;
+        greatest = max(greatest, __float_as_uint(distances2[i]));
+    }
+    greatest = warp_max(greatest);
+    if (greatest >= __float_as_uint(FLT_MAX / 8)) return false;
+    float scale = __fdividef(STEPS, __uint_as_float(greatest));
+
+    lane_share<EACH, uint32_t> keys;
+    PK_UNROLL
+    for (int i = 0; i < EACH; i++) {
+        int place = i * WARP + lane_index();
+        keys.at[i] = place < count ? (uint32_t)(distances2[i] * scale) * CHUNK + place : UINT32_MAX;
+    }
+    sort_across_lanes(keys, count);
+
+    bool has_tie = false;
+    uint32_t following = __shfl_down_sync(ALL_LANES, keys.at[0], 1);
+    lane_share<EACH> sorted;
+    PK_UNROLL
+    for (int i = 0; i < EACH; i++) {
+        uint32_t next = i + 1 < EACH ? keys.at[i + 1] : following;
+        has_tie |= (lane_index() * EACH + i + 1 < count) & ((keys.at[i] ^ next) < CHUNK);
+        sorted.at[i] = chunk[keys.at[i] % CHUNK];
+    }
+    if (any_lane(has_tie)) return false;
+    __syncwarp();
+    ((lane_share<EACH> *)chunk)[lane_index()] = sorted;
+    return true;
+}
+
+PK_DEVICE void sort_candidates(candidate *chunk, int count) {
+    __syncwarp();
+    lane_share<MOST_PER_LANE> *in_memory = (lane_share<MOST_PER_LANE> *)chunk + lane_index();
+    lane_share<MOST_PER_LANE> own = *in_memory;
+    PK_UNROLL
+    for (int i = 0; i < MOST_PER_LANE; i++)
+        if (lane_index() * MOST_PER_LANE + i >= count) own.at[i] = no_candidate();
+    sort_across_lanes(own, count);
     *in_memory = own;
 }
 
+/* Leaves anything in the chunk's places from `count` on. */
 PK_DEVICE void sort_chunk(candidate *chunk, int count) {
+    bool is_sorted;
     if (count <= WARP)
-        sort_in_registers<1>(chunk, count);
+        is_sorted = sort_by_keys<1>(chunk, count);
     else if (count <= 2 * WARP)
-        sort_in_registers<2>(chunk, count);
+        is_sorted = sort_by_keys<2>(chunk, count);
     else
-        sort_in_registers<MOST_PER_LANE>(chunk, count);
+        is_sorted = sort_by_keys<MOST_PER_LANE>(chunk, count);
+    if (!is_sorted) sort_candidates(chunk, count);
 }
 
 PK_DEVICE void halve_chunk(candidate *chunk) {

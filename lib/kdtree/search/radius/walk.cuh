@@ -20,7 +20,7 @@ enum { WALK_WARPS = 2, WALK_THREADS = WALK_WARPS * WARP };
 
 /* A walk mostly waits for loads, so a multiprocessor should hold many warps. */
 constexpr int walk_blocks(int warps) {
-    return resident_blocks((REAL_IS_FLOAT ? warps : warps * 2 / 3) / WALK_WARPS, WALK_THREADS);
+    return resident_blocks((REAL_IS_FLOAT ? warps : warps * 4 / 5) / WALK_WARPS, WALK_THREADS);
 }
 
 template <class Dims, class Visitor>
@@ -34,7 +34,7 @@ PK_DEVICE void show_points(const pk_spatial &tree, const box_in<Dims> &leaf, Vis
 template <class Dims, class Visitor>
 PK_DEVICE tickets open_node(const pk_spatial &tree, const box_in<Dims> &node, Visitor &visitor) {
     uint32_t index = first_item(node) + min((uint32_t)lane_index(), item_count(node) - 1);
-    separation apart = separation_of(visitor.around, Dims::axes(tree), visitor.box, node_in<Dims>(tree, index));
+    separation apart = separation_of<Dims>(tree, visitor.around, visitor.box, node_in<Dims>(tree, index));
     bool is_open = lane_index() < item_count(node) && apart.least <= visitor.bound && !visitor.settles(index, apart);
     return {first_item(node), is_open ? ticket_for(apart.least) : NO_TICKET};
 }

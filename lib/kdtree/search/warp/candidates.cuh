@@ -20,7 +20,8 @@ PK_DEVICE bool operator<(candidate a, candidate b) { return precedes(unpack(a), 
 #elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 /* The packed pair: a float's bits in the upper half of a word, and the row in the lower. Positive floating-point
  * numbers order as their bits do, so the word can be compared as a double: one instruction, on these cards with fast
- * FP64. The double's own value means nothing, and is never calculated with. */
+ * FP64. The double's own value means nothing. */
+#define CANDIDATES_ARE_DOUBLES
 typedef double candidate;
 PK_DEVICE candidate make_candidate(real distance2, int32_t row) {
     return __hiloint2double(__float_as_int(distance2), row);
@@ -61,15 +62,36 @@ template <int K> PK_DEVICE void start_list(candidate (&best)[K], int k, real bou
 
 /* Compare-and-swap, without a branch. */
 PK_DEVICE void put_in_order(candidate &low, candidate &high) {
+#ifdef CANDIDATES_ARE_DOUBLES
+    /* A choice between two doubles is two instructions for the integer units, which would then be busy all the time. So
+     * the idle FP64 units make one of the two copies, by adding zero. Only when it is written as a jump does that
+     * become a single conditional instruction. */
+    candidate least;
+    asm("{ .reg .pred exchange;"
+        "  setp.lt.f64 exchange, %1, %2;"
+        "  selp.f64 %0, %1, %2, exchange;"
+        "  @!exchange bra KEPT;"
+        "  add.rn.f64 %1, %2, 0d0000000000000000;"
+        "  KEPT: }"
+        : "=&d"(least), "+d"(high)
+        : "d"(low));
+#else
     bool exchange = high < low;
     candidate least = exchange ? high : low;
     high = exchange ? low : high;
+#endif
+    low = least;
+}
+
+PK_DEVICE void put_in_order(uint32_t &low, uint32_t &high) {
+    uint32_t least = min(low, high);
+    high = max(low, high);
     low = least;
 }
 
 /* Batcher's odd-even merge sort of up to 16, best first. Each round merges sorted runs of 2^round in pairs, comparing
  * places 2^shift apart for ever smaller shifts. The loops unroll, and leave only the swaps. */
-template <int COUNT> PK_DEVICE void sort_batch(candidate (&batch)[COUNT]) {
+template <class Item, int COUNT> PK_DEVICE void sort_batch(Item (&batch)[COUNT]) {
     PK_UNROLL
     for (int round = 0; round < 4; round++) {
         PK_UNROLL

@@ -21,7 +21,7 @@ template <class Dims> static __global__ void key_by_leaf(pk_spatial tree, pk_poi
     uint32_t count = item_count(node);
     for (int level = tree.height; level > 0; level--) {
         box_in<Dims> child = node_in<Dims>(tree, first + min((uint32_t)lane_index(), count - 1));
-        real distance2 = separation_of({OPEN_SPACE, NULL}, Dims::axes(tree), query, child).least;
+        real distance2 = separation_of<Dims>(tree, {OPEN_SPACE, NULL}, query, child).least;
         int nearest = warp_min(ticket_for(distance2)) % WARP; /* a spare lane repeats a lower one, so it never wins */
         index = first + nearest;
         first = from_lane(first_item(child), nearest);
@@ -32,7 +32,7 @@ template <class Dims> static __global__ void key_by_leaf(pk_spatial tree, pk_poi
 
 pk_status PK_TYPED(pk_order_by_leaf_gpu)(pk_context *context, const pk_spatial *tree, const pk_points *queries,
                                          pk_pairs *pairs) {
-    auto kernel = tree->dims <= FEW_DIMS ? key_by_leaf<few_dims> : key_by_leaf<any_dims>;
+    auto kernel = kernel_for(tree->dims, key_by_leaf<few_dims>, key_by_leaf<several_dims>, key_by_leaf<any_dims>);
     PK_TRY(launch(context, kernel, thread_per_item(queries->count * WARP), *tree, *queries, *pairs));
     return pk_sort_gpu(context, pairs, leaf_bits(tree));
 }
