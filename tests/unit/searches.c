@@ -320,6 +320,58 @@ static void run_tuned_round(int round, pk_context *context) {
     free((void *)others.data);
 }
 
+/* Points in the unit square, whose first coordinate is then stretched. */
+static pk_points stretched_points(int64_t count, pk_type type, double stretch) {
+    pk_points points = awkward_points(UNIFORM, count, 2, type);
+    for (int64_t i = 0; i < 2 * count; i += 2) {
+        double value = stretch * value_at(points.data, type, (size_t)i);
+        if (type == PK_FLOAT)
+            ((float *)points.data)[i] = (float)value;
+        else
+            ((double *)points.data)[i] = value;
+    }
+    return points;
+}
+
+/* Frees the problem's points and queries. */
+static void expect_tuned_to_solve(problem *test, pk_context *context, const char *what) {
+    test->build = (pk_tree_options)PK_TREE_OPTIONS_INIT;
+    test->search.path = "spatial-tuned";
+    pk_tree *tree = NULL;
+    must(pk_tree_build(context, &test->points, &test->build, &tree), context);
+    ok(searches_are_right(test, tree, context), "%s: %s, of type %d", pk_device_name(context), what, test->points.type);
+    pk_tree_destroy(tree);
+    free((void *)test->points.data);
+    free((void *)test->queries.data);
+}
+
+/* The number of turns along the first axis overflows, so only the second one can rule anything out. */
+static void check_countless_periods(pk_context *context, pk_type type) {
+    problem test = {.points = stretched_points(500, type, 1e12),
+                    .queries = stretched_points(100, type, 1e12),
+                    .search = PK_SEARCH_OPTIONS_INIT,
+                    .period = {type == PK_FLOAT ? 1e-30 : 1e-300, 0}};
+    test.search.period = test.period;
+    test.search.radius = 0.05;
+    expect_tuned_to_solve(&test, context, "more periods than a number can count");
+}
+
+/* The queries reach beyond the points, so their lists have anything from all of them to none. */
+static void check_uneven_lists(pk_context *context, pk_type type) {
+    problem test = {.points = stretched_points(9000, type, 10),
+                    .queries = stretched_points(58, type, 20),
+                    .search = PK_SEARCH_OPTIONS_INIT};
+    test.search.radius = 7;
+    expect_tuned_to_solve(&test, context, "lists of very different lengths");
+}
+
+static void check_tuned_extremes(pk_context *context) {
+    check_countless_periods(context, PK_FLOAT);
+    check_countless_periods(context, PK_DOUBLE);
+    check_uneven_lists(context, PK_FLOAT);
+    check_uneven_lists(context, PK_DOUBLE);
+}
+
 /* ---- Choices ---- */
 
 /* The path that a search of a new tree takes, or the message if it is refused. */
@@ -395,7 +447,9 @@ int main(int count, char **arguments) {
         force_each_path(gpu, true);
         check_choices(gpu, true);
         for (int round = 0; round < 2 * rounds; round++) run_tuned_round(round, gpu);
+        check_tuned_extremes(gpu);
     }
+    check_tuned_extremes(cpu);
     pk_context_destroy(cpu);
     pk_context_destroy(gpu);
     return done_testing();

@@ -11,11 +11,12 @@ PK_DEVICE int32_t points_under(const pk_spatial &tree, int32_t node) {
  * and the work grows with the ball's surface instead of its volume. */
 template <class Dims> struct counter : packet<Dims> {
     using packet<Dims>::packet;
-    int32_t own = 0;
+    int32_t own = 0;    /* the other points in this lane's ball */
     int32_t common = 0; /* this lane's share of the points that every ball holds */
 
+    /* The test is written so that a NaN fails it. */
     PK_METHOD bool settles(uint32_t index, separation apart) {
-        if (apart.most > this->bound) return false;
+        if (!(apart.most <= this->bound)) return false;
         common += points_under(this->tree, index);
         return true;
     }

@@ -171,7 +171,8 @@ PK_DEVICE real distance2_between(const pk_spatial &tree, space around, const poi
     });
 }
 
-/* Bounds on the squared distance from any point of one box to any point of another. */
+/* Bounds on the squared distance from any point of one box to any point of another. If a packet spans more periods than
+ * a real can count, its box is infinite and `most` is NaN, which stands for no bound at all. */
 struct separation {
     real least, most;
 };

@@ -10,7 +10,7 @@
 
 /* ---- Collecting ---- */
 
-/* A pool that has this many is cut back to its best k. */
+/* A pool that has this many is cut back to its best k. Until that is seen, each lane may add one more. */
 PK_INLINE uint32_t overfull_at(uint32_t k) { return k + k / 2 + WARP; }
 PK_INLINE uint32_t pool_capacity(uint32_t k) { return whole_chunks(overfull_at(k) + WARP); }
 
@@ -130,7 +130,8 @@ PK_DEVICE void write_list(const candidate *pool, uint32_t count, const shortlist
     }
 }
 
-/* Each lane first looks at one turn of the run, so that their loads overlap. Then the warp takes them in turn. */
+/* Each lane first looks at one query of the run, so that their loads overlap. A query is due unless its list is
+ * finished already or belongs to another tier. Then the whole warp makes the lists that are due, one after another. */
 template <class Dims>
 PK_DEVICE void list_run(const walk_job &job, head_start done, const list_tier &tier, int64_t first, candidate *pool) {
     const pk_search &search = job.search;
@@ -181,7 +182,8 @@ enum { MOST_SHARED_BYTES = 48 << 10 };  /* for a block; every card has this much
 enum { MOST_POOL_BYTES = 1 << 30 };     /* in global memory */
 enum { WARPS_PER_MULTIPROCESSOR = 32 }; /* that keep a card busy */
 
-/* The count in a ball varies by about its root, so the guess has room for 2.6 times that. */
+/* The count in a ball varies by about its root, so the guess has room for 2.6 times that. The power turns a ratio of
+ * volumes into one of squared radii. */
 static real widening_for(int32_t k, int dims) {
     return (real)pow(1 + 2.6 / sqrt(k), 2.0 / PK_MIN(dims, MOST_LANE_DIMS));
 }
@@ -194,6 +196,7 @@ static pk_status launch_tier(pk_context *context, const walk_job &job, head_star
     int64_t busy_warps = (int64_t)WARPS_PER_MULTIPROCESSOR * context->gpu.multiprocessors;
     list_tier tier = {shortest, longest};
     tier.capacity = pool_capacity(PK_MIN(longest, tree.count));
+    /* Long runs make for good guesses, but there should be enough of them to fill the card twice. */
     tier.run = (int)PK_MIN(divide_up(queries, 2 * busy_warps), (int64_t)WARP);
     tier.widening = widening_for(longest, tree.dims);
     size_t block_bytes = WALK_WARPS * (size_t)tier.capacity * sizeof(candidate);
@@ -210,15 +213,18 @@ static pk_status launch_tier(pk_context *context, const walk_job &job, head_star
                   shape, job, done, tier);
 }
 
-/* Large pools leave room for few warps, so one long list must not give them to all the short ones. */
+/* Large pools leave room for few warps, so one long list must not give them to all the shorter ones. Each tier takes
+ * lists about eight times as long as the one before. The first two have their pools in shared memory. */
 pk_status PK_TYPED(pk_list_by_warps)(pk_context *context, const walk_job &job, head_start done) {
-    static const int32_t TIER_ENDS[] = {CHUNK, 7 * CHUNK, INT32_MAX};
+    static const int32_t TIER_ENDS[] = {CHUNK, 7 * CHUNK, 7 << 10, 7 << 13, 7 << 16, 7 << 19, INT32_MAX};
     const pk_search &search = job.search;
     if (!search.starts) return launch_tier(context, job, done, search.k, search.k);
     int32_t made = 0;
     for (const int32_t *end = TIER_ENDS; made < search.longest; end++) {
         int32_t longest = PK_MIN(*end, search.longest);
+        size_t mark = pk_scratch_mark(context);
         PK_TRY(launch_tier(context, job, done, made + 1, longest));
+        pk_scratch_rewind(context, mark); /* the launches run in turn, so the next can have the same memory */
         made = longest;
     }
     return PK_OK;

@@ -18,9 +18,13 @@
 /* In a block. They share nothing, and a small block frees its place as soon as its own warps are done. */
 enum { WALK_WARPS = 2, WALK_THREADS = WALK_WARPS * WARP };
 
-/* A walk mostly waits for loads, so a multiprocessor should hold many warps. */
+/* A walk mostly waits for loads, so a multiprocessor should hold many warps. Doubles need more registers, so fewer. */
 constexpr int walk_blocks(int warps) {
-    return resident_blocks((REAL_IS_FLOAT ? warps : warps * 4 / 5) / WALK_WARPS, WALK_THREADS);
+    int blocks = (REAL_IS_FLOAT ? warps : warps * 4 / 5) / WALK_WARPS;
+#if __CUDA_ARCH__ > 800 && __CUDA_ARCH__ < 890
+    blocks = PK_MIN(blocks, 16); /* these cards hold no more, however small */
+#endif
+    return resident_blocks(blocks, WALK_THREADS);
 }
 
 template <class Dims, class Visitor>
