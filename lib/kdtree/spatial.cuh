@@ -36,7 +36,7 @@ PK_DEVICE few_record load_few(const few_record *record) {
 template <int DIMS> PK_DEVICE int width_of(const pk_spatial &tree) { return DIMS == FEW_DIMS ? FEW_WIDTH : tree.width; }
 
 /* Record i of an array of the tree's records or corners. Wider ones are not aligned, so they come a number at a time.
- */
+ * They have at least four axes, so only the later axes need a test. */
 template <int DIMS> PK_DEVICE padded_record<DIMS> load_record(const pk_spatial &tree, const void *records, size_t i) {
     if constexpr (DIMS == FEW_DIMS) {
         return load_few((const few_record *)records + i);

@@ -41,6 +41,7 @@ template <class Dims> struct gatherer : packet<Dims> {
         });
     }
 
+    /* Puts a hit in the lane's basket. False if it is the query's own point, or if the list has no room for it. */
     PK_METHOD bool keep(int hit) {
         if (this->memory.rows[hit] == own_row || has_overflowed()) return false;
         baskets[lane_index()][found % BASKET] = this->place_on_tray(hit);
@@ -52,7 +53,7 @@ template <class Dims> struct gatherer : packet<Dims> {
     PK_METHOD void empty_baskets(bool is_due) {
         unsigned due = __ballot_sync(ALL_LANES, is_due);
         if (!due) return;
-        int32_t written = (found - 1) / BASKET * BASKET;
+        int32_t written = (found - 1) / BASKET * BASKET; /* by the lane's earlier baskets, which were all full */
         __syncwarp();
         while (due) {
             int lane = take_hit(due);

@@ -16,7 +16,8 @@ struct chains {
 
 /* ---- Chains ---- */
 
-/* A thread says whether a chain ends at its record. There are no more chains than records, so it begins a set too. */
+/* A thread writes 1 if a chain ends at its record. The number of ends before a record is then its chain. There are no
+ * more chains than records, so the thread begins a set too. */
 template <class Dims> static __global__ void find_chain_ends(const __grid_constant__ walk_job job, chains all) {
     const pk_spatial &tree = job.search.spatial;
     int64_t place = thread_index();
@@ -40,7 +41,7 @@ static __global__ void find_chains_of_nodes(pk_spatial tree, chains all) {
 
 /* ---- Links ---- */
 
-enum { FEW_CHAINS = 4 };
+enum { FEW_CHAINS = 4 }; /* a node with more is opened without looking up their sets */
 
 template <class Dims> struct linker : packet<Dims> {
     const chains &all;
@@ -91,7 +92,7 @@ template <class Dims> struct linker : packet<Dims> {
         root = find_root(all.parents, root);
         is_one_set |= !any_lane(root != from_lane(root, 0));
         if (is_one_set && !any_lane(set != root)) return;
-        uint32_t same_set = __match_any_sync(ALL_LANES, set);
+        uint32_t same_set = __match_any_sync(ALL_LANES, set); /* the tray's points in the same set as point i */
         for (uint32_t hits = this->hits(count); any_lane(hits);) {
             int hit = bit_length(hits | 1) - 1;
             int32_t other = from_lane(set, hit);

@@ -53,7 +53,8 @@ PK_DEVICE interval interval_around(space around, int axis, real at) {
     return {centre - spread, centre + spread};
 }
 
-/* Shifts in the sign of bound - distance2, which is set for a miss. That is two instructions for a pair. */
+/* Gives 2 * misses + (distance2 > bound). The new bit is the sign of bound - distance2, which a funnel shift moves in,
+ * so a pair costs two instructions. The last bit to come is the lowest, so a tray is measured from its end. */
 PK_DEVICE uint32_t with_miss(uint32_t misses, real bound, real distance2) {
     real margin = bound - distance2;
     return __funnelshift_l(REAL_IS_FLOAT ? __float_as_uint(margin) : __double2hiint(margin), misses, 1);

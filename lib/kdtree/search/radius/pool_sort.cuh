@@ -51,7 +51,8 @@ template <int EACH, class Item> PK_DEVICE void halve_runs(lane_share<EACH, Item>
     }
 }
 
-/* The places from `count` on must hold losers. */
+/* Sorts each lane's share, and then merges runs of 1, 2, 4, ... lanes in pairs. It stops once a run has the first
+ * `count` places, so those after that run must hold losers. */
 template <int EACH, class Item> PK_DEVICE void sort_across_lanes(lane_share<EACH, Item> &own, int count) {
     sort_batch(own.at);
     PK_UNROLL
@@ -82,6 +83,8 @@ template <int EACH> PK_DEVICE bool sort_by_keys(candidate *chunk, int count) {
     if (greatest >= __float_as_uint(FLT_MAX / 8)) return false;
     float scale = __fdividef(STEPS, __uint_as_float(greatest));
 
+    /* Keys are dealt to the lanes like cards, so that the loads above were adjacent. That is not the network's order of
+     * places, but with EACH > 1 more than half of them are in use, so its last run takes in all lanes. */
     lane_share<EACH, uint32_t> keys;
     PK_UNROLL
     for (int i = 0; i < EACH; i++) {
@@ -105,6 +108,7 @@ template <int EACH> PK_DEVICE bool sort_by_keys(candidate *chunk, int count) {
     return true;
 }
 
+/* The slower way, which compares whole candidates and so settles ties. */
 PK_DEVICE void sort_candidates(candidate *chunk, int count) {
     __syncwarp();
     lane_share<MOST_PER_LANE> *in_memory = (lane_share<MOST_PER_LANE> *)chunk + lane_index();
@@ -128,6 +132,7 @@ PK_DEVICE void sort_chunk(candidate *chunk, int count) {
     if (!is_sorted) sort_candidates(chunk, count);
 }
 
+/* Sorts a whole chunk that is bitonic. */
 PK_DEVICE void halve_chunk(candidate *chunk) {
     lane_share<MOST_PER_LANE> *in_memory = (lane_share<MOST_PER_LANE> *)chunk + lane_index();
     lane_share<MOST_PER_LANE> own = *in_memory;
