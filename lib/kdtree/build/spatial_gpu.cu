@@ -1,5 +1,6 @@
 /* The GPU's steps in building a spatial tree: a kernel around each of the steps in spatial.h. spatial_build.c calls
  * them in order. */
+#include "kdtree/build/group_flags.cuh"
 #include "kdtree/spatial.cuh"
 
 /* From this width on, a warp's lanes share out the axes of a record. With a thread for each record, no two lanes would
@@ -186,18 +187,11 @@ static pk_status refine(pk_context *context, const pk_spatial *tree, const int32
 
 /* ---- Levels ---- */
 
-/* A thread decides whether one item begins a group. It needs only the depths of a few items around it, so a level is
- * cut in one pass, with no walk down from the root. */
-static __global__ void flag_groups(pk_grouping grouping, uint8_t *flags) {
-    int64_t i = thread_index();
-    if (i < grouping.items) flags[i] = begins_group(&grouping, (int32_t)i);
-}
-
 static pk_status group(pk_context *context, const pk_grouping *grouping, int32_t *starts, int32_t *groups) {
     size_t mark = pk_scratch_mark(context);
     uint8_t *flags = PK_SCRATCH(context, uint8_t, grouping->items);
     PK_TRY(context->status);
-    PK_TRY(launch(context, flag_groups, thread_per_item(grouping->items), *grouping, flags));
+    PK_TRY(flag_group_starts(context, grouping, flags));
     PK_TRY(pk_select_gpu(context, flags, grouping->items, starts, groups));
     pk_scratch_rewind(context, mark);
     return PK_OK;
