@@ -83,11 +83,12 @@ static bool tuned_serves(const pk_tree *tree, const pk_search *search) {
 
 /* ---- When each is the fastest ---- */
 
+static bool has_many_dims(const pk_tree *tree) { return tree->shape.dims >= pk_screen_ops_of(tree)->fewest_dims; }
+
 /* The data chooses between a tree and comparing all pairs. An approximate search is left out, because its answers
  * depend on the path, and must be the same on every device. */
 static bool is_chosen_by_trial(const pk_tree *tree, const pk_search *search) {
-    bool has_many_dims = tree->shape.dims > ALWAYS_WORTH_A_TREE;
-    return tree->shape.count > 0 && has_many_dims && search->shrink == 1 && screen_serves(tree, search);
+    return tree->shape.count > 0 && has_many_dims(tree) && search->shrink == 1 && screen_serves(tree, search);
 }
 
 /* A search with a wide tolerance can make use of a tree in any dimension. */
@@ -283,7 +284,7 @@ static pk_status take_best_path(pk_tree *tree, pk_search *search) {
 /* A GPU's screen keeps a second copy of the points, and takes more scratch than any other path. So a search that runs
  * out of memory begins again without it. */
 static pk_status take_best_path_that_fits(pk_tree *tree, pk_search *search) {
-    bool may_keep_cells = pk_screen_ops_of(tree)->prepare && tree->shape.dims > ALWAYS_WORTH_A_TREE;
+    bool may_keep_cells = pk_screen_ops_of(tree)->prepare && has_many_dims(tree);
     if (!may_keep_cells || tree->screen_lacks_room) return take_best_path(tree, search);
     pk_search attempt = *search;
     PK_TRY(pk_enter(tree->context));

@@ -68,4 +68,4 @@ static pk_status hold_trial(pk_tree *tree, const pk_search *search, pk_contender
     return PK_OK;
 }
 
-const pk_screen_ops PK_TYPED(pk_screen_cpu) = {.hold_trial = hold_trial};
+const pk_screen_ops PK_TYPED(pk_screen_cpu) = {.fewest_dims = 7, .hold_trial = hold_trial};

@@ -6,8 +6,9 @@
 #include "core/real.h"
 #include "space/tensor/tiles.cuh"
 
-/* Of the launches and waits in a search's rounds. */
-constexpr double SCREEN_CALL_COST = 1.5e9;
+/* Of the launches and waits in one round of a search. */
+constexpr double ROUND_COST = 1.3e8;
+constexpr double USUAL_ROUNDS = 12; /* of a search for the nearest */
 
 /* Rounding a query for a cell, storing it and loading it again take as long as scoring it against this many points. */
 constexpr double VISIT_PAIRS = 900;
@@ -30,5 +31,5 @@ static inline double centres_cost(int dims, double cells) { return 2 * cells * e
 /* Points meet each centre twice too, and the sample's k-means about half as much again. The rest is sorting and
  * rounding the points, and a search to try the cells out. */
 static inline double making_cost(int dims, double cells, double points) {
-    return 2 * SCREEN_CALL_COST + points * (1.5 * centres_cost(dims, cells) + 5 * recheck_cost(dims));
+    return 2 * USUAL_ROUNDS * ROUND_COST + points * (1.5 * centres_cost(dims, cells) + 5 * recheck_cost(dims));
 }

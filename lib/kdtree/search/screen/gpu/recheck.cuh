@@ -8,7 +8,7 @@
 #include "space/pairs.cuh"
 #include "space/tensor/tiles.cuh"
 
-enum { RECHECK_WARPS = 4, RECHECK_BLOCKS_PER_MULTIPROCESSOR = 16 };
+enum { RECHECK_WARPS = 4, RECHECK_BLOCKS_PER_SCREEN_BLOCK = 16 };
 
 struct recheck_progress {
     screen_progress screen;
@@ -147,7 +147,7 @@ static __global__ void __launch_bounds__(RECHECK_WARPS *WARP) recheck_survivors(
     if (lane_index() == 0 && pairs > 0) atomic_add(&job.progress->rechecked, pairs);
 }
 
-static pk_status recheck(pk_context *context, const recheck_job &job) {
-    launch_shape shape = {context->gpu.multiprocessors * RECHECK_BLOCKS_PER_MULTIPROCESSOR, RECHECK_WARPS * WARP};
+static pk_status recheck(pk_context *context, const recheck_job &job, const tile_screen &screen) {
+    launch_shape shape = {screen.blocks * RECHECK_BLOCKS_PER_SCREEN_BLOCK, RECHECK_WARPS * WARP};
     return launch(context, recheck_survivors, shape, job);
 }

@@ -58,7 +58,7 @@ static pk_status settle_survivors(searcher *work, recheck_progress *seen) {
     pk_context *context = work->context;
     recheck_progress *progress = work->job.progress;
     for (;;) {
-        PK_TRY(recheck(context, work->job));
+        PK_TRY(recheck(context, work->job, work->screen));
         PK_TRY(pk_transfer(context, seen, progress, sizeof *seen));
         work->tally->rechecks = (double)seen->rechecked;
         if (!seen->postponed) return pk_fill(context, &progress->screen.listed, 0, sizeof progress->screen.listed);

@@ -88,6 +88,7 @@ static pk_status measure_tree(const pk_tree *tree, pk_search search, tree_work *
 
 /* ---- The trial. Costs are for the whole search. ---- */
 
+enum { FEWEST_SCREENED_DIMS = 5 };
 constexpr double TRIAL_COST = 1e8;
 constexpr double HEAP_LEVEL_COST = 20; /* of a candidate that a lone thread puts among its answers */
 
@@ -115,6 +116,7 @@ static double tree_cost(const pk_tree *tree, const pk_search &search, tree_work 
     double records = work.opened;
     if (search.goal == SUM_WITHIN) records += work.enclosed;
     if (search.goal == FIND_NEAREST) records += fmin(work.enclosed, search.longest);
+    if (search.goal == LINK_FRIENDS) records /= 2; /* a pair is met from one side only */
     return queries * records * walk.slowness * exact_pair_cost(tree->shape.dims);
 }
 
@@ -127,11 +129,13 @@ static double all_pairs_cost(const pk_tree *tree, const pk_search &search) {
     return queries * (points * exact_pair_cost(tree->shape.dims) + keeping);
 }
 
-/* What the screen costs, however good its cells are. Within a radius it rechecks every point that is found. */
+/* What the screen costs, however good its cells are. Within a radius it rechecks every point that is found, and needs
+ * only two rounds. */
 static double least_screen_cost(const pk_tree *tree, const pk_search &search, tree_work work) {
-    double rechecks = shrinks_reach(search) ? usual_rechecks(search.longest) : work.enclosed;
+    double rechecks = shrinks_reach(search) ? usual_rechecks(search.longest) : usual_rechecks(0) + work.enclosed;
     rechecks = fmin(rechecks, (double)tree->shape.count);
-    return SCREEN_CALL_COST + (double)search.queries.count * rechecks * recheck_cost(tree->shape.dims);
+    double rounds = shrinks_reach(search) ? USUAL_ROUNDS : 2;
+    return rounds * ROUND_COST + (double)search.queries.count * rechecks * recheck_cost(tree->shape.dims);
 }
 
 /* The queries so far share the cost of the first cells, so a long series of small searches gets them in the end. */
@@ -168,4 +172,4 @@ static pk_status prepare(pk_tree *tree, const pk_search *search) {
     return tree->shape.count > 0 ? PK_TYPED(pk_refine_cells)(tree, search, INFINITY) : PK_OK;
 }
 
-const pk_screen_ops PK_TYPED(pk_screen_gpu) = {hold_trial, prepare};
+const pk_screen_ops PK_TYPED(pk_screen_gpu) = {FEWEST_SCREENED_DIMS, hold_trial, prepare};
