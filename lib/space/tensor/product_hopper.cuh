@@ -155,6 +155,13 @@ template <int STEPS> PK_DEVICE void start_steps(slab_scores &scores, uint64_t qu
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
+/* Only the lane that will release the stage reads its label, so the barrier covers every read. */
+PK_DEVICE stage_label read_label(const shared_state &shared, int stage) {
+    stage_label label = {};
+    if (lane_index() == 0) label = shared.labels[stage];
+    return {from_lane(label.band, 0), from_lane(label.tile, 0), from_lane(label.query_stage, 0)};
+}
+
 PK_DEVICE void release(shared_state &shared, int stage) {
     if (lane_index() == 0) arrive(&shared.emptied[stage]);
 }
@@ -189,10 +196,9 @@ PK_DEVICE void score_strips(const tile_screen &screen, shared_state &shared, int
     slab_scores scores = {};
     for (;;) {
         await(&shared.filled[place.stage], place.phase);
-        stage_label label = shared.labels[place.stage];
-        int query_stage = from_lane(label.query_stage, 0);
-        if (from_lane(label.tile, 0) < 0) break;
-        score_tile(scores, shared, screen.steps, warp / 4 * GROUP_ROWS, query_stage, place);
+        stage_label label = read_label(shared, place.stage);
+        if (label.tile < 0) break;
+        score_tile(scores, shared, screen.steps, warp / 4 * GROUP_ROWS, label.query_stage, place);
         note_survivors(screen, scores, label.band * BAND_ROWS + warp * SLAB_ROWS, label.tile, gathered);
     }
     hand_in(screen, gathered);

@@ -22,6 +22,10 @@ static inline double scored_pair_cost(int dims) { return 0.04 * (steps_for(dims)
 /* A survivor's place in a pool, and gathering its coordinates. */
 static inline double recheck_cost(int dims) { return 70 + 0.4 * sizeof(real) * dims; }
 
+/* Of a candidate that a lone thread puts among its k answers. Long lists fall out of the cache, and then become heaps.
+ */
+static inline double admitting_cost(double k) { return 7 * fmin(k, 256); }
+
 /* What a query rechecks if the screen passes only true candidates: each round finds a few times k. */
 static inline double usual_rechecks(double k) { return 32 + 12 * k; }
 

@@ -90,7 +90,6 @@ static pk_status measure_tree(const pk_tree *tree, pk_search search, tree_work *
 
 enum { FEWEST_SCREENED_DIMS = 5 };
 constexpr double TRIAL_COST = 1e8;
-constexpr double HEAP_LEVEL_COST = 20; /* of a candidate that a lone thread puts among its answers */
 
 /* A way to walk a tree. */
 struct walker {
@@ -125,7 +124,7 @@ static double all_pairs_cost(const pk_tree *tree, const pk_search &search) {
     if (!is_plain_nearest(&search)) return INFINITY;
     double points = (double)tree->shape.count;
     double queries = fmax((double)search.queries.count, 2.0 * PAIR_THREADS * tree->context->gpu.multiprocessors);
-    double keeping = fmin(points, usual_rechecks(search.k)) * bit_length(search.k) * HEAP_LEVEL_COST;
+    double keeping = fmin(points, usual_rechecks(search.k)) * admitting_cost(search.k);
     return queries * (points * exact_pair_cost(tree->shape.dims) + keeping);
 }
 
