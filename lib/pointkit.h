@@ -439,7 +439,7 @@ pk_status pk_plan_list(pk_context *context, const pk_search_job *job, const pk_s
 
 /* Labels are numbered by first appearance, except that the last two starts keep their order. */
 typedef enum {
-    PK_INIT_BREATHING, /* k-means++, then centres are added and removed while the error falls (Fritzke's method) */
+    PK_INIT_BREATHING, /* clusters are split until there are k, and then split and merged while the error falls */
     PK_INIT_PLUS_PLUS, /* greedy k-means++ */
     PK_INIT_RANDOM,    /* k different rows */
     PK_INIT_FIRST,     /* the first k points */
@@ -461,7 +461,8 @@ typedef struct {
     uint64_t seed;
     int32_t restarts;       /* the run of least error wins; 0 lets the library choose */
     int32_t max_iterations; /* updates of the centres in one run */
-    double tolerance;       /* on the centres' mean squared shift; negative means 1e-8 of the error per point */
+    double tolerance;       /* on the centres' mean squared shift; negative means 1e-8 of the error per point, or under
+                               breathing a gain of next to nothing */
     pk_update update;
     int32_t cosine;      /* if set, points and centres are scaled to length 1: spherical k-means */
     int32_t standardize; /* if set, each column is divided by its standard deviation */
@@ -484,7 +485,7 @@ typedef struct {
     double *scales;  /* dims: what each column was divided by */
     /* The library sets these. */
     double sse;         /* the weighted sum of squared distances from the points to their centres, after any scaling */
-    int32_t iterations; /* of Lloyd's iterations: the longer of the runs before and after any breathing */
+    int32_t iterations; /* of Lloyd's iterations; under breathing, those over all the points after the last breath */
     int32_t converged;  /* 0 if max_iterations ended that */
     double silhouette;  /* the mean over a seeded sample of up to 4,000 points, without weights */
     /* For labels that are too many to hold, the caller may set these too. Rank 0 then gets all ranks', in order. */

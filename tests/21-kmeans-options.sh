@@ -17,10 +17,48 @@ finds_a_small_far_cluster() {
 }
 on_devices 'a sample does not miss a small, far cluster' finds_a_small_far_cluster
 
+# Twelve pairs lie far from a sample's worth of other points, on a circle. Each must get a centre of its own.
+points-gen mixture 60000 --dims 2 --blobs 6 > near
+awk 'BEGIN { for (i = 0; i < 24; i++) print 2000 * cos(int(i / 2) * 0.52) + i % 2, 2000 * sin(int(i / 2) * 0.52) }' > far
+finds_every_far_cluster() {
+    for seed in 0 1 2 3; do
+        cat near far | awk '{ print $0, 1 + NR % 3 }' | kmeans 18 --seed "$seed" "$@" | tail -n 24 > labels
+        equal 12 "$(uniq labels | wc -l)"
+        equal 12 "$(sort -u labels | wc -l)"
+    done
+}
+on_devices 'breathing finds many far clusters, whatever the seed' finds_every_far_cluster -c 1,2
+on_devices 'and with weights' finds_every_far_cluster --weights 3
+
+a_heavy_point_gets_a_centre() {
+    (awk '{ print $0, 1 }' near && echo 30 30 1e9) | kmeans 3 --weights 3 --centres centres > /dev/null
+    awk '$1 > 29.99 && $2 > 29.99' centres | grep -q .
+}
+on_devices 'a sample does not miss a heavy point' a_heavy_point_gets_a_centre
+
+points-gen uniform 100000 -o even.npy
+ends_by_itself() {
+    kmeans 64 even.npy --max-iter 100 --report report > /dev/null
+    equal true "$(field report converged)"
+    kmeans 64 even.npy --max-iter 2 -q --report report > /dev/null
+    equal 'false 2' "$(field report converged) $(field report iterations)"
+}
+on_devices 'the default run ends by itself on even data, or at --max-iter' ends_by_itself
+
+meets_a_tolerance() {
+    kmeans 20 even.npy --tol 0 --max-iter 1000 --centres centres > /dev/null
+    kmeans --init centres even.npy --tol 0 --report report > /dev/null
+    equal 0 "$(field report iterations)"
+}
+check 'with --tol 0 it reaches a fixed point' meets_a_tolerance
+
 points-gen mixture 270000 --blobs 20 -o large.npy
+points-gen mixture 9000 --dims 40 --blobs 30 -o wide.npy
 points-gen mixture 3000 --dims 6 --precision double | awk '{ print $0, NR % 4 * 0.3 }' > weighted
 same_everywhere 'breathing' kmeans 20 --centres - grid
 same_everywhere 'breathing on a sample' kmeans 8 --centres - large.npy
+same_everywhere 'breathing in many dimensions' kmeans 16 --centres - wide.npy
+same_everywhere 'breathing with many clusters' kmeans 500 --centres - grid
 same_everywhere 'weights, scales and cosines' kmeans -q 7 --weights 7 --standardize --cosine --centres - weighted
 same_everywhere 'a sweep' kmeans --sweep 2:4 --init random grid
 

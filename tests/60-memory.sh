@@ -11,6 +11,10 @@ for job in "${KMEANS_JOBS[@]}" "${QUERY_JOBS[@]}"; do
     on_devices "in parts: $job" same_when_split "$job" '' "--memory $cap -j 2"
 done
 on_devices 'breathing on a sample of a stream' same_when_split 'kmeans 4 large.npy' '' '--memory 8M'
+points-gen mixture 9000 --blobs 5 | awk '{ print $0, NR % 9 }' > heavy.txt
+on_devices 'breathing on a sample that does not fit either' same_when_split 'kmeans 3 heavy.txt -c 1-3' '' '--memory 400K -j 2'
+cat heavy.txt heavy.txt > heavier.txt
+on_devices 'and with weights' same_when_split 'kmeans 3 heavier.txt --weights 4' '' '--memory 400K -j 2'
 on_devices 'a cap that all fits under' same_when_split 'kmeans 5 blobs.npy --restarts 1' '' '--memory 1G'
 on_devices 'appended rows' same_when_split 'kmeans 3 blobs.npy --init first --append' '' '--memory 1M'
 check 'conversion' same_when_split 'points-convert large.npy --to csv' '' '--memory 100K'

@@ -15,11 +15,10 @@ double core_seconds(const clustering *job, int64_t count, int dims) {
     double rounds = fmin(options->max_iterations + 1.0, 100);
     double centres_met = dims <= 3 ? fmin(k, 20) : k; /* in few dimensions, boxes rule most centres out */
 
-    double seeding_each = options->init <= PK_INIT_PLUS_PLUS ? k * (3 + log(k)) : 0;
-    double seeding = (double)count * seeding_each;
+    double seeding = options->init == PK_INIT_PLUS_PLUS ? (double)count * k * (3 + log(k)) : 0;
     if (options->init == PK_INIT_BREATHING) {
-        double sample = fmin((double)count, fmax(256 * k, 65536));
-        seeding = sample * (seeding_each + 600 * centres_met);
+        double sample = fmin((double)count, fmax(256 * k, 4096));
+        seeding = sample * 150 * centres_met;
     }
     double distances = seeding + (double)count * rounds * centres_met;
     double per_distance = (dims <= 8 ? 3e-10 : 5e-11) * dims;

@@ -87,8 +87,9 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
         {NULL, 'k', "K", parse_int32, &asked->options.k, "the number of clusters (3); the same as a first operand", 1,
          PK_MAX_POINTS},
         {"init", 0, INITS "|FILE", parse_init, asked,
-         .help = "breathing (default) adds and removes centres while the error\nfalls; the others are starts for plain "
-                 "Lloyd iterations"},
+         .help =
+             "breathing (default) splits and merges clusters while the error\nfalls; the others are starts for plain "
+             "Lloyd iterations"},
         {"seed", 0, "S", parse_seed, &asked->options.seed, .help = "for the random starts (0)"},
         {"restarts", 0, "N", parse_int32, &asked->options.restarts,
          "the best of N runs wins (1, or a few on a small input)", 1, INT32_MAX},

@@ -23,6 +23,8 @@ typedef struct {
     pk_status (*fill)(pk_context *context, void *memory, int byte, size_t bytes);
     /* Makes a packed copy of points that are on the device, in another type. */
     pk_status (*convert)(pk_context *context, const pk_points *points, pk_type type, void *packed);
+    /* The same for some of them, by row, in their own type. */
+    pk_status (*gather)(pk_context *context, const pk_points *points, const int64_t *rows, int64_t count, void *packed);
     /* Returns once the device has done all the work that it was given. */
     pk_status (*wait)(pk_context *context);
 } pk_device_ops;

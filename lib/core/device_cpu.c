@@ -67,6 +67,15 @@ static pk_status convert(pk_context *context, const pk_points *points, pk_type t
     return PK_OK;
 }
 
+static pk_status gather(pk_context *context, const pk_points *points, const int64_t *rows, int64_t count,
+                        void *packed) {
+    size_t bytes = (size_t)points->dims * pk_type_size(points->type);
+#pragma omp parallel for num_threads(pk_threads_for(context, count))
+    for (int64_t i = 0; i < count; i++)
+        memcpy((char *)packed + (size_t)i * bytes, point_address(points, rows[i]), bytes);
+    return PK_OK;
+}
+
 const pk_device_ops pk_device_cpu = {
     .start = start,
     .stop = nothing_to_do,
@@ -79,5 +88,6 @@ const pk_device_ops pk_device_cpu = {
     .copy_rows = copy_rows,
     .fill = fill,
     .convert = convert,
+    .gather = gather,
     .wait = nothing_to_do,
 };

@@ -19,6 +19,13 @@ static __global__ void convert_coordinates(pk_points points, pk_type type, void 
     store_number(packed, type, i, coordinate_of(&points, row, axis));
 }
 
+/* The same, for the points with these rows. */
+static __global__ void gather_coordinates(pk_points points, const int64_t *rows, int64_t count, void *packed) {
+    int64_t i = thread_index();
+    if (i >= count * points.dims) return;
+    store_number(packed, points.type, i, coordinate_of(&points, rows[i / points.dims], (int)(i % points.dims)));
+}
+
 /* ---- Starting a card ---- */
 
 /* The context gets a name only if there is a card, which is how a caller tells an unusable GPU from none. */
@@ -230,5 +237,10 @@ static pk_status convert(pk_context *context, const pk_points *points, pk_type t
     return launch(context, convert_coordinates, thread_per_item(points->count * points->dims), *points, type, packed);
 }
 
+static pk_status gather(pk_context *context, const pk_points *points, const int64_t *rows, int64_t count,
+                        void *packed) {
+    return launch(context, gather_coordinates, thread_per_item(count * points->dims), *points, rows, count, packed);
+}
+
 const pk_device_ops pk_device_gpu = {start, stop,      select_device, deselect_device, free_bytes, allocate, release,
-                                     holds, copy_rows, fill,          convert,         wait};
+                                     holds, copy_rows, fill,          convert,         gather,     wait};

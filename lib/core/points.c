@@ -73,6 +73,20 @@ pk_status pk_stage_points(pk_context *context, pk_type type, pk_points *points) 
     return PK_OK;
 }
 
+pk_status pk_gather_points(pk_context *context, const pk_points *points, const int64_t *rows, int64_t count,
+                           pk_points *gathered) {
+    size_t point_bytes = (size_t)points->dims * pk_type_size(points->type);
+    bool is_on_device = context->ops->holds(context, points->data);
+    void *packed = (is_on_device ? pk_scratch : pk_host_scratch)(context, (size_t)count, point_bytes);
+    *gathered = pk_packed_points(packed, count, points->dims, points->type);
+    PK_TRY(context->status);
+    if (!is_on_device || context->device == PK_CPU) return pk_device_cpu.gather(context, points, rows, count, packed);
+    int64_t *device_rows = PK_SCRATCH(context, int64_t, count);
+    PK_TRY(context->status);
+    PK_TRY(pk_transfer(context, device_rows, rows, (size_t)count * sizeof *rows));
+    return context->ops->gather(context, points, device_rows, count, packed);
+}
+
 pk_status pk_find_bad_row(pk_context *context, const int32_t *rows, int64_t count, int64_t *index) {
     bool *seen = pk_host_array(context, (size_t)count, sizeof *seen);
     if (!seen) return PK_NO_MEMORY;

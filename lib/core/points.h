@@ -48,6 +48,11 @@ pk_status pk_check_feed(pk_context *context, const pk_feed *given, pk_feed *chec
 /* Leaves points that are already on the device in this type where they are; otherwise makes a copy in scratch. */
 pk_status pk_stage_points(pk_context *context, pk_type type, pk_points *points);
 
+/* Packs the points with these rows, which are in host memory, into scratch: the device's if they lie there, else the
+ * host's. */
+pk_status pk_gather_points(pk_context *context, const pk_points *points, const int64_t *rows, int64_t count,
+                           pk_points *gathered);
+
 /* In host memory: the first of the rows that is repeated or not below their count, or -1. */
 pk_status pk_find_bad_row(pk_context *context, const int32_t *rows, int64_t count, int64_t *index);
 /* In host memory: puts point i at rows[i] of a packed array. */

@@ -1,7 +1,7 @@
 /* Checks a clustering's arguments, scales its points, and hands back its results. Each layer calls only those below it:
  *
  *     kmeans.c                    this file
- *     starts.c, breathing.c       which centres to start from; results.h has what follows the last round
+ *     starts.c, breathing/        which centres to start from; results.h has what follows the last round
  *     engine/                     rounds over a dataset, whether that is whole, on ranks or in parts
  *     seeding/                    k-means++, once for each device
  *     lloyd/                      rounds on one device, by the path that paths.c chooses
@@ -123,24 +123,16 @@ static void report_centres(clustering *run) {
                          coordinate_of(&centres, c, axis) * (run->scales ? run->scales[axis] : 1));
 }
 
-static double chance_by_weight(const pk_part *part, const int32_t *labels, int64_t row, const void *unused) {
-    (void)labels;
-    (void)unused;
-    return part->weights[row] > 0;
-}
-
 /* Points of no weight stand aside while the centres are found. */
 static pk_status fit_weighty_points(clustering *run) {
     pk_context *context = run->context;
     size_t mark = pk_scratch_mark(context);
     int32_t most = pk_most_centres(&run->options, run->weighty);
     pk_dataset weighty = run->data;
-    pk_drawing drawing = {.context = context, .chance = chance_by_weight};
     pk_engine engine;
     weighty.weighty_only = true;
     if (!weighty.feed) {
-        pk_status drawn = pk_each_unlabelled(context, &run->data, pk_draw_from, &drawing);
-        PK_TRY(pk_end_drawing(&drawing, drawn, &run->data.points, false, &weighty));
+        PK_TRY(pk_take_weighty(context, &run->data, run->own_weighty, &weighty));
         PK_TRY(pk_plan_split(context, most, !pk_is_one_part(&run->data), &weighty));
     }
     PK_TRY(pk_place_among_ranks(context, run->own_weighty, &weighty.first, &weighty.total));
@@ -153,7 +145,7 @@ static pk_status fit_weighty_points(clustering *run) {
 /* Labels every point by the fit's centres, without moving them. */
 static pk_status label_points(clustering *run) {
     pk_fit labelled = run->fit;
-    PK_TRY(pk_iterate(&run->engine, 0, PK_FINAL_TOLERANCE, &labelled));
+    PK_TRY(pk_iterate(&run->engine, 0, &labelled));
     run->fit.sse = labelled.sse;
     return PK_OK;
 }

@@ -31,7 +31,7 @@ pk_status pk_number_by_appearance(pk_engine *engine, pk_fit *fit) {
             moved |= order[c] != c;
         }
         if (!moved) return PK_OK;
-        PK_TRY(pk_iterate(engine, 0, PK_FINAL_TOLERANCE, &renumbered));
+        PK_TRY(pk_iterate(engine, 0, &renumbered));
         memcpy(fit->centres, renumbered.centres, (size_t)fit->k * bytes);
     }
 }

@@ -1,33 +1,32 @@
-/* The starts of k-means, their restarts, and the samples that stand in for a large input. */
+/* The starts of k-means, and their restarts. */
 #include "kmeans/starts.h"
 
 #include "core/memory.h"
 #include "core/random.h"
-#include "kmeans/breathing.h"
-#include "kmeans/parts/plan.h"
-#include "kmeans/parts/sampling.h"
-#include "kmeans/parts/scaling.h"
+#include "kmeans/breathing/breathing.h"
 
-enum {
-    SAMPLED_PER_CENTRE = 256,
-    LEAST_SAMPLE = 1 << 16,
-    LEAST_SAVING = 4, /* a sample is worth drawing from so many times its size */
-    ROUGH_ITERATIONS = 5
-};
+enum { SEEDING, BREATHING }; /* streams of random numbers */
 
-enum { SEEDING, BREATHING, ROUGH_SAMPLE, SAMPLE }; /* streams of random numbers */
+/* In points times dimensions times centres: about as much of these as goes unnoticed. */
+static const double RESTART_WORK = 2e5;
+static const double FINISHING_WORK = 1e9;
+enum { MOST_RESTARTS = 16, LEAST_FINISHING_UPDATES = 2 };
 
 int32_t pk_most_centres(const pk_kmeans_options *options, int64_t points) {
-    return options->init == PK_INIT_BREATHING ? (int32_t)PK_MIN((int64_t)options->k + PK_BREATH, points) : options->k;
+    if (options->init != PK_INIT_BREATHING) return options->k;
+    return (int32_t)PK_MIN(pk_most_while_breathing(options->k), PK_MIN(points, INT32_MAX));
 }
 
-/* Breathing gets a few restarts where they cost nothing that is felt. */
-static int32_t restarts_for(const pk_kmeans_options *options, const pk_dataset *data) {
+static double work_of_round(const pk_engine *engine) {
+    return (double)engine->data.total * engine->shape.dims * engine->options->k;
+}
+
+/* Breathing gets restarts where they cost little. */
+static int32_t restarts_for(const pk_engine *engine) {
+    const pk_kmeans_options *options = engine->options;
     if (options->init == PK_INIT_FIRST || options->init == PK_INIT_GIVEN) return 1; /* nothing is random */
-    if (options->restarts || options->init != PK_INIT_BREATHING) return PK_MAX(options->restarts, 1);
-    double work = (double)data->total * data->points.dims * options->k;
-    if (work <= 5e4) return 4;
-    return work <= 1e6 ? 3 : 1;
+    if (options->restarts || options->init != PK_INIT_BREATHING || options->k == 1) return PK_MAX(options->restarts, 1);
+    return (int32_t)fmax(1, fmin(RESTART_WORK / work_of_round(engine), MOST_RESTARTS));
 }
 
 /* Adds a row to an open hash table, whose free places hold 0. Returns false if it was there already. */
@@ -58,124 +57,92 @@ static pk_status take_random_rows(pk_engine *engine, uint64_t seed, pk_fit *fit)
     return PK_OK;
 }
 
-/* One start, and Lloyd's iterations from it. */
+/* One start, and the iterations from it. */
 static pk_status run_once(pk_engine *engine, int32_t restart, pk_fit *fit) {
     const pk_kmeans_options *options = engine->options;
+    if (options->init == PK_INIT_BREATHING)
+        return pk_breathe(engine, random_bits(options->seed, BREATHING, (uint64_t)restart), fit);
     uint64_t seed = random_bits(options->seed, SEEDING, (uint64_t)restart);
     if (options->init == PK_INIT_FIRST) PK_TRY(engine->ops->take_rows(engine, NULL, fit));
     if (options->init == PK_INIT_RANDOM) PK_TRY(take_random_rows(engine, seed, fit));
-    if (options->init == PK_INIT_PLUS_PLUS || options->init == PK_INIT_BREATHING)
-        PK_TRY(engine->ops->seed(engine, seed, fit));
-    int32_t before_breathing = 0;
-    if (options->init == PK_INIT_BREATHING) {
-        PK_TRY(pk_iterate(engine, options->max_iterations, PK_BREATHING_TOLERANCE, fit));
-        before_breathing = fit->iterations;
-        PK_TRY(pk_breathe(engine, random_bits(options->seed, BREATHING, (uint64_t)restart), fit));
-    }
-    PK_TRY(pk_iterate(engine, options->max_iterations, PK_FINAL_TOLERANCE, fit));
-    /* Breathing often leaves the centres at rest, and the last iterations then count none. */
-    fit->iterations = PK_MAX(fit->iterations, before_breathing);
+    if (options->init == PK_INIT_PLUS_PLUS) PK_TRY(engine->ops->seed(engine, seed, fit));
+    return pk_iterate(engine, options->max_iterations, fit);
+}
+
+/* Breathing stops a little short of a fixed point. Plain iterations go on toward it for as long as they cost little, or
+ * all the way if the caller has set a tolerance. */
+static pk_status finish_breathing(pk_engine *engine, pk_fit *fit) {
+    pk_fit breathed = *fit;
+    bool has_tolerance = engine->options->tolerance >= 0;
+    double affordable =
+        has_tolerance ? INFINITY : fmax(FINISHING_WORK / work_of_round(engine), LEAST_FINISHING_UPDATES);
+    PK_TRY(pk_iterate(engine, (int32_t)fmin(affordable, engine->options->max_iterations - breathed.iterations), fit));
+    fit->iterations += breathed.iterations;
+    fit->converged |= breathed.converged && !has_tolerance;
     return PK_OK;
 }
 
-/* The run of least error wins. */
-static pk_status run_restarts(pk_engine *engine, int32_t restarts, pk_fit *best) {
-    pk_fit other;
+/* ---- Restarts. The run of least error wins, and the earliest of equals. ---- */
+
+/* Says whether the engine's labels are still the winner's. */
+static pk_status restart_in_turn(pk_engine *engine, int32_t restarts, pk_fit *best, bool *last_won) {
+    pk_fit other = {0};
+    *last_won = true;
     PK_TRY(run_once(engine, 0, best));
-    if (restarts == 1) return PK_OK;
-    PK_TRY(pk_new_fit(engine, best->k, &other));
-    bool last_won = false;
+    if (restarts > 1) PK_TRY(pk_new_fit(engine, best->k, &other));
     for (int32_t restart = 1; restart < restarts; restart++) {
         PK_TRY(run_once(engine, restart, &other));
-        last_won = other.sse < best->sse;
-        if (last_won) pk_copy_fit(engine, best, &other);
+        *last_won = other.sse < best->sse;
+        if (*last_won) pk_copy_fit(engine, best, &other);
     }
-    if (last_won) return PK_OK; /* the engine's labels are already its own */
-    pk_copy_fit(engine, &other, best);
-    return pk_iterate(engine, 0, PK_FINAL_TOLERANCE, &other);
+    return PK_OK;
 }
 
-/* ---- Large inputs ---- */
-
-/* ---- Large inputs ---- */
-typedef struct {
-    pk_engine *engine;
-    pk_fit *fit;
-    double half; /* of the sample's size */
-} sampling;
-
-static double even_chance(const pk_part *part, const int32_t *labels, int64_t row, const void *argument) {
-    const sampling *run = argument;
-    (void)part;
-    (void)labels;
-    (void)row;
-    return run->half / (double)run->engine->data.total;
-}
-
-static double chance_by_error(const pk_part *part, const int32_t *labels, int64_t row, const void *argument) {
-    const sampling *run = argument;
-    pk_points centres = pk_packed_points(run->fit->centres, run->fit->k, part->points.dims, part->points.type);
-    double weight = (part->weights ? part->weights[row] : 1) / run->engine->weight_unit;
-    double error = run->fit->sse > 0 ? pk_wide_distance2(&part->points, row, &centres, labels[row]) / run->fit->sse : 0;
-    return run->half * weight * (1 / run->engine->total_weight + error);
-}
-
-/* Every rank has the whole sample, and works through it alone to the same end. Too few rows are left as they are. */
-static pk_status fit_alone(pk_context *context, pk_dataset *sample, const pk_kmeans_options *options, int32_t restarts,
-                           pk_fit *fit) {
-    if (sample->total < fit->k) return PK_OK;
-    pk_team *team = context->team;
-    pk_engine engine;
-    int32_t most = pk_most_centres(options, sample->total);
-    context->team = NULL;
-    pk_status status = pk_plan_split(context, most, false, sample);
-    if (status == PK_OK) status = pk_start_engine(context, sample, options, most, NULL, &engine);
-    if (status == PK_OK) status = run_restarts(&engine, restarts, fit);
-    context->team = team;
+/* On one thread, with a context and an engine of its own. */
+static pk_status run_apart(const pk_engine *shared, int32_t restart, pk_fit *fit) {
+    pk_context_options one_thread = PK_CONTEXT_OPTIONS_INIT;
+    one_thread.threads = 1;
+    pk_context *context = NULL;
+    pk_status status = pk_context_create(&one_thread, &context);
+    if (status == PK_OK) status = pk_enter(context);
+    if (status == PK_OK) {
+        pk_engine engine;
+        status = pk_start_engine(context, &shared->data, shared->options, shared->most, NULL, &engine);
+        status = pk_leave(context, status == PK_OK ? run_once(&engine, restart, fit) : status);
+    }
+    pk_context_destroy(context);
     return status;
 }
 
-static pk_status draw_evenly(pk_engine *engine, pk_drawing *drawing) {
-    pk_dataset data = engine->data;
-    size_t mark = pk_scratch_mark(engine->context);
-    if (!data.feed) PK_TRY(pk_points_on_host(engine->context, &data.points, &data.points));
-    PK_TRY(pk_each_unlabelled(engine->context, &data, pk_draw_from, drawing));
-    pk_scratch_rewind(engine->context, mark);
+/* A run on a small input is too short to share among threads, so each thread takes whole runs. */
+static bool can_run_side_by_side(const pk_engine *engine, int32_t restarts) {
+    const pk_context *context = engine->context;
+    return context->device == PK_CPU && context->threads > 1 && !context->memory && engine->data.split == PK_WHOLE &&
+           restarts > 1 && restarts <= MOST_RESTARTS && work_of_round(engine) <= RESTART_WORK;
+}
+
+static pk_status restart_side_by_side(pk_engine *engine, int32_t restarts, pk_fit *best) {
+    pk_fit fits[MOST_RESTARTS];
+    int failures = 0;
+    for (int32_t restart = 0; restart < restarts; restart++) PK_TRY(pk_new_fit(engine, best->k, &fits[restart]));
+#pragma omp parallel for num_threads(PK_MIN(engine->context->threads, restarts)) schedule(dynamic) reduction(+ : failures)
+    for (int32_t restart = 0; restart < restarts; restart++)
+        failures += run_apart(engine, restart, &fits[restart]) != PK_OK;
+    if (failures) return pk_no_memory(engine->context); /* all else was checked when the first engine started */
+    for (int32_t restart = 0; restart < restarts; restart++)
+        if (restart == 0 || fits[restart].sse < best->sse) pk_copy_fit(engine, best, &fits[restart]);
     return PK_OK;
 }
 
-/* Roughly on an even sample, or with all the restarts on one that the rough centres' errors help to draw. */
-static pk_status fit_to_sample(const sampling *run, int stream) {
-    pk_engine *whole = run->engine;
-    pk_context *context = whole->context;
-    size_t mark = pk_scratch_mark(context);
-    bool rough = stream == ROUGH_SAMPLE;
-    pk_kmeans_options options = *whole->options;
-    pk_drawing drawing = {context, rough ? even_chance : chance_by_error, run,
-                          .seed = random_bits(options.seed, (uint64_t)stream, 0)};
-    options.path = NULL; /* a sample has weights, which a path that was forced may not take */
-    pk_dataset sample;
-    pk_status status =
-        rough ? draw_evenly(whole, &drawing) : whole->ops->each_labelled(whole, run->fit, pk_draw_from, &drawing);
-    PK_TRY(pk_end_drawing(&drawing, status, &whole->shape, true, &sample));
-    if (rough) {
-        options.init = PK_INIT_PLUS_PLUS;
-        options.max_iterations = ROUGH_ITERATIONS;
-    }
-    PK_TRY(fit_alone(context, &sample, &options, rough ? 1 : PK_MAX(options.restarts, 1), run->fit));
-    pk_scratch_rewind(context, mark);
-    return PK_OK;
-}
-
-/* Half of the sample is drawn evenly and half by the error under rough centres, which is what finds a small, far
- * cluster. Weights make up for the uneven chances. */
-pk_status pk_find_centres(pk_engine *engine, pk_fit *fit) {
-    const pk_kmeans_options *options = engine->options;
-    sampling run = {engine, fit, fmax((double)SAMPLED_PER_CENTRE * options->k, LEAST_SAMPLE) / 2};
-    if (options->init != PK_INIT_BREATHING || (double)engine->data.total < LEAST_SAVING * 2 * run.half)
-        return run_restarts(engine, restarts_for(options, &engine->data), fit);
-    PK_TRY(fit_to_sample(&run, ROUGH_SAMPLE));
-    PK_TRY(pk_iterate(engine, 0, PK_FINAL_TOLERANCE, fit));
-    PK_TRY(fit_to_sample(&run, SAMPLE));
-    return pk_iterate(engine, options->max_iterations, PK_FINAL_TOLERANCE, fit);
+pk_status pk_find_centres(pk_engine *engine, pk_fit *best) {
+    int32_t restarts = restarts_for(engine);
+    bool last_won = false;
+    if (can_run_side_by_side(engine, restarts))
+        PK_TRY(restart_side_by_side(engine, restarts, best));
+    else
+        PK_TRY(restart_in_turn(engine, restarts, best, &last_won));
+    if (engine->options->init == PK_INIT_BREATHING) return finish_breathing(engine, best);
+    if (last_won) return PK_OK;
+    pk_fit labelled = *best; /* which shares its centres, and does not move them */
+    return pk_iterate(engine, 0, &labelled);
 }

@@ -1,4 +1,4 @@
-/* Finding good centres: each kind of start, with restarts, and on a sample where the input is large. */
+/* Finding good centres: each kind of start, with restarts. */
 #pragma once
 
 #include "kmeans/engine/engine.h"

@@ -1,5 +1,7 @@
-/* The benchmark's rows for k-means: the time of a fixed number of iterations. */
+/* The benchmark's rows for k-means: the time of a fixed number of iterations, or of a whole run with default options.
+ */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "bench.h"
@@ -11,6 +13,7 @@ typedef struct {
     workload points;
     int k;
     pk_update update;
+    bool by_default;
 } kmeans_row;
 
 static const kmeans_row ROWS[] = {
@@ -25,9 +28,12 @@ static const kmeans_row ROWS[] = {
     {"kmeans-16d", {PK_MIXTURE, 1000000, .dims = 16}, .k = 1024},
     {"kmeans-32d", {PK_MIXTURE, 1000000, .dims = 32}, .k = 1024},
     {"kmeans-784d", {PK_MIXTURE, 100000, .dims = 784}, .k = 1024},
-    {"kmeans-scatter", {PK_MIXTURE, .count = TEN_MILLION}, 64, PK_SCATTER},
-    {"kmeans-reduce", {PK_MIXTURE, .count = TEN_MILLION}, 64, PK_REDUCE},
-    {"kmeans-gather", {PK_MIXTURE, .count = TEN_MILLION}, 64, PK_GATHER},
+    {"kmeans-scatter", {PK_MIXTURE, .count = TEN_MILLION}, 64, .update = PK_SCATTER},
+    {"kmeans-reduce", {PK_MIXTURE, .count = TEN_MILLION}, 64, .update = PK_REDUCE},
+    {"kmeans-gather", {PK_MIXTURE, .count = TEN_MILLION}, 64, .update = PK_GATHER},
+    {"kmeans-default-64", {PK_MIXTURE, .count = TEN_MILLION}, 64, .by_default = true},
+    {"kmeans-default-1024", {PK_MIXTURE, .count = TEN_MILLION}, 1024, .by_default = true},
+    {"kmeans-default-128d", {PK_MIXTURE, 1000000, .dims = 128}, 1024, .by_default = true},
 };
 
 typedef struct {
@@ -81,15 +87,20 @@ static void bench_row(const kmeans_row *row) {
     int32_t *labels = host_array((size_t)points->count, sizeof *labels);
     job.options.k = row->k;
     job.options.update = row->update;
-    job.options.init = PK_INIT_FIRST;
-    job.options.max_iterations = ITERATIONS;
-    job.options.tolerance = 0;
+    if (!row->by_default) {
+        job.options.init = PK_INIT_FIRST;
+        job.options.max_iterations = ITERATIONS;
+        job.options.tolerance = 0;
+    }
     job.result.labels = device_array((size_t)points->count, sizeof *labels);
     job.result.centres = host_array((size_t)row->k, points->stride);
     double ms = median_ms(run, &job);
     must(pk_copy(context, labels, job.result.labels, (size_t)points->count * sizeof *labels));
     pk_points centres = {job.result.centres, row->k, points->dims, points->type, 0};
-    if (job.result.iterations == ITERATIONS)
+    if (row->by_default) fprintf(stderr, "bench: %s ends with an error of %.6g\n", row->name, job.result.sse);
+    if (row->by_default)
+        print_row(row->name, ms, labels_are_nearest(points, &centres, labels));
+    else if (job.result.iterations == ITERATIONS)
         print_row(row->name, ms,
                   labels_are_nearest(points, &centres, labels) && centre_moves_to_mean(&job, &centres, labels));
     else

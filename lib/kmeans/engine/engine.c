@@ -6,6 +6,8 @@
 
 extern const pk_engine_ops pk_whole_engine, pk_parted_engine_f32, pk_parted_engine_f64;
 
+static const double RELATIVE_TOLERANCE = 1e-8; /* of the error per point, unless the options have a tolerance */
+
 static pk_status find_heaviest(const pk_part *part, void *argument) {
     double *heaviest = argument;
     for (int64_t row = 0; row < part->points.count; row++) *heaviest = PK_MAX(*heaviest, part->weights[row]);
@@ -13,12 +15,16 @@ static pk_status find_heaviest(const pk_part *part, void *argument) {
 }
 
 typedef struct {
-    double unit, total;
+    double unit, total, squares;
 } weighing;
 
 static pk_status add_weights(const pk_part *part, void *argument) {
     weighing *sum = argument;
-    for (int64_t row = 0; row < part->points.count; row++) sum->total += part->weights[row] / sum->unit;
+    for (int64_t row = 0; row < part->points.count; row++) {
+        double weight = part->weights[row] / sum->unit;
+        sum->total += weight;
+        sum->squares += weight * weight;
+    }
     return PK_OK;
 }
 
@@ -29,10 +35,11 @@ static pk_status weigh(pk_engine *engine) {
     PK_TRY(pk_each_part(engine->context, &engine->data, false, find_heaviest, &heaviest));
     PK_TRY(pk_all_max(engine->context, &heaviest, 1));
     frexp(heaviest, &exponent);
-    weighing sum = {ldexp(1, exponent), 0};
+    weighing sum = {ldexp(1, exponent), 0, 0};
     PK_TRY(pk_each_part_in_turn(engine->context, &engine->data, add_weights, &sum, sizeof sum));
     engine->weight_unit = sum.unit;
     engine->total_weight = sum.total;
+    engine->effective_count = sum.squares > 0 ? sum.total * sum.total / sum.squares : 0;
     return PK_OK;
 }
 
@@ -58,6 +65,7 @@ pk_status pk_start_engine(pk_context *context, const pk_dataset *data, const pk_
                           .data = *data,
                           .shape = pk_packed_points(NULL, 0, dims, type),
                           .total_weight = (double)data->total,
+                          .effective_count = (double)data->total,
                           .most = most,
                           .weight_unit = 1,
                           .low = PK_HOST_SCRATCH(context, double, 2 * dims),
@@ -83,10 +91,10 @@ void pk_copy_fit(const pk_engine *engine, pk_fit *to, const pk_fit *from) {
     to->centres = own_centres;
 }
 
-pk_status pk_iterate(pk_engine *engine, int32_t max_iterations, double tolerance, pk_fit *fit) {
+pk_status pk_iterate(pk_engine *engine, int32_t max_iterations, pk_fit *fit) {
     pk_lloyd lloyd = {.max_iterations = max_iterations,
-                      .tolerance = tolerance == PK_FINAL_TOLERANCE ? engine->options->tolerance : -1,
-                      .relative_tolerance = tolerance,
+                      .tolerance = engine->options->tolerance,
+                      .relative_tolerance = RELATIVE_TOLERANCE,
                       .measuring = max_iterations == 0,
                       .shift = INFINITY,
                       .sse = engine->error_bound};
@@ -94,5 +102,12 @@ pk_status pk_iterate(pk_engine *engine, int32_t max_iterations, double tolerance
     fit->sse = lloyd.sse;
     fit->iterations = lloyd.iterations;
     fit->converged = lloyd.outcome == LLOYD_CONVERGED;
+    return PK_OK;
+}
+
+pk_status pk_find_means(pk_engine *engine, bool continued, pk_fit *fit, void *means, double *masses) {
+    pk_lloyd one_round = {.continued = continued, .measuring = true, .shift = INFINITY};
+    PK_TRY(engine->ops->find_means(engine, &one_round, fit, means, masses));
+    fit->sse = one_round.sse;
     return PK_OK;
 }

@@ -16,6 +16,7 @@ typedef struct {
 } pk_fit;
 
 typedef struct pk_engine pk_engine;
+typedef pk_status pk_job_visitor(const pk_kmeans_job *job, int64_t first_row, void *argument);
 
 /* A dataset that one device holds whole is left to it (whole.c). Otherwise the host adds up the parts' and ranks' sums,
  * and decides what follows (parted.c). The results are the same. */
@@ -28,8 +29,8 @@ typedef struct {
     pk_status (*take_rows)(pk_engine *engine, const int64_t *rows, pk_fit *fit);
     /* Runs rounds to their end, from the fit's centres, and leaves the last there. */
     pk_status (*iterate)(pk_engine *engine, pk_lloyd *lloyd, pk_fit *fit);
-    /* See pk_seeding_ops; here `figures` is in host memory. */
-    pk_status (*appraise)(pk_engine *engine, const pk_fit *fit, int64_t *figures);
+    /* Runs one round. Gives the means that follow from it, never put on a sphere, and each cluster's total weight. */
+    pk_status (*find_means)(pk_engine *engine, pk_lloyd *lloyd, const pk_fit *fit, void *means, double *masses);
 
     /* The rest need the fit to be the one that was iterated last. */
 
@@ -37,6 +38,8 @@ typedef struct {
     pk_status (*find_first_rows)(pk_engine *engine, const pk_fit *fit, int64_t *first);
     /* Visits this rank's points with their labels, on the host. */
     pk_status (*each_labelled)(pk_engine *engine, const pk_fit *fit, pk_label_visitor *visit, void *argument);
+    /* The same on the device. Scratch that a visit takes is given back. */
+    pk_status (*each_job)(pk_engine *engine, const pk_fit *fit, pk_job_visitor *visit, void *argument);
     /* Copies this rank's labels into an array on the host or the device. */
     pk_status (*copy_labels)(pk_engine *engine, const pk_fit *fit, int32_t *labels);
     pk_status (*count_members)(pk_engine *engine, const pk_fit *fit, int64_t *sizes);
@@ -52,17 +55,15 @@ struct pk_engine {
     pk_dataset data;
     pk_points shape; /* no points, but their dimensions and the working type */
     size_t centre_bytes;
-    int32_t most;        /* centres that there is room for */
-    double weight_unit;  /* what the weights are divided by, to bring them below 1 */
-    double total_weight; /* after that */
-    double *low, *high;  /* the box around all ranks' points */
-    double largest;      /* magnitude of a coordinate */
-    double error_bound;  /* no centres within the box have more error */
-    void *state;         /* of its operations */
+    int32_t most;           /* centres that there is room for */
+    double weight_unit;     /* what the weights are divided by, to bring them below 1 */
+    double total_weight;    /* after that */
+    double effective_count; /* of points of equal weight that would say as much as these (Kish) */
+    double *low, *high;     /* the box around all ranks' points */
+    double largest;         /* magnitude of a coordinate */
+    double error_bound;     /* no centres within the box have more error */
+    void *state;            /* of its operations */
 };
-
-/* Of the error per point, for the iterations that give a result. */
-#define PK_FINAL_TOLERANCE 1e-8
 
 /* Chooses the path, and takes scratch for up to `most` centres. The dataset's split must have been planned. `labels` is
  * where the caller will want them, or NULL. */
@@ -74,6 +75,9 @@ pk_status pk_new_fit(const pk_engine *engine, int32_t most, pk_fit *fit);
 
 void pk_copy_fit(const pk_engine *engine, pk_fit *to, const pk_fit *from);
 
-/* Moves the fit's centres. The tolerance is of the error per point; the options' own takes the place of
- * PK_FINAL_TOLERANCE. */
-pk_status pk_iterate(pk_engine *engine, int32_t max_iterations, double tolerance, pk_fit *fit);
+/* Moves the fit's centres, until they meet the options' tolerance. */
+pk_status pk_iterate(pk_engine *engine, int32_t max_iterations, pk_fit *fit);
+
+/* Labels the points by the fit's centres, and sets its error. `means` and `masses` are in host memory, and an empty
+ * cluster's mean is its centre. Under `continued`, the engine's last round was of this kind, with as many centres. */
+pk_status pk_find_means(pk_engine *engine, bool continued, pk_fit *fit, void *means, double *masses);

@@ -43,16 +43,16 @@ static pk_status stage_weights(pk_engine *engine, const double *weights, pk_kmea
     return pk_deliver(engine->context, staged, scaled, count * size);
 }
 
-pk_status pk_load_job(pk_engine *engine, const pk_part *part, bool for_rounds, int32_t *labels, pk_kmeans_job *job) {
+pk_status pk_load_job(pk_engine *engine, const pk_part *part, int32_t *labels, pk_kmeans_job *job) {
     pk_context *context = engine->context;
     pk_region region;
     *job = pk_blank_job(engine);
     job->points = part->staged;
     if (part->weights) PK_TRY(stage_weights(engine, part->weights, job));
     for (int set = 0; set < 2; set++) job->centres[set] = pk_scratch(context, (size_t)job->k, engine->centre_bytes);
-    if (!for_rounds) return context->status;
     job->labels = pk_result_array(context, labels, (size_t)job->points.count, sizeof *labels);
     job->sizes = PK_SCRATCH(context, int32_t, job->k);
+    job->masses = PK_SCRATCH(context, double, job->k);
     PK_TRY(context->status);
     PK_TRY(pk_bulk_region(context, &job->points, engine->low, engine->high, REGION_SLACK, &region));
     return engine->lloyd->prepare(context, job, &region);
@@ -68,20 +68,6 @@ pk_status pk_labels_on_host(pk_context *context, const pk_kmeans_job *job, int32
     *labels = context->device == PK_CPU ? job->labels : PK_HOST_SCRATCH(context, int32_t, count);
     PK_TRY(context->status);
     return pk_deliver(context, *labels, job->labels, count * sizeof **labels);
-}
-
-pk_status pk_appraise_job(pk_engine *engine, pk_kmeans_job *job, const pk_fit *fit, int64_t *figures) {
-    pk_context *context = engine->context;
-    size_t mark = pk_scratch_mark(context);
-    size_t bytes = 2 * (size_t)fit->k * sizeof *figures;
-    int64_t *sums = pk_scratch(context, bytes, 1);
-    PK_TRY(context->status);
-    PK_TRY(pk_upload_centres(engine, fit->centres, fit->k, job));
-    PK_TRY(pk_transfer(context, sums, figures, bytes));
-    PK_TRY(engine->seeding->appraise(context, job, fit->sse, sums));
-    PK_TRY(pk_transfer(context, figures, sums, bytes));
-    pk_scratch_rewind(context, mark);
-    return PK_OK;
 }
 
 void pk_resume_after_restart(pk_lloyd *lloyd) {

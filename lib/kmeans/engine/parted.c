@@ -21,8 +21,9 @@ typedef struct {
     const void *centres;
     int32_t k;
     bool measuring;
-    bool continued;          /* the resident job's running sums are of the round before */
-    pk_label_visitor *visit; /* NULL, or what is shown each part's labels */
+    bool continued;            /* the resident job's running sums are of the round before */
+    pk_label_visitor *visit;   /* NULL, or what is shown each part's labels */
+    pk_job_visitor *visit_job; /* NULL, or what is shown its job */
     void *argument;
 } pass;
 
@@ -54,6 +55,7 @@ static pk_status make_pooled_job(pk_engine *engine) {
         pooled->centres[set] = pk_host_scratch(context, (size_t)engine->most, engine->centre_bytes);
     pooled->sums = PK_HOST_SCRATCH(context, int64_t, words_of(pooled) + DISTANCE_LIMBS);
     pooled->sizes = PK_HOST_SCRATCH(context, int32_t, engine->most);
+    pooled->masses = PK_HOST_SCRATCH(context, double, engine->most);
     state->arrived = PK_HOST_SCRATCH(context, int64_t, words_of(pooled));
     state->sizes = PK_HOST_SCRATCH(context, int64_t, engine->most);
     return context->status;
@@ -75,7 +77,7 @@ static pk_status start(pk_engine *engine, int32_t *labels) {
     PK_TRY(resident ? survey_part(&whole, engine) : pk_each_part(context, &engine->data, true, survey_part, engine));
     PK_TRY(pk_settle_bounds(engine));
     PK_TRY(make_pooled_job(engine));
-    return resident ? pk_load_job(engine, &whole, true, NULL, &state->resident) : PK_OK;
+    return resident ? pk_load_job(engine, &whole, NULL, &state->resident) : PK_OK;
 }
 
 /* ---- Choosing centres, which the host does whatever the device ---- */
@@ -113,9 +115,9 @@ static pk_status take_rows(pk_engine *engine, const int64_t *rows, pk_fit *fit) 
 /* ---- Rounds ---- */
 
 /* The resident job, or else a new one for this part. */
-static pk_status job_for(pk_engine *engine, const pk_part *part, bool for_rounds, pk_kmeans_job *job) {
+static pk_status job_for(pk_engine *engine, const pk_part *part, pk_kmeans_job *job) {
     const parted_state *state = engine->state;
-    if (!pk_is_one_part(&engine->data)) return pk_load_job(engine, part, for_rounds, NULL, job);
+    if (!pk_is_one_part(&engine->data)) return pk_load_job(engine, part, NULL, job);
     *job = state->resident;
     return PK_OK;
 }
@@ -139,11 +141,12 @@ static pk_status tally_part(const pk_part *part, void *argument) {
     const parted_state *state = engine->state;
     pk_kmeans_job job;
     int64_t error[DISTANCE_LIMBS];
-    PK_TRY(job_for(engine, part, true, &job));
+    PK_TRY(job_for(engine, part, &job));
     PK_TRY(pk_upload_centres(engine, run->centres, run->k, &job));
     PK_TRY(engine->lloyd->tally(context, &job, run->measuring, run->continued && pk_is_one_part(&engine->data), error));
     PK_TRY(pool_sums(engine, &job));
     for (int limb = 0; limb < DISTANCE_LIMBS; limb++) state->pooled.sums[words_of(&job) + (size_t)limb] += error[limb];
+    if (run->visit_job) return run->visit_job(&job, part->first, run->argument);
     if (!run->visit) return PK_OK;
     int32_t *labels = NULL;
     PK_TRY(pk_labels_on_host(context, &job, &labels));
@@ -162,7 +165,7 @@ static pk_status iterate(pk_engine *engine, pk_lloyd *lloyd, pk_fit *fit) {
     parted_state *state = engine->state;
     pk_kmeans_job *pooled = &state->pooled;
     memcpy(pooled->centres[0], fit->centres, (size_t)fit->k * engine->centre_bytes);
-    for (bool continued = false; lloyd->outcome == LLOYD_RUNNING; continued = true) {
+    for (bool continued = lloyd->continued; lloyd->outcome == LLOYD_RUNNING; continued = true) {
         round_totals totals = {0};
         PK_TRY(tally((pass){.engine = engine,
                             .centres = pooled->centres[lloyd->current],
@@ -181,23 +184,15 @@ static pk_status iterate(pk_engine *engine, pk_lloyd *lloyd, pk_fit *fit) {
     return PK_OK;
 }
 
-typedef struct {
-    pk_engine *engine;
-    const pk_fit *fit;
-    int64_t *figures;
-} appraisal;
-
-static pk_status appraise_part(const pk_part *part, void *argument) {
-    const appraisal *run = argument;
-    pk_kmeans_job job;
-    PK_TRY(job_for(run->engine, part, false, &job));
-    return pk_appraise_job(run->engine, &job, run->fit, run->figures);
-}
-
-static pk_status appraise(pk_engine *engine, const pk_fit *fit, int64_t *figures) {
-    memset(figures, 0, 2 * (size_t)fit->k * sizeof *figures);
-    PK_TRY(pk_each_part(engine->context, &engine->data, true, appraise_part, &(appraisal){engine, fit, figures}));
-    return pk_all_sum(engine->context, figures, 2 * (size_t)fit->k);
+static pk_status find_means(pk_engine *engine, pk_lloyd *lloyd, const pk_fit *fit, void *means, double *masses) {
+    pk_kmeans_job *pooled = &((parted_state *)engine->state)->pooled;
+    pk_fit unmoved = *fit;
+    pooled->spherical = false;
+    pk_status status = iterate(engine, lloyd, &unmoved);
+    pooled->spherical = engine->options->cosine;
+    memcpy(means, pooled->centres[1], (size_t)fit->k * engine->centre_bytes);
+    memcpy(masses, pooled->masses, (size_t)fit->k * sizeof *masses);
+    return status;
 }
 
 /* ---- Labels ---- */
@@ -210,6 +205,23 @@ static pk_status each_labelled(pk_engine *engine, const pk_fit *fit, pk_label_vi
                         .measuring = true,
                         .visit = visit,
                         .argument = argument});
+}
+
+/* A resident job still has its labels. */
+static pk_status each_job(pk_engine *engine, const pk_fit *fit, pk_job_visitor *visit, void *argument) {
+    if (!pk_is_one_part(&engine->data))
+        return tally((pass){.engine = engine,
+                            .centres = fit->centres,
+                            .k = fit->k,
+                            .measuring = true,
+                            .visit_job = visit,
+                            .argument = argument});
+    pk_kmeans_job job = ((const parted_state *)engine->state)->resident;
+    job.k = fit->k;
+    size_t mark = pk_scratch_mark(engine->context);
+    if (job.points.count > 0) PK_TRY(visit(&job, engine->data.first, argument));
+    pk_scratch_rewind(engine->context, mark);
+    return PK_OK;
 }
 
 typedef struct {
@@ -255,9 +267,10 @@ const pk_engine_ops PK_TYPED(pk_parted_engine) = {
     .seed = seed_centres,
     .take_rows = take_rows,
     .iterate = iterate,
-    .appraise = appraise,
+    .find_means = find_means,
     .find_first_rows = find_first_rows,
     .each_labelled = each_labelled,
+    .each_job = each_job,
     .copy_labels = copy_labels,
     .count_members = count_members,
 };

@@ -20,7 +20,7 @@ static pk_status start(pk_engine *engine, int32_t *labels) {
     PK_TRY(pk_stage_points(engine->context, engine->shape.type, &whole.staged));
     PK_TRY(pk_survey(engine->context, &whole.staged, "a point", engine->low, engine->high));
     PK_TRY(pk_settle_bounds(engine));
-    return pk_load_job(engine, &whole, true, labels, job_of(engine));
+    return pk_load_job(engine, &whole, labels, job_of(engine));
 }
 
 static pk_status download_centres(pk_engine *engine, int set, pk_fit *fit) {
@@ -42,8 +42,11 @@ static pk_status take_rows(pk_engine *engine, const int64_t *rows, pk_fit *fit) 
     if (!rows)
         return engine->context->ops->copy_rows(engine->context, fit->centres, points->data, points->stride, bytes,
                                                (size_t)fit->k);
-    for (int32_t c = 0; c < fit->k; c++)
-        PK_TRY(pk_transfer(engine->context, fit->centres + (size_t)c * bytes, point_address(points, rows[c]), bytes));
+    size_t mark = pk_scratch_mark(engine->context);
+    pk_points taken;
+    PK_TRY(pk_gather_points(engine->context, points, rows, fit->k, &taken));
+    PK_TRY(pk_transfer(engine->context, fit->centres, taken.data, (size_t)fit->k * bytes));
+    pk_scratch_rewind(engine->context, mark);
     return PK_OK;
 }
 
@@ -66,9 +69,21 @@ static pk_status iterate(pk_engine *engine, pk_lloyd *lloyd, pk_fit *fit) {
     }
 }
 
-static pk_status appraise(pk_engine *engine, const pk_fit *fit, int64_t *figures) {
-    memset(figures, 0, 2 * (size_t)fit->k * sizeof *figures);
-    return pk_appraise_job(engine, job_of(engine), fit, figures);
+static pk_status find_means(pk_engine *engine, pk_lloyd *lloyd, const pk_fit *fit, void *means, double *masses) {
+    PK_TRY(pk_upload_centres(engine, fit->centres, fit->k, job_of(engine)));
+    pk_kmeans_job flat = *job_of(engine);
+    flat.spherical = false;
+    PK_TRY(engine->lloyd->iterate(engine->context, &flat, lloyd));
+    PK_TRY(pk_transfer(engine->context, means, flat.centres[1], (size_t)fit->k * engine->centre_bytes));
+    return pk_transfer(engine->context, masses, flat.masses, (size_t)fit->k * sizeof *masses);
+}
+
+static pk_status each_job(pk_engine *engine, const pk_fit *fit, pk_job_visitor *visit, void *argument) {
+    size_t mark = pk_scratch_mark(engine->context);
+    (void)fit;
+    PK_TRY(visit(job_of(engine), 0, argument));
+    pk_scratch_rewind(engine->context, mark);
+    return PK_OK;
 }
 
 static pk_status find_first_rows(pk_engine *engine, const pk_fit *fit, int64_t *first) {
@@ -112,9 +127,10 @@ const pk_engine_ops pk_whole_engine = {
     .seed = seed_centres,
     .take_rows = take_rows,
     .iterate = iterate,
-    .appraise = appraise,
+    .find_means = find_means,
     .find_first_rows = find_first_rows,
     .each_labelled = each_labelled,
+    .each_job = each_job,
     .copy_labels = copy_labels,
     .count_members = count_members,
 };

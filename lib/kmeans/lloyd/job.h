@@ -19,6 +19,7 @@ typedef struct {
     int32_t max_iterations;
     double tolerance;          /* on the shift */
     double relative_tolerance; /* the same as a share of the error per point; holds if `tolerance` is negative */
+    bool continued;            /* the job's last round had as many centres, so running sums and leads still hold */
     pk_lloyd_outcome outcome;
     int32_t iterations;
     int32_t current;   /* which of the job's two sets of centres */
@@ -39,6 +40,7 @@ typedef struct {
     void *centres[2]; /* k by dims: the current ones, and the means that may replace them */
     int32_t *labels;
     int32_t *sizes; /* of the clusters */
+    double *masses; /* their total weights */
     pk_kmeans_path path;
 
     /* Set by prepare(): */

@@ -52,11 +52,11 @@ static pk_status fetch(pk_context *context, const pk_dataset *data, int64_t firs
 
 static pk_status make_slot(pk_context *context, const pk_dataset *data, int64_t rows, bool staged, slot *made) {
     size_t bytes = pk_bytes_of_point(&data->points);
-    if (data->feed) {
-        size_t row_bytes = bytes + (data->feed->weighted ? pk_type_size(data->points.type) : 0);
+    if (data->feed || data->thinning.step) {
+        size_t row_bytes = bytes + (pk_has_weights(data) ? pk_type_size(data->points.type) : 0);
         made->rows = context->device == PK_CPU ? pk_scratch(context, (size_t)rows, row_bytes)
                                                : pk_host_scratch(context, (size_t)rows, row_bytes);
-        if (data->feed->weighted) made->weights = PK_HOST_SCRATCH(context, double, rows);
+        if (pk_has_weights(data)) made->weights = PK_HOST_SCRATCH(context, double, rows);
     }
     if (staged && context->device == PK_GPU) made->on_device = pk_scratch(context, (size_t)rows, bytes);
     return context->status;
@@ -70,6 +70,20 @@ pk_status pk_fetch_all(pk_context *context, pk_dataset *data) {
     data->weights = all.weights;
     data->feed = NULL;
     return PK_OK;
+}
+
+/* Packs the rows of the slot's part that are in the sample into the slot, where they may have been already. */
+static void thin_out(pk_thinning thinning, slot *into) {
+    pk_part all = into->part;
+    int64_t first = sampled_before(thinning, all.first);
+    int64_t count = sampled_before(thinning, all.first + all.points.count) - first;
+    pk_points kept = pk_packed_points(into->rows, count, all.points.dims, all.points.type);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t row = sampled_row(thinning, first + i) - all.first;
+        memmove(into->rows + (size_t)i * kept.stride, point_address(&all.points, row), kept.stride);
+        if (all.weights) into->weights[i] = all.weights[row];
+    }
+    into->part = (pk_part){kept, .weights = into->weights, .first = first};
 }
 
 /* Makes a part ready in its slot: fetched, scaled and, if there is room for that, on the device. */
@@ -88,6 +102,7 @@ static pk_status load(pipeline *line, int64_t index) {
         part->points.count = count;
     }
     line->next_row += part->points.count;
+    if (data->thinning.step) thin_out(data->thinning, into);
     part->staged = part->points;
     if (!into->on_device || part->points.count == 0) return PK_OK;
     part->staged = pk_packed_points(into->on_device, part->points.count, part->points.dims, part->points.type);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/points.h"
+#include "kmeans/parts/thinning.h"
 
 /* How a dataset is held; see plan.h. */
 typedef enum {
@@ -22,6 +23,8 @@ typedef struct {
     const double *scales;
     bool cosine;
     bool weighty_only; /* points of weight 0 are left out */
+    /* Of points in parts, only a sample is kept. Then `total` and each part's `first` count the sample's rows. */
+    pk_thinning thinning;
 } pk_dataset;
 
 /* Consecutive rows of a dataset. */

@@ -24,20 +24,35 @@ static size_t sets_of_sums(const pk_context *context, int dims) {
     return dims > 3 ? 1 : 4;
 }
 
+typedef struct {
+    double row; /* a point and its weight */
+    double fixed, per_point, per_point_in_parts;
+} memory_needs;
+
+static memory_needs needs_of(const pk_context *context, int32_t centres, const pk_dataset *data) {
+    memory_needs needs = {.row = (double)pk_type_size(working_type(data->points.type)) * (data->points.dims + 1)};
+    needs.fixed = centres * needs.row * (double)(CENTRE_COPIES * (sets_of_sums(context, data->points.dims) + 2));
+    needs.per_point = POINT_COPIES * needs.row + OTHER_BYTES;
+    needs.per_point_in_parts = needs.per_point + SPARE_COPIES * needs.row;
+    if (pk_has_weights(data))
+        needs.per_point *= 2; /* those of positive weight may be clustered as a set of their own */
+    return needs;
+}
+
+bool pk_fits_whole(pk_context *context, int32_t centres, const pk_dataset *data, int64_t count) {
+    memory_needs needs = needs_of(context, centres, data);
+    return needs.fixed + needs.per_point * (double)count <= (double)pk_memory_left(context) && count <= PK_MAX_POINTS;
+}
+
 /* Lowers data->part_rows to what fits, unless all the points do. */
 static pk_status fit_to_memory(pk_context *context, int32_t centres, pk_dataset *data) {
     int64_t count = data->points.count;
-    double row_bytes = (double)pk_type_size(working_type(data->points.type)) * (data->points.dims + 1);
+    if (!data->thinning.step && pk_fits_whole(context, centres, data, count)) return PK_OK;
+    memory_needs needs = needs_of(context, centres, data);
     double left = (double)pk_memory_left(context);
-    double fixed = centres * row_bytes * (double)(CENTRE_COPIES * (sets_of_sums(context, data->points.dims) + 2));
-    double per_point = POINT_COPIES * row_bytes + OTHER_BYTES;
-    double per_point_in_parts = per_point + SPARE_COPIES * row_bytes;
-    if (pk_has_weights(data)) per_point *= 2; /* those of positive weight may be clustered as a set of their own */
-    if (fixed + per_point * (double)count <= left && count <= PK_MAX_POINTS) return PK_OK;
-
-    double least = fixed + per_point_in_parts * LEAST_PART;
+    double least = needs.fixed + needs.per_point_in_parts * LEAST_PART;
     if (least > left) return pk_refuse_memory(context, least - left);
-    int64_t rows = (int64_t)fmin((left - fixed) / per_point_in_parts, LARGEST_PART_BYTES / row_bytes);
+    int64_t rows = (int64_t)fmin((left - needs.fixed) / needs.per_point_in_parts, LARGEST_PART_BYTES / needs.row);
     data->part_rows = PK_MAX(PK_MIN(rows, count - 1), 1);
     return PK_OK;
 }
@@ -45,7 +60,7 @@ static pk_status fit_to_memory(pk_context *context, int32_t centres, pk_dataset 
 pk_status pk_plan_split(pk_context *context, int32_t centres, bool short_of_memory, pk_dataset *data) {
     data->part_rows = PK_MAX_POINTS;
     if (must_count_memory(context, short_of_memory, data)) PK_TRY(fit_to_memory(context, centres, data));
-    if (data->points.count > data->part_rows) {
+    if (data->points.count > data->part_rows || data->thinning.step) {
         data->split = PK_IN_PARTS;
         return PK_OK;
     }

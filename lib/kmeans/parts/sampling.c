@@ -1,11 +1,10 @@
-/* Drawing some of a dataset's rows by chance, and picking some by number. */
+/* Taking some of a dataset's rows: a sample, those that have weight, or some by number. */
 #include "kmeans/parts/sampling.h"
 
-#include <stdlib.h>
-
 #include "core/memory.h"
-#include "core/random.h"
 #include "core/team.h"
+#include "kmeans/parts/plan.h"
+#include "kmeans/parts/scaling.h"
 
 typedef struct {
     pk_label_visitor *visit;
@@ -21,54 +20,72 @@ pk_status pk_each_unlabelled(pk_context *context, const pk_dataset *data, pk_lab
     return pk_each_part(context, data, false, visit_unlabelled, &(unlabelled){visit, argument});
 }
 
-/* ---- By chance ---- */
+/* ---- Copies ---- */
 
-pk_status pk_draw_from(const pk_part *part, const int32_t *labels, void *argument) {
-    pk_drawing *drawing = argument;
-    bool *drawn = PK_HOST_SCRATCH(drawing->context, bool, part->points.count);
-    PK_TRY(drawing->context->status);
-#pragma omp parallel for num_threads(pk_threads_for(drawing->context, part->points.count))
-    for (int64_t row = 0; row < part->points.count; row++)
-        drawn[row] = drawing->chance(part, labels, row, drawing->argument) >
-                     random_unit(drawing->seed, 0, (uint64_t)(part->first + row));
+/* A dataset with room for so many rows like those of `data`, and none yet. */
+static pk_status start_copy(pk_context *context, const pk_dataset *data, int64_t count, pk_dataset *copy) {
+    void *points = pk_host_scratch(context, (size_t)count, pk_bytes_of_point(&data->points));
+    *copy = (pk_dataset){.points = pk_packed_points(points, 0, data->points.dims, data->points.type),
+                         .weights = pk_has_weights(data) ? PK_HOST_SCRATCH(context, double, count) : NULL};
+    return context->status;
+}
+
+static pk_status copy_weighty_rows(const pk_part *part, void *argument) {
+    pk_dataset *copy = argument;
     for (int64_t row = 0; row < part->points.count; row++) {
-        if (!drawn[row]) continue;
-        double weight =
-            (part->weights ? part->weights[row] : 1) / fmin(drawing->chance(part, labels, row, drawing->argument), 1);
-        if (!pk_append(&drawing->points, point_address(&part->points, row), pk_bytes_of_point(&part->points)) ||
-            !pk_append(&drawing->weights, &weight, sizeof weight))
-            return pk_fail(drawing->context, PK_NO_MEMORY, "not enough memory for a sample");
+        if (part->weights && part->weights[row] == 0) continue;
+        int64_t place = copy->points.count++;
+        memcpy((void *)point_address(&copy->points, place), point_address(&part->points, row), copy->points.stride);
+        if (part->weights) ((double *)copy->weights)[place] = part->weights[row];
     }
     return PK_OK;
 }
 
-/* Moves the items, or all ranks', into scratch. */
-static pk_status keep(pk_context *context, pk_bytes *items, size_t size, bool pooled, const void **kept) {
-    if (pooled && context->team) {
-        pk_bytes own = *items;
-        *items = (pk_bytes){0};
-        pk_status status = pk_all_gather(context, own.data, size, (int64_t)(own.length / size), items);
-        free(own.data);
-        PK_TRY(status);
-    }
-    void *copy = pk_host_scratch(context, items->length, 1);
-    if (copy && items->length) memcpy(copy, items->data, items->length);
-    *kept = copy;
-    return context->status;
+pk_status pk_take_weighty(pk_context *context, const pk_dataset *data, int64_t count, pk_dataset *weighty) {
+    PK_TRY(start_copy(context, data, count, weighty));
+    return pk_each_part(context, data, false, copy_weighty_rows, weighty);
 }
 
-pk_status pk_end_drawing(pk_drawing *drawing, pk_status status, const pk_points *shape, bool pooled,
+/* ---- A sample ---- */
+
+/* The points are gathered where they lie, so those on a GPU never leave it. */
+static pk_status gather_sample(pk_context *context, const pk_dataset *data, pk_thinning thinning, pk_dataset *sample) {
+    int64_t first = sampled_before(thinning, data->first);
+    int64_t count = sampled_before(thinning, data->first + data->points.count) - first;
+    int64_t *rows = PK_HOST_SCRATCH(context, int64_t, count);
+    double *weights = data->weights ? PK_HOST_SCRATCH(context, double, count) : NULL;
+    PK_TRY(context->status);
+#pragma omp parallel for num_threads(pk_threads_for(context, count))
+    for (int64_t i = 0; i < count; i++) {
+        rows[i] = sampled_row(thinning, first + i) - data->first;
+        if (weights) weights[i] = data->weights[rows[i]];
+    }
+    *sample = (pk_dataset){.weights = weights};
+    return pk_gather_points(context, &data->points, rows, count, &sample->points);
+}
+
+/* Goes through the parts once, if this rank's share of the sample can be held whole. */
+static pk_status sample_parts(pk_context *context, const pk_dataset *data, pk_thinning thinning, int32_t centres,
+                              pk_dataset *sample) {
+    pk_dataset thinned = *data;
+    thinned.thinning = thinning;
+    int64_t most_rows = data->points.count / thinning.step + 2;
+    if (pk_fits_whole(context, centres, data, most_rows)) return pk_take_weighty(context, &thinned, most_rows, sample);
+    *sample = thinned;
+    return PK_OK;
+}
+
+pk_status pk_take_sample(pk_context *context, const pk_dataset *data, pk_thinning thinning, int32_t centres,
                          pk_dataset *sample) {
-    const void *points = NULL;
-    const void *weights = NULL;
-    if (status == PK_OK) status = keep(drawing->context, &drawing->points, pk_bytes_of_point(shape), pooled, &points);
-    if (status == PK_OK) status = keep(drawing->context, &drawing->weights, sizeof(double), pooled, &weights);
-    int64_t count = (int64_t)(drawing->weights.length / sizeof(double));
-    *sample = (pk_dataset){pk_packed_points(points, count, shape->dims, shape->type), weights,
-                           .part_rows = PK_MAX_POINTS, .total = count};
-    free(drawing->points.data);
-    free(drawing->weights.data);
-    return status;
+    if (pk_is_one_part(data))
+        PK_TRY(gather_sample(context, data, thinning, sample));
+    else
+        PK_TRY(sample_parts(context, data, thinning, centres, sample));
+    sample->total = sampled_before(thinning, data->total);
+    if (!sample->thinning.step) sample->first = sampled_before(thinning, data->first);
+    PK_TRY(pk_plan_split(context, centres, !pk_is_one_part(data), sample));
+    if (sample->feed || sample->split == PK_WHOLE) return PK_OK;
+    return pk_points_on_host(context, &sample->points, &sample->points);
 }
 
 /* ---- By number ---- */

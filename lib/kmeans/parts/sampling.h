@@ -1,33 +1,24 @@
-/* Taking some rows out of a dataset on the host. A visitor collects this rank's, and then every rank gets them all. */
+/* Taking some rows out of a dataset. */
 #pragma once
 
-#include "core/bytes.h"
 #include "kmeans/parts/dataset.h"
 
 /* Runs a visitor over this rank's parts, with NULL for their labels. */
 pk_status pk_each_unlabelled(pk_context *context, const pk_dataset *data, pk_label_visitor *visit, void *argument);
 
-/* ---- By chance ---- */
+/* ---- A sample ---- */
 
-typedef double pk_chance(const pk_part *part, const int32_t *labels, int64_t row, const void *argument);
-
-/* The rows whose chance exceeds a random number, each weighted up by its chance. */
-typedef struct {
-    pk_context *context;
-    pk_chance *chance;
-    const void *argument;
-    uint64_t seed;
-    pk_bytes points, weights;
-} pk_drawing;
-
-/* Its argument is a pk_drawing. */
-pk_label_visitor pk_draw_from;
-
-/* Frees the drawing whatever the status so far, which it passes on. Without `pooled`, each rank keeps its own. */
-pk_status pk_end_drawing(pk_drawing *drawing, pk_status status, const pk_points *shape, bool pooled,
+/* Each rank gets its own rows of the sample, with a split that is planned for so many centres. They are copied into
+ * scratch if there is room, and otherwise picked out of the parts as those go by. */
+pk_status pk_take_sample(pk_context *context, const pk_dataset *data, pk_thinning thinning, int32_t centres,
                          pk_dataset *sample);
 
-/* ---- By number ---- */
+/* ---- By weight ---- */
+
+/* Copies this rank's points of positive weight, of which it has so many, into host scratch. */
+pk_status pk_take_weighty(pk_context *context, const pk_dataset *data, int64_t count, pk_dataset *weighty);
+
+/* ---- By number. A visitor collects this rank's, and then every rank gets them all. ---- */
 
 /* Some rows by number, in any order. */
 typedef struct {

@@ -29,9 +29,3 @@ PK_INLINE int best_trial(const int64_t *errors, int trials) {
     for (int trial = 1; trial < trials; trial++) best = errors[trial] < errors[best] ? trial : best;
     return best;
 }
-
-/* What a point adds to a figure of pk_seeding_ops.appraise. */
-PK_INLINE int64_t share_of_error(real distance2, real weight, double sse) {
-    double share = (double)distance2 * weight / sse;
-    return (int64_t)((share < 1 ? share : 1) * 0x1p31);
-}

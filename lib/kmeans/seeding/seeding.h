@@ -1,4 +1,4 @@
-/* What a device does to choose and to judge centres among the points of a job. */
+/* What a device does to choose centres among the points of a job. */
 #pragma once
 
 #include "kmeans/lloyd/job.h"
@@ -10,9 +10,6 @@ typedef struct {
     pk_status (*seed)(pk_context *context, const pk_kmeans_job *job, uint64_t seed);
     /* Moves the mean of each empty cluster in turn to the point farthest from its own centre and those moved before. */
     pk_status (*restart_empty)(pk_context *context, const pk_kmeans_job *job, int current, const int32_t *host_sizes);
-    /* Adds to two integers for each of centres[0]: its points' error, and what that would grow by without it. Their
-     * unit is `sse` / 2^31, and no point counts for more than `sse`. */
-    pk_status (*appraise)(pk_context *context, const pk_kmeans_job *job, double sse, int64_t *figures);
 } pk_seeding_ops;
 
 PK_DECLARE_BACKENDS(pk_seeding_ops, pk_seeding);

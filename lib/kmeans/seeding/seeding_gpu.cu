@@ -1,11 +1,12 @@
-/* Greedy k-means++ on the GPU, the restart of empty clusters, and the appraisal of centres. Each choice stays in device
+/* Greedy k-means++ on the GPU, and the restart of empty clusters. Each choice stays in device
  * memory, so the host only launches.
  *
  * Unless a kernel says otherwise, a block takes a chunk of rows, and a thread eight of them, a block's width apart. A
  * warp's loads then lie together, and there are few enough chunks for one block to search their totals. */
 #include <cub/block/block_scan.cuh>
 
-#include "kmeans/lloyd/gpu/all_centres.cuh"
+#include "core/warp.cuh"
+#include "kmeans/lloyd/centres.h"
 #include "kmeans/seeding/draws.h"
 #include "kmeans/seeding/seeding.h"
 
@@ -226,22 +227,4 @@ static pk_status restart_empty(pk_context *context, const pk_kmeans_job *job, in
     return PK_OK;
 }
 
-/* ---- Appraising ---- */
-
-/* A thread finds one point's two nearest centres, while the block shares the centres as in assign_points(). It adds to
- * the nearest one's figures: the point's error, and how much more the second nearest would cost. */
-static __global__ void __launch_bounds__(PAIR_THREADS)
-    appraise_points(pk_kmeans_job job, double sse, int64_t *figures) {
-    two_nearest best = nearest_of_all(job, 0);
-    if (thread_index() >= job.points.count) return;
-    real weight = weight_at(&job, thread_index());
-    atomic_add(&figures[2 * (size_t)best.label], share_of_error(best.least, weight, sse));
-    atomic_add(&figures[2 * (size_t)best.label + 1], share_of_error(best.second - best.least, weight, sse));
-}
-
-static pk_status appraise(pk_context *context, const pk_kmeans_job *job, double sse, int64_t *figures) {
-    return launch(context, appraise_points, {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS}, *job, sse,
-                  figures);
-}
-
-const pk_seeding_ops PK_TYPED(pk_seeding_gpu) = {seed_centres, restart_empty, appraise};
+const pk_seeding_ops PK_TYPED(pk_seeding_gpu) = {seed_centres, restart_empty};

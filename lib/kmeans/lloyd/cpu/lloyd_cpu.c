@@ -31,7 +31,7 @@ static void assign(const pk_kmeans_job *job, int current, bool measuring, round_
 }
 
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
-    PK_TRY(restart_running_sums(context, job));
+    if (!lloyd->continued) PK_TRY(restart_running_sums(context, job));
     while (lloyd->outcome == LLOYD_RUNNING) {
         round_totals totals = {0};
         assign(job, lloyd->current, lloyd->measuring, &totals);

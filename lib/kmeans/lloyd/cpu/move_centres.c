@@ -21,6 +21,7 @@ PK_VECTORISED static void move_centre(worker *work, int32_t cluster) {
     for (int limb = 0; job->weights && limb < COORDINATE_LIMBS; limb++)
         limbs[limb] = collect_word(job, cluster, weight_word(sum_dims(job)) + limb);
     double weight = job->weights ? limbs_over(limbs, COORDINATE_LIMBS, 0, 1) : (double)size;
+    job->masses[cluster] = weight;
 
     real *old = centre_at(job, work->current, cluster);
     real *mean = centre_at(job, !work->current, cluster);

@@ -20,7 +20,7 @@ static __global__ void __launch_bounds__(PAIR_THREADS)
     const pk_lloyd &lloyd = state_of(job)->lloyd;
     if (lloyd.outcome != LLOYD_RUNNING || (findings && !findings->given_up)) return;
 
-    two_nearest best = nearest_of_all(job, lloyd.current);
+    nearest_centre best = nearest_of_all(job, lloyd.current);
     bool present = thread_index() < job.points.count;
     int32_t *labels = job.running_sums ? chosen : job.labels;
     if (present) labels[thread_index()] = best.label;

@@ -30,9 +30,9 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_regio
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
     const gpu_path *path = PATHS[job->path];
     round_state start = {*lloyd};
-    PK_TRY(restart_running_sums(context, job));
+    if (!lloyd->continued) PK_TRY(restart_running_sums(context, job));
     PK_TRY(pk_transfer(context, job->progress, &start, sizeof start));
-    if (path->begin) PK_TRY(path->begin(context, job, false));
+    if (path->begin) PK_TRY(path->begin(context, job, lloyd->continued));
     while (lloyd->outcome == LLOYD_RUNNING) {
         int64_t rounds = PK_MIN((int64_t)lloyd->max_iterations - lloyd->iterations + 1, ROUNDS_PER_LOOK);
         for (int round = 0; round < rounds; round++) {

@@ -47,6 +47,7 @@ PK_DEVICE void move_centre(const pk_kmeans_job &job, int current, int32_t cluste
             real mean = mean_of(&job, limbs, weight, old);
             if (pass) mean = on_sphere(mean, length, old);
             if (own) means[axis] = mean;
+            if (first + lane == 0) job.masses[cluster] = weight;
             if (own && padded) padded[!current * job.k + cluster].at[axis] = mean;
             real shift2[1] = {own ? (mean - old) * (mean - old) : 0};
             if (pass == job.spherical) warp_add_distances(shift, shift2);
