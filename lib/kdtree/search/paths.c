@@ -91,12 +91,15 @@ static bool is_chosen_by_trial(const pk_tree *tree, const pk_search *search) {
     return tree->shape.count > 0 && has_many_dims(tree) && search->shrink == 1 && screen_serves(tree, search);
 }
 
-/* A search with a wide tolerance can make use of a tree in any dimension. */
-static bool all_pairs_pays(const pk_tree *tree, const pk_search *search) {
-    if (is_chosen_by_trial(tree, search)) return tree->winner == ALL_PAIRS_WIN;
+/* Judged by the points' shape alone. A search with a wide tolerance can make use of a tree in any dimension. */
+static bool is_tree_too_shallow(const pk_tree *tree, const pk_search *search) {
     int depth = bit_length((uint32_t)tree->shape.count) - LEAF_BITS;
     bool is_nearly_exact = search->shrink > 0.5;
     return tree->shape.dims > PK_MAX(ALWAYS_WORTH_A_TREE, depth) && is_nearly_exact;
+}
+
+static bool all_pairs_pays(const pk_tree *tree, const pk_search *search) {
+    return is_chosen_by_trial(tree, search) ? tree->winner == ALL_PAIRS_WIN : is_tree_too_shallow(tree, search);
 }
 
 static bool screen_pays(const pk_tree *tree, const pk_search *search) {
@@ -281,19 +284,28 @@ static pk_status take_best_path(pk_tree *tree, pk_search *search) {
     return path ? take_path(tree, path, search) : PK_BAD_ARGUMENT;
 }
 
-/* A GPU's screen keeps a second copy of the points, and takes more scratch than any other path. So a search that runs
- * out of memory begins again without it. */
-static pk_status take_best_path_that_fits(pk_tree *tree, pk_search *search) {
-    bool may_keep_cells = pk_screen_ops_of(tree)->prepare && has_many_dims(tree);
-    if (!may_keep_cells || tree->screen_lacks_room) return take_best_path(tree, search);
-    pk_search attempt = *search;
+/* A call of its own, on a copy of the search, so that another attempt can follow a failure. */
+static pk_status attempt_best_path(pk_tree *tree, pk_search search) {
     PK_TRY(pk_enter(tree->context));
-    pk_status status = pk_leave(tree->context, take_best_path(tree, &attempt));
-    if (status != PK_NO_MEMORY) return status;
-    pk_destroy_cells(tree->context, tree->cells);
-    tree->cells = NULL;
-    tree->screen_lacks_room = true;
-    return take_best_path(tree, search);
+    return pk_leave(tree->context, take_best_path(tree, &search));
+}
+
+/* A GPU's screen keeps a second copy of the points, and takes more scratch than any other path. So a search that runs
+ * out of memory begins again without it. The trial may want a second tree too. If that does not fit, and would probably
+ * not have helped, all pairs are compared, which takes hardly any memory. */
+static pk_status take_best_path_that_fits(pk_tree *tree, pk_search *search) {
+    if (!has_many_dims(tree)) return take_best_path(tree, search);
+    pk_status status = attempt_best_path(tree, *search);
+    bool may_keep_cells = pk_screen_ops_of(tree)->prepare && !tree->screen_lacks_room;
+    if (status == PK_NO_MEMORY && may_keep_cells) {
+        pk_destroy_cells(tree->context, tree->cells);
+        tree->cells = NULL;
+        tree->screen_lacks_room = true;
+        status = attempt_best_path(tree, *search);
+    }
+    if (status == PK_NO_MEMORY && all_pairs_serves(tree, search) && is_tree_too_shallow(tree, search))
+        return take_path(tree, path_named("all-pairs"), search);
+    return status;
 }
 
 pk_status pk_run_search(pk_tree *tree, const char *named, pk_search *search) {
