@@ -190,6 +190,55 @@ static void check_extremes(pk_context *context) {
     pk_tree_destroy(tree);
 }
 
+/* Every third list has no room, and the others have too little or too much for the points within the radius. */
+static bool agrees_on_odd_lists(pk_context *context, pk_tree *tree, const pk_points *queries,
+                                pk_search_options options) {
+    size_t count = (size_t)queries->count;
+    int64_t *starts = zeroed(count + 1, sizeof *starts);
+    for (size_t query = 0; query < count; query++) starts[query + 1] = starts[query] + (int64_t)(query % 3 * query);
+    size_t places = (size_t)starts[count];
+    answers lists[2];
+    for (int i = 0; i < 2; i++) {
+        options.path = i ? "screen" : "scan";
+        lists[i] = (answers){zeroed(places, sizeof(int32_t)), zeroed(places, sizeof(double))};
+        must(pk_tree_within(tree, queries, &options, starts, lists[i].rows, lists[i].distances), context);
+    }
+    bool same = are_same(lists[0], lists[1], places, queries->type);
+    free_answers(lists[0]);
+    free_answers(lists[1]);
+    free(starts);
+    return same;
+}
+
+/* The queries are a few of the points, from the middle. The wider radii hold all the points, so that on a GPU many
+ * threads add to one sum at once. */
+static void check_extreme_radii(pk_context *context, point_kind kind, pk_type type, int count, int dims) {
+    enum { FIRST = 100, QUERIES = 9 };
+    const double radii[] = {0, 1000, INFINITY};
+    pk_points points = awkward_points(kind, count, dims, type);
+    const char *first_query = (const char *)points.data + (size_t)FIRST * dims * pk_type_size(type);
+    pk_points queries = {first_query, QUERIES, dims, type, 0};
+    pk_search_options options = PK_SEARCH_OPTIONS_INIT;
+    pk_tree *tree = NULL;
+    options.self_from = FIRST;
+    must(pk_tree_build(context, &points, NULL, &tree), context);
+    bool same = true;
+    for (size_t i = 0; i < PK_LENGTH(radii); i++) {
+        options.radius = radii[i];
+        same &= agrees_on_sums(context, tree, &queries, options);
+        same &= agrees_on_odd_lists(context, tree, &queries, options);
+    }
+    ok(same, "and for radii that hold nothing or everything, with %d points in %d dimensions", count, dims);
+    pk_tree_destroy(tree);
+    free((void *)points.data);
+}
+
+static void check_radii(pk_context *context) {
+    check_extreme_radii(context, LATTICE, PK_FLOAT, 30000, 5);
+    check_extreme_radii(context, UNIFORM, PK_DOUBLE, 30000, 20);
+    check_extreme_radii(context, UNIFORM, PK_FLOAT, 450, PK_MAX_DIMS);
+}
+
 /* ---- What only a GPU's screen does ---- */
 
 /* The radius is the distance from one point to its nearest, so there are groups of many sizes. */
@@ -303,6 +352,40 @@ static void check_choices(pk_context *context, int points, int queries) {
     }
 }
 
+/* So many queries would give a balanced tree a spatial one for the trial, but there is room only for their answers. */
+static void check_no_room_for_trial(pk_context *uncapped, pk_device device) {
+    enum { POINTS = 6000, QUERIES = 4100, DIMS = 40, COORDINATE_BYTES = DIMS * sizeof(float), SPARE_BYTES = 400000 };
+    pk_context_options capped = PK_CONTEXT_OPTIONS_INIT;
+    pk_tree_options build = PK_TREE_OPTIONS_INIT;
+    pk_search_options options = PK_SEARCH_OPTIONS_INIT;
+    pk_points points = awkward_points(UNIFORM, POINTS, DIMS, PK_FLOAT);
+    pk_points queries = awkward_points(UNIFORM, QUERIES, DIMS, PK_FLOAT);
+    pk_context *context = NULL;
+    pk_tree *trees[2] = {NULL, NULL};
+    void *ballast = NULL;
+    capped.device = device;
+    capped.threads = 2;
+    capped.memory = 16 << 20;
+    build.layout = PK_BALANCED;
+    must(pk_context_create(&capped, &context), context);
+    must(pk_tree_build(uncapped, &points, &build, &trees[0]), uncapped);
+    must(pk_tree_build(context, &points, &build, &trees[1]), context);
+    pk_release_scratch(context);
+    must(pk_allocate(context, pk_memory_left(context) - (size_t)QUERIES * COORDINATE_BYTES - SPARE_BYTES, &ballast),
+         context);
+    answers expected = search_by(uncapped, trees[0], &queries, options, NULL);
+    answers found = search_by(context, trees[1], &queries, options, NULL);
+    ok(are_same(found, expected, QUERIES, PK_FLOAT), "without room for a second tree, the path %s is right",
+       pk_last_path(context));
+    free_answers(expected);
+    free_answers(found);
+    pk_tree_destroy(trees[0]);
+    pk_tree_destroy(trees[1]);
+    pk_context_destroy(context);
+    free((void *)points.data);
+    free((void *)queries.data);
+}
+
 int main(int count, char **arguments) {
     long rounds = count > 1 ? strtol(arguments[1], NULL, 10) : 8;
     pk_context *cpu = open_device(PK_CPU, 3);
@@ -311,6 +394,8 @@ int main(int count, char **arguments) {
     check_answers(cpu, false, rounds);
     check_extremes(cpu);
     check_choices(cpu, 20000, 128);
+    check_radii(cpu);
+    check_no_room_for_trial(cpu, PK_CPU);
     if (gpu) {
         check_answers(gpu, true, rounds);
         check_extremes(gpu);
@@ -319,6 +404,8 @@ int main(int count, char **arguments) {
         check_little_memory(gpu, 4 << 20, "all-pairs");
         check_same_trees(cpu, gpu);
         check_choices(gpu, 200000, 20000);
+        check_radii(gpu);
+        check_no_room_for_trial(gpu, PK_GPU);
     }
     pk_context_destroy(cpu);
     pk_context_destroy(gpu);
