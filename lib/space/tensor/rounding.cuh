@@ -12,7 +12,7 @@
  *
  * The product that the tensor core gives is never less than the true one, because each error has its allowance:
  *
- *     float16 keeps 11 bits of a and b        at most 2^-10 |a| |b|, by Cauchy-Schwarz; the third term adds that
+ *     float16 keeps 11 bits of a and b        at most 2^-10 |a| |b|, by Cauchy-Schwarz; CROSS is a little over 2^-10
  *     it keeps as few of the other terms      they are rounded up
  *     it loses up to 2^-25 of a tiny number   under 1/8 in all, for rows as below; the floors add 1
  *     the tensor core rounds as it adds       every term is raised by tensor_noise() of its size
@@ -68,7 +68,9 @@ PK_DEVICE __half half_above(real value, int exponent) {
     return __float2half_ru((float)REAL_MATH(ldexp)(value, exponent));
 }
 
-/* A point's reach is 0. A query's may be infinite. */
+/* Works out a row's power of two, and its last four columns: `one`, `own` (which is h), the cross term and the floor.
+ * A point's reach is 0. A query's may be infinite, and is then cut to the largest power of two, which no squared
+ * distance between allowed coordinates exceeds. */
 PK_DEVICE scaled_row scale_row(real length2, real reach2, bool is_query, int unit_exponent, int dims) {
     real noise = distance_noise(dims);
     real longest_reach2 = real_min(reach2, power_of_two(REAL_BIAS)) * (1 + noise) + 2 * distance_underflow(dims);
@@ -76,7 +78,7 @@ PK_DEVICE scaled_row scale_row(real length2, real reach2, bool is_query, int uni
     own += real_abs(own) * tensor_noise(dims);
     real length = distance_above(length2, dims);
 
-    /* In the origin's units, every entry is below 2^largest. */
+    /* In the origin's units, every entry is below 2^largest. Lengths have one unit, and h has its square. */
     int largest = max(0, max(exponent_above(length) - unit_exponent, exponent_above(own) - 2 * unit_exponent));
     int lift = LARGEST_HALF_EXPONENT - largest;
     real cross = is_query ? (real)1.01 * ((real)0x1p-10 + tensor_noise(dims)) : 1;

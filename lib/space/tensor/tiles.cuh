@@ -46,7 +46,8 @@ struct __align__(16) survivors {
 PK_DEVICE uint32_t query_slot_of(uint32_t first_slot, int bit) { return first_slot + bit / 2 % 2 * 8; }
 PK_DEVICE uint32_t point_slot_of(uint32_t first_slot, int bit) { return first_slot + bit / 4 * 8 + bit % 2; }
 
-/* The bits that stand for the first points of a tile, whose number must be a multiple of 8. */
+/* The bits that stand for the first points of a tile, whose number must be a multiple of 8. Every eight points have
+ * four bits. */
 PK_INLINE uint64_t bits_of_first(int64_t points) {
     return points >= TILE_ROWS ? UINT64_MAX : ((uint64_t)1 << points / 2) - 1;
 }

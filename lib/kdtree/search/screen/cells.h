@@ -30,5 +30,5 @@ struct pk_cells {
     int32_t distinct; /* points in all */
     int32_t sizes[MOST_CELLS], first_tiles[MOST_CELLS];
     double cost;        /* of a typical query, as in gpu/costs.cuh */
-    int32_t most_tried; /* cells: these, or finer ones that were no better */
+    int32_t most_tried; /* the largest number of cells that has been tried for this tree */
 };

@@ -34,7 +34,8 @@ static cell_arrays arrays_of(const pk_cells *cells) {
 /* ---- Sorting the points ---- */
 
 /* A warp hashes one point. The hash both shuffles a cell and brings equal points together. Keys are stored in the order
- * of the rows, which a stable sort then keeps among equal points. */
+ * of the rows, which a stable sort then keeps among equal points. Only a key's leading KEY_BITS are sorted: the home,
+ * and then as much of the hash as fits. */
 static __global__ void key_points(cell_maker maker) {
     int64_t place = thread_index() / WARP;
     if (place >= maker.cloud.points.count) return;
@@ -167,7 +168,7 @@ static __global__ void __launch_bounds__(PAIR_THREADS) measure_gaps(cell_arrays 
 }
 
 /* A block takes a tile past all the centres, a thread for each point. A warp pools its values for each centre of a
- * batch, and then each lane hands in one centre's. */
+ * batch, and then each lane hands in one centre's. The values are f of borders.cuh, which is infinite for padding. */
 static __global__ void __launch_bounds__(PAIR_THREADS) measure_borders(cell_maker maker, cell_arrays cells) {
     static_assert((int)PAIR_THREADS == TILE_ROWS && PAIR_POINTS == WARP);
     pk_points points = maker.cloud.points;

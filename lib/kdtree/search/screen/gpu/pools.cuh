@@ -11,6 +11,7 @@
 enum { PLACES_PER_ANSWER = 4, SPARE_PLACES = 32 };
 enum { TRIM_TOLERANCE = 8 }; /* a trim may leave k / this too many, which saves it about half of its passes */
 
+/* Aligned, so that one instruction loads or stores it. */
 struct __align__(2 * sizeof(real)) pool_entry {
     neighbour is;
 };
@@ -75,7 +76,8 @@ PK_DEVICE bool offer_copies(const pk_search &search, const query_pools &pools, i
 /* ---- Trimming. The whole warp calls each of these. ---- */
 
 /* Quickselect, with a ballot for the choice of pivot and without moving anything. It gives an entry that has k, or a
- * few more, up to itself; or else `high`, if fewer than k come before that. */
+ * few more, up to itself; or else `high`, if fewer than k come before that. Each pass counts the entries up to the
+ * pivot, which then becomes `low` if they are too few and `high` if not. The next pivot is any entry in between. */
 PK_DEVICE neighbour select_worst(const pool &own, int64_t count, neighbour high) {
     neighbour low = {-1, 0};
     neighbour pivot = own.entries[count - 1].is;
@@ -110,7 +112,7 @@ PK_DEVICE int64_t keep_up_to(const pool &own, int64_t count, neighbour worst) {
         bool stays = entry.is.row >= 0 && !precedes(worst, entry.is);
         unsigned staying = __ballot_sync(ALL_LANES, stays);
         __syncwarp();
-        if (stays) own.entries[kept + __popc(staying & ((1u << lane_index()) - 1))] = entry;
+        if (stays) own.entries[kept + lanes_before(staying)] = entry;
         kept += __popc(staying);
     }
     return kept;
@@ -156,7 +158,7 @@ static pk_status trim(pk_context *context, const pk_search &search, const query_
  * the count would come last, and so would never move. */
 PK_DEVICE void order_pairs(pool_entry *entries, uint32_t count, uint32_t span, uint32_t flip) {
     for (uint32_t pair = lane_index();; pair += WARP) {
-        uint32_t i = 2 * pair - (pair & (span - 1));
+        uint32_t i = 2 * pair - (pair & (span - 1)); /* the pair's number, with a 0 put in at the bit `span` */
         if (i >= count) break;
         if ((i ^ flip) >= count) continue;
         pool_entry first = entries[i];

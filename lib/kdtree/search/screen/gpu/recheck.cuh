@@ -16,7 +16,7 @@ struct recheck_progress {
     uint32_t postponed; /* some pairs are still on the list, because their queries' pools were full */
 };
 
-/* A sum's window of digits may slide, which no atomic can do. So threads add to it one at a time. */
+/* A sum's window of digits may slide, which no atomic can do. So threads add to it one at a time, under a lock. */
 struct shared_tally {
     distance_tally tally;
     int is_locked;
@@ -36,7 +36,7 @@ struct recheck_job {
 
 /* ---- The goals ---- */
 
-/* A thread starts one query. */
+/* A thread starts one query. The count of one that is among the points starts at -1, because it will find itself. */
 static __global__ void start_answers(recheck_job job) {
     int64_t query = thread_index();
     if (query >= job.search.queries.count) return;
@@ -51,16 +51,32 @@ static __global__ void finish_sums(recheck_job job) {
     if (query < job.search.queries.count) write_tally(&job.search, query, &job.tallies[query].tally);
 }
 
-PK_DEVICE void add_under_lock(shared_tally *shared, bool squares, real distance2, int32_t copies) {
+/* Spinning is safe from Volta on, where a lane that holds the lock goes on while others of its warp wait. */
+PK_DEVICE void add_under_lock(shared_tally *shared, const distance_tally &part) {
     cuda::atomic_ref<int, cuda::thread_scope_device> is_locked(shared->is_locked);
     for (bool is_added = false; !is_added;) {
         if (is_locked.exchange(1, cuda::memory_order_acquire)) continue;
         distance_tally tally = shared->tally;
-        tally_distance(&tally, squares, distance2, copies);
+        merge_sums(&tally.sum, part.sum);
+        tally.count += part.count;
+        tally.farthest = real_max(tally.farthest, part.farthest);
         shared->tally = tally;
         is_locked.store(0, cuda::memory_order_release);
         is_added = true;
     }
+}
+
+/* Lanes that come here together with the same query pool their terms, and the first of them takes the lock. Otherwise a
+ * few queries with a wide radius would have every thread of the card fight for a few locks, once for each point. */
+PK_DEVICE void add_to_query(const recheck_job &job, int32_t query, real distance2, int32_t copies) {
+    unsigned fellows = __match_any_sync(__activemask(), query);
+    distance_tally part = empty_tally();
+    for (unsigned left = fellows; left; left &= left - 1) {
+        real their_distance2 = __shfl_sync(fellows, distance2, __ffs(left) - 1);
+        int32_t their_copies = __shfl_sync(fellows, copies, __ffs(left) - 1);
+        tally_distance(&part, job.search.squares, their_distance2, their_copies);
+    }
+    if (lanes_before(fellows) == 0) add_under_lock(&job.tallies[query], part);
 }
 
 /* The query is a record, whose tag comes before its coordinates. A pair is linked by its later row, and each copy of a
@@ -78,7 +94,7 @@ PK_DEVICE bool settle(const recheck_job &job, int32_t query, pk_cell_slot slot, 
                             slot.copies);
     if (distance2 > (real)search.bound) return true;
     if (search.goal == COUNT_WITHIN) atomicAdd(&search.rows[query], slot.copies);
-    if (search.goal == SUM_WITHIN) add_under_lock(&job.tallies[query], search.squares, distance2, slot.copies);
+    if (search.goal == SUM_WITHIN) add_to_query(job, query, distance2, slot.copies);
     if (search.goal == LINK_FRIENDS) link_to_query(search, query, slot.row);
     return true;
 }
@@ -103,7 +119,7 @@ PK_DEVICE int lane_that_has(int n, int running_total) {
     return lane;
 }
 
-/* Which bit has n set bits above it, and is set itself. */
+/* The set bit that has n set bits above it, by binary search. */
 PK_DEVICE int bit_from_top(unsigned long long bits, int n) {
     int bit = 0;
     PK_UNROLL

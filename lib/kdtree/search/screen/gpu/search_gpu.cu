@@ -53,7 +53,8 @@ constexpr point_range WHOLE_CELLS = {0, INT32_MAX};
 
 /* ---- A pass: as many panels as the bands have room for ---- */
 
-/* Empties the list, and says how far the screen has come. */
+/* Empties the list, and says how far the screen has come. A trimmed pool has room for any one offer, so each turn of
+ * the loop settles some pairs. */
 static pk_status settle_survivors(searcher *work, recheck_progress *seen) {
     pk_context *context = work->context;
     recheck_progress *progress = work->job.progress;
@@ -67,6 +68,7 @@ static pk_status settle_survivors(searcher *work, recheck_progress *seen) {
     }
 }
 
+/* Lists and rounds the panels' visitors, and then screens them. The screen pauses whenever its list is nearly full. */
 static pk_status run_pass(searcher *work, int panels, int64_t bands) {
     if (panels == 0) return PK_OK;
     pk_context *context = work->context;
@@ -129,7 +131,7 @@ static int64_t points_in_first_round(const pk_search &search) {
 
 static pk_status visit_homes(searcher *work) {
     int32_t count = (int32_t)work->cells->centres.count;
-    int32_t *starts = work->visitors;
+    int32_t *starts = work->visitors; /* which the loop below turns into counts, in place */
     PK_TRY(pk_transfer(work->context, starts, work->table.queries.starts, (count + 1) * sizeof *starts));
     int32_t largest = 0;
     for (int32_t cell = 0; cell < count; cell++) {
@@ -161,6 +163,7 @@ static pk_status find_visitors(searcher *work, int32_t first_cell, int32_t end_c
     return pk_transfer(context, work->visitors + first_cell, table.counts, bytes);
 }
 
+/* A round takes whole cells, until the points seen have grown enough. Its visitors are chosen by the latest reaches. */
 static pk_status visit_other_cells(searcher *work) {
     const pk_cells *cells = work->cells;
     int32_t count = (int32_t)cells->centres.count;
@@ -260,7 +263,7 @@ static int64_t answers_before(const pk_search *search, const int64_t *starts, in
 /* The queries that are left are halved until their scratch fits, and one cell's visitors fit in the bands. */
 static int64_t batch_from(const searcher *work, const pk_search *search, const int64_t *starts, int64_t first,
                           double room) {
-    enum { QUERY_BYTES = 128 }; /* for its worst, its home, its sum and the sort */
+    enum { QUERY_BYTES = 128 }; /* for its worst, its home, its sum and the sort; it also has a bit for each cell */
     int64_t count = search->queries.count - first;
     for (; count > 1; count = divide_up(count, 2)) {
         int64_t answers = answers_before(search, starts, first + count) - answers_before(search, starts, first);

@@ -89,8 +89,7 @@ PK_DEVICE void list_group(const visit_table &table, int64_t cell, int64_t group,
         int i = __ffs(words) - 1;
         uint32_t word = from_lane(own_word, i);
         int64_t turn = group * GROUP_TURNS + i * WARP + lane_index();
-        if (word >> lane_index() & 1)
-            visitors[__popc(word & ((1u << lane_index()) - 1))] = table.queries.pairs.rows[turn];
+        if (word >> lane_index() & 1) visitors[lanes_before(word)] = table.queries.pairs.rows[turn];
         visitors += __popc(word);
     }
 }
