@@ -36,6 +36,37 @@ a_heavy_point_gets_a_centre() {
 }
 on_devices 'a sample does not miss a heavy point' a_heavy_point_gets_a_centre
 
+# Two heavy points take a centre each. The other 18 should divide the light points evenly, which bounds the error.
+light_points_are_clustered_too() {
+    awk 'BEGIN { print "0 1"; print "1 1"; for (i = 1; i < 3000; i++) print i / 3000, 1e-40 }' > light
+    kmeans -q 20 light --weights 2 --max-iter 2 --report report > /dev/null
+    awk -v sse="$(field report sse)" 'BEGIN { exit !(sse < 3000 * 1e-40 / (12 * 18 ^ 2)) }'
+}
+on_devices 'points that weigh next to nothing are clustered too' light_points_are_clustered_too
+
+no_cluster_is_empty() {
+    points-gen uniform 60 --dims 40 > few
+    for limit in 0 1 300; do equal 60 "$(kmeans -q 60 few --max-iter $limit | sort -u | wc -l)"; done
+}
+on_devices 'no cluster is empty, however few the iterations' no_cluster_is_empty
+
+# Directions that are nearly all at right angles, some of them repeated. Mergers that ignore the sphere heap them up.
+broad_clusters_on_a_sphere() {
+    points-gen uniform 150 --dims 130 | awk '{ for (i = 1; i <= NF; i++) $i -= 0.5; for (i = 0; i <= NR % 3; i++) print }' > rays
+    kmeans 100 rays --cosine --report breathed > /dev/null
+    kmeans 100 rays --cosine --init kmeans++ --restarts 10 --report seeded > /dev/null
+    awk -v breathed="$(field breathed sse)" -v seeded="$(field seeded sse)" 'BEGIN { exit !(breathed < seeded) }'
+}
+on_devices 'breathing beats k-means++ among broad clusters on a sphere' broad_clusters_on_a_sphere
+
+# Without room for a tree of the centres, their neighbours are found another way. A lattice is full of ties.
+same_without_a_tree() {
+    ugly lattice 1500 3 > ties
+    kmeans -q 400 ties > expected
+    kmeans -q 400 ties --memory 1M -j 1 | cmp - expected
+}
+check 'many clusters are the same under a small cap' same_without_a_tree
+
 points-gen uniform 100000 -o even.npy
 ends_by_itself() {
     kmeans 64 even.npy --max-iter 100 --report report > /dev/null

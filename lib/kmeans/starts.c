@@ -69,6 +69,34 @@ static pk_status run_once(pk_engine *engine, int32_t restart, pk_fit *fit) {
     return pk_iterate(engine, options->max_iterations, fit);
 }
 
+static pk_status count_empty(pk_engine *engine, const pk_fit *fit, int32_t *empty) {
+    size_t mark = pk_scratch_mark(engine->context);
+    int64_t *sizes = PK_HOST_SCRATCH(engine->context, int64_t, fit->k);
+    PK_TRY(engine->context->status);
+    PK_TRY(engine->ops->count_members(engine, fit, sizes));
+    *empty = 0;
+    for (int32_t cluster = 0; cluster < fit->k; cluster++) *empty += sizes[cluster] == 0;
+    pk_scratch_rewind(engine->context, mark);
+    return PK_OK;
+}
+
+/* Splitting a cluster of one point makes an empty one, and iterations that end early may leave it so. Each further
+ * update restarts the empty ones at far points. These mend the start, so the limit on iterations does not count them.
+ */
+static pk_status fill_empty_clusters(pk_engine *engine, pk_fit *fit) {
+    for (double before = INFINITY; fit->sse > 0 && fit->sse < before;) {
+        int32_t empty = 0;
+        PK_TRY(count_empty(engine, fit, &empty));
+        if (empty == 0) break;
+        before = fit->sse;
+        pk_fit filled = *fit; /* which shares its centres */
+        PK_TRY(pk_iterate(engine, 1, &filled));
+        fit->sse = filled.sse;
+        fit->converged |= filled.converged;
+    }
+    return PK_OK;
+}
+
 /* Breathing stops a little short of a fixed point. Plain iterations go on toward it for as long as they cost little, or
  * all the way if the caller has set a tolerance. */
 static pk_status finish_breathing(pk_engine *engine, pk_fit *fit) {
@@ -79,7 +107,7 @@ static pk_status finish_breathing(pk_engine *engine, pk_fit *fit) {
     PK_TRY(pk_iterate(engine, (int32_t)fmin(affordable, engine->options->max_iterations - breathed.iterations), fit));
     fit->iterations += breathed.iterations;
     fit->converged |= breathed.converged && !has_tolerance;
-    return PK_OK;
+    return fill_empty_clusters(engine, fit);
 }
 
 /* ---- Restarts. The run of least error wins, and the earliest of equals. ---- */

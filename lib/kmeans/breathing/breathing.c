@@ -88,7 +88,7 @@ static pk_status breathe_while_it_pays(pk_clusters *clusters) {
 }
 
 static pk_status settle(pk_clusters *clusters, pk_descent *descent) {
-    return pk_descend(clusters, INT32_MAX, LEAST_PASS_GAIN, descent);
+    return pk_descend(clusters, clusters->whole->options->max_iterations, LEAST_PASS_GAIN, descent);
 }
 
 /* Breathes with those splits that gain more than a merger costs, even before any iteration. Says whether that paid. */
@@ -205,10 +205,13 @@ pk_status pk_breathe(pk_engine *engine, uint64_t seed, pk_fit *fit) {
 
     /* A sample misses a cluster of a few points, however far away. Here every point has its say. */
     pk_descent descent;
-    for (bool has_changed = true; has_changed;) {
+    PK_TRY(settle(&clusters, &descent));
+    for (double before = INFINITY; k > 1 && clusters.error > 0 && clusters.error < before;) {
+        bool has_paid = false;
+        before = clusters.error; /* one that is mere rounding may rise again, and swaps would then never end */
+        PK_TRY(make_sure_swaps(&clusters, &has_paid));
+        if (!has_paid) break;
         PK_TRY(settle(&clusters, &descent));
-        has_changed = false;
-        if (k > 1 && clusters.error > 0) PK_TRY(make_sure_swaps(&clusters, &has_changed));
     }
     pk_place_centres(&clusters, fit);
     fit->sse = clusters.error;

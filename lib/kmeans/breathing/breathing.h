@@ -3,7 +3,7 @@
  *
  *     breathing.c     the plan: which of these steps, on which sample
  *     splits.c        every cluster tries a split at once, in a few passes over the points (trials.h)
- *     mergers.c       neighbouring clusters are merged, from their means and weights alone
+ *     mergers.c       neighbouring clusters are merged, from their means and weights alone (neighbours.h)
  *     clusters.c      Lloyd's iterations with momentum, which the host steers a pass at a time
  *
  * Nothing here takes K steps one after another, as k-means++ does. */

@@ -38,6 +38,12 @@ static double length_of(const double *vector, int dims) {
     return sqrt(length2);
 }
 
+double pk_cost_of_sphere(const pk_clusters *clusters, double mass, const double *mean) {
+    if (!clusters->whole->options->cosine) return 0;
+    double gap = 1 - length_of(mean, clusters->dims);
+    return mass * gap * gap;
+}
+
 /* A centre stays within the points' box, where no distance overflows. On a sphere, one without a direction gets the
  * first axis. */
 static void place_centre(const pk_clusters *clusters, int32_t cluster, double momentum, char *centres) {
@@ -75,8 +81,8 @@ static double take_mean(pk_clusters *clusters, int32_t cluster) {
         earlier[axis] = mean[axis];
         mean[axis] = coordinate_of(&found, cluster, axis);
     }
-    double to_sphere = clusters->whole->options->cosine ? 1 - length_of(mean, clusters->dims) : 0;
-    return clusters->masses[cluster] * (pk_wide_distance2(&found, cluster, &centres, cluster) - to_sphere * to_sphere);
+    double mass = clusters->masses[cluster];
+    return mass * pk_wide_distance2(&found, cluster, &centres, cluster) - pk_cost_of_sphere(clusters, mass, mean);
 }
 
 static pk_status make_pass(pk_clusters *clusters, double momentum) {
@@ -97,7 +103,6 @@ static pk_status make_pass(pk_clusters *clusters, double momentum) {
 /* Momentum builds up while the error falls, and starts again from none when it has overshot. */
 pk_status pk_descend(pk_clusters *clusters, int32_t most_updates, double least_gain, pk_descent *descent) {
     pk_descent done = {0, false};
-    most_updates = PK_MIN(most_updates, clusters->whole->options->max_iterations);
     PK_TRY(make_pass(clusters, 0));
     for (int falls = 0; done.updates < most_updates && !done.has_settled; done.updates++) {
         double before = clusters->error;

@@ -36,6 +36,10 @@ void pk_round_vectors(const pk_clusters *clusters, const double *vectors, void *
 /* Sets the fit's centres to where the clusters have theirs: at their means, or on the sphere above those. */
 void pk_place_centres(const pk_clusters *clusters, pk_fit *fit);
 
+/* What a cluster's error rises by when its centre must lie on the unit sphere, and not at its mean. It is 0 unless the
+ * metric is the cosine. */
+double pk_cost_of_sphere(const pk_clusters *clusters, double mass, const double *mean);
+
 typedef struct {
     int32_t updates;
     bool has_settled; /* it stopped because the gain was too small */

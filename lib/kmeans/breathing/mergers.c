@@ -2,38 +2,32 @@
 #include "kmeans/breathing/mergers.h"
 
 #include "core/memory.h"
+#include "kmeans/breathing/neighbours.h"
 
-enum { MOST_WORK_WITHOUT_TREE = 1 << 17 }; /* clusters squared, times dimensions */
-enum { MERGED_AWAY = -1 };                 /* as a mass */
+enum { MERGED_AWAY = -1 }; /* as a mass */
 
-static void compare_all_means(const pk_points *means, int32_t *neighbours) {
-    for (int32_t own = 0; own < means->count; own++) {
-        double least = INFINITY;
-        for (int32_t other = 0; other < means->count; other++) {
-            double distance2 = pk_wide_distance2(means, own, means, other);
-            if (other == own || distance2 >= least) continue;
-            least = distance2;
-            neighbours[own] = other;
-        }
-    }
-}
-
-/* The library's own search is exact, so it too gives the same neighbours on every device. */
-static pk_status search_means(pk_context *context, const pk_points *means, int32_t *neighbours) {
-    const char *path = context->path;
-    pk_search_options among_themselves = PK_SEARCH_OPTIONS_INIT;
-    among_themselves.self_from = 0;
-    pk_tree *tree = NULL;
-    PK_TRY(pk_tree_build(context, means, NULL, &tree));
-    pk_status status = pk_tree_nearest(tree, means, &among_themselves, neighbours, NULL);
-    pk_tree_destroy(tree);
-    context->path = path;
-    return status;
+/* The mean of two clusters together. `merged` may be the partner's own. */
+static void merge_means(const pk_clusters *clusters, int32_t cluster, int32_t partner, double *merged) {
+    const double *kept = mean_at(clusters, partner);
+    const double *leaving = mean_at(clusters, cluster);
+    double share = clusters->masses[cluster] / (clusters->masses[cluster] + clusters->masses[partner]);
+    for (int axis = 0; axis < clusters->dims; axis++) merged[axis] = kept[axis] + share * (leaving[axis] - kept[axis]);
 }
 
 /* What the error rises by when two clusters become one (Ward). */
-static double merging_cost(double mass, double other_mass, double distance2) {
-    return mass > 0 && other_mass > 0 ? mass / (mass + other_mass) * other_mass * distance2 : 0;
+static double merging_cost(const pk_clusters *clusters, int32_t cluster, int32_t partner) {
+    double mass = clusters->masses[cluster];
+    double partner_mass = clusters->masses[partner];
+    if (mass == 0 || partner_mass == 0) return 0;
+    pk_points means = pk_packed_points(clusters->means, clusters->k, clusters->dims, PK_DOUBLE);
+    double distance2 = pk_wide_distance2(&means, cluster, &means, partner);
+    double cost = mass / (mass + partner_mass) * partner_mass * distance2;
+    if (!clusters->whole->options->cosine) return cost;
+    double merged[PK_MAX_DIMS];
+    merge_means(clusters, cluster, partner, merged);
+    return cost + pk_cost_of_sphere(clusters, mass + partner_mass, merged) -
+           pk_cost_of_sphere(clusters, mass, mean_at(clusters, cluster)) -
+           pk_cost_of_sphere(clusters, partner_mass, mean_at(clusters, partner));
 }
 
 pk_status pk_find_mergers(pk_clusters *clusters, pk_change *mergers, int32_t *count) {
@@ -43,17 +37,14 @@ pk_status pk_find_mergers(pk_clusters *clusters, pk_change *mergers, int32_t *co
     int32_t *neighbours = PK_HOST_SCRATCH(context, int32_t, k);
     bool *is_taken = PK_HOST_SCRATCH(context, bool, k);
     PK_TRY(context->status);
-    pk_round_vectors(clusters, clusters->means, clusters->typed);
-    pk_points means = pk_packed_points(clusters->typed, k, clusters->dims, clusters->whole->shape.type);
-    if ((double)k * k * means.dims <= MOST_WORK_WITHOUT_TREE)
-        compare_all_means(&means, neighbours);
-    else
-        PK_TRY(search_means(context, &means, neighbours));
+    /* On a sphere, the short mean of a broad cluster would be nearest to all others, so the centres are compared. */
+    pk_place_centres(clusters, &(pk_fit){.centres = clusters->typed});
+    pk_points centres = pk_packed_points(clusters->typed, k, clusters->dims, clusters->whole->shape.type);
+    PK_TRY(PK_OF_PRECISION(pk_find_neighbours, centres.type)(context, &centres, neighbours));
 
     for (int32_t own = 0; own < k; own++) {
         int32_t other = neighbours[own];
-        double distance2 = pk_wide_distance2(&means, own, &means, other);
-        mergers[own] = (pk_change){merging_cost(clusters->masses[own], clusters->masses[other], distance2), own, other};
+        mergers[own] = (pk_change){merging_cost(clusters, own, other), own, other};
     }
     pk_sort_changes(mergers, k);
 
@@ -75,12 +66,9 @@ pk_status pk_find_mergers(pk_clusters *clusters, pk_change *mergers, int32_t *co
 /* The partner takes in the cluster. */
 static void merge_pair(pk_clusters *clusters, pk_change merger) {
     double *masses = clusters->masses;
-    double *kept = mean_at(clusters, merger.partner);
-    const double *leaving = mean_at(clusters, merger.cluster);
     if (merger.partner != merger.cluster) {
+        merge_means(clusters, merger.cluster, merger.partner, mean_at(clusters, merger.partner));
         masses[merger.partner] += masses[merger.cluster];
-        double share = masses[merger.cluster] / masses[merger.partner];
-        for (int axis = 0; axis < clusters->dims; axis++) kept[axis] += share * (leaving[axis] - kept[axis]);
     }
     masses[merger.cluster] = MERGED_AWAY;
 }

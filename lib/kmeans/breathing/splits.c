@@ -11,8 +11,8 @@
 #include "core/team.h"
 #include "kmeans/breathing/trials.h"
 
-static const double LEAST_MASS = 0x1p-50;  /* far above the weights that the clusters' sums drop */
 static const double LEAST_SHARE = 0x1p-28; /* of a half; far above what a cut's sums drop */
+static const double MOST_PEELED_SHARE = 0.5;
 
 typedef struct {
     pk_clusters *clusters;
@@ -96,6 +96,12 @@ static double drawn_coordinate(const splitter *run, int32_t cluster, int axis) {
     return coordinate_of(&drawn, cluster, axis);
 }
 
+/* A cluster's sums drop the lowest bits of each weight (core/fixed.h). All that they drop comes to less than this, so
+ * no cluster's true weight is more than twice the larger of this and its mass, and a cut's sums cannot overflow. */
+static double least_mass(const pk_engine *engine) {
+    return (double)engine->data.total * (engine->shape.type == PK_FLOAT ? 0x1p-90 : 0x1p-182);
+}
+
 /* The reach is at least what underflow could hide, so that no offset is larger. */
 static void lay_first_plane(const splitter *run, int32_t cluster) {
     const pk_clusters *clusters = run->clusters;
@@ -108,7 +114,7 @@ static void lay_first_plane(const splitter *run, int32_t cluster) {
     }
     double hidden = clusters->dims * (clusters->whole->shape.type == PK_FLOAT ? FLT_MIN : DBL_MIN);
     run->planes[cluster] = (pk_plane){.length2 = length2,
-                                      .per_mass = 1 / PK_MAX(clusters->masses[cluster], LEAST_MASS),
+                                      .per_mass = 1 / PK_MAX(clusters->masses[cluster], least_mass(clusters->engine)),
                                       .per_length = 1 / sqrt(PK_MAX(run->reaches2[cluster], hidden))};
 }
 
@@ -162,25 +168,55 @@ static void place_halves(const splitter *run, int32_t cluster, pk_splits *splits
         splits->upper[first + axis] = clusters->means[first + axis] + direction[axis];
         splits->lower[first + axis] = clusters->means[first + axis] - balance * direction[axis];
     }
-    splits->changes[cluster] = (pk_change){-clusters->masses[cluster] * balance * length2, cluster, cluster};
+    double mass = clusters->masses[cluster];
+    double change = -mass * balance * length2;
+    if (balance > 0)
+        change += pk_cost_of_sphere(clusters, mass * share, splits->upper + first) +
+                  pk_cost_of_sphere(clusters, mass * (1 - share), splits->lower + first) -
+                  pk_cost_of_sphere(clusters, mass, mean_at(clusters, cluster));
+    splits->changes[cluster] = (pk_change){change, cluster, cluster};
     plane->height = length2 * (1 - balance) / 2;
     plane->length2 = INFINITY;
 }
 
+/* What the points save that would rather have a centre at the drawn point, while the cluster's own stays where it is.
+ *
+ * Points that are too light a share of their cluster add nothing to its cut. If they alone have any error, the drawn
+ * point's priority stands in: its square is about the sum of their weights times the fourth powers of their distances.
+ */
 static double peeling_gain(const splitter *run, int32_t cluster) {
     const pk_plane *plane = &run->planes[cluster];
     double share = (double)run->sums[(size_t)cluster * run->words + CUT_SAVING] / CUT_UNIT;
-    return share / plane->per_length / plane->per_length / plane->per_mass;
+    if (share > 0) return share / plane->per_length / plane->per_length / plane->per_mass;
+    double root = double_from((uint64_t)run->priorities[cluster] << 32) * plane->per_length;
+    return root * root;
 }
 
+/* The peeled points are taken to lie at the drawn one, which gives their weight. The rest of the cluster then has its
+ * mean a little the other way, and in a small cluster that adds much to the gain. */
 static void peel_if_better(const splitter *run, int32_t cluster, pk_splits *splits) {
-    if (-run->peeling_gains[cluster] >= splits->changes[cluster].change) return;
-    splits->changes[cluster].change = -run->peeling_gains[cluster];
-    size_t first = (size_t)cluster * (size_t)run->clusters->dims;
-    for (int axis = 0; axis < run->clusters->dims; axis++) {
-        splits->lower[first + axis] = run->clusters->means[first + axis];
-        splits->upper[first + axis] = drawn_coordinate(run, cluster, axis);
+    const pk_clusters *clusters = run->clusters;
+    const double *mean = mean_at(clusters, cluster);
+    double mass = clusters->masses[cluster];
+    double gain = run->peeling_gains[cluster];
+    if (gain == 0 || mass == 0) return;
+    double drawn[PK_MAX_DIMS];
+    double length2 = 0;
+    for (int axis = 0; axis < clusters->dims; axis++) {
+        drawn[axis] = drawn_coordinate(run, cluster, axis);
+        length2 += (drawn[axis] - mean[axis]) * (drawn[axis] - mean[axis]);
     }
+    double share = fmin(gain / length2 / mass, MOST_PEELED_SHARE);
+    double rest[PK_MAX_DIMS];
+    for (int axis = 0; axis < clusters->dims; axis++)
+        rest[axis] = mean[axis] - share / (1 - share) * (drawn[axis] - mean[axis]);
+    double change = -gain / (1 - share) +
+                    (pk_cost_of_sphere(clusters, mass * (1 - share), rest) - pk_cost_of_sphere(clusters, mass, mean));
+    if (change >= splits->changes[cluster].change) return;
+    splits->changes[cluster].change = change;
+    size_t dims = (size_t)clusters->dims;
+    memcpy(splits->lower + (size_t)cluster * dims, rest, dims * sizeof *rest);
+    memcpy(splits->upper + (size_t)cluster * dims, drawn, dims * sizeof *drawn);
 }
 
 /* ---- The calls ---- */

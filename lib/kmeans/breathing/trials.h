@@ -9,7 +9,7 @@
 PK_BEGIN_C
 
 typedef struct {
-    uint64_t key;   /* the highest priority of any of its points, above that point's row in the job */
+    uint64_t key; /* the high 32 bits of its points' highest priority, a double, and then that point's row in the job */
     uint64_t reach; /* the bits of a double: the greatest squared distance of a point from the mean */
 } pk_draw;
 

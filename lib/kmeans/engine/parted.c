@@ -11,7 +11,7 @@ typedef struct {
     pk_kmeans_job resident; /* of this rank's points if they are one part, which stays on the device */
     /* All ranks' sums and the centres, on the host. The error's limbs follow the sums, so one message carries both. */
     pk_kmeans_job pooled;
-    int64_t *arrived; /* one copy of a job's sums, on its way into those */
+    int64_t *arrived; /* one copy of a GPU's sums, on its way into those; NULL on the CPU */
     int64_t *sizes;   /* of the clusters, over all ranks */
 } parted_state;
 
@@ -56,7 +56,7 @@ static pk_status make_pooled_job(pk_engine *engine) {
     pooled->sums = PK_HOST_SCRATCH(context, int64_t, words_of(pooled) + DISTANCE_LIMBS);
     pooled->sizes = PK_HOST_SCRATCH(context, int32_t, engine->most);
     pooled->masses = PK_HOST_SCRATCH(context, double, engine->most);
-    state->arrived = PK_HOST_SCRATCH(context, int64_t, words_of(pooled));
+    if (context->device == PK_GPU) state->arrived = PK_HOST_SCRATCH(context, int64_t, words_of(pooled));
     state->sizes = PK_HOST_SCRATCH(context, int64_t, engine->most);
     return context->status;
 }
@@ -127,8 +127,9 @@ static pk_status pool_sums(const pk_engine *engine, const pk_kmeans_job *job) {
     const parted_state *state = engine->state;
     size_t words = words_of(job);
     for (int copy = 0; copy < job->copies; copy++) {
-        PK_TRY(pk_transfer(engine->context, state->arrived, sums_at(job, copy, 0), words * sizeof *job->sums));
-        for (size_t word = 0; word < words; word++) state->pooled.sums[word] += state->arrived[word];
+        int64_t *on_host = state->arrived ? state->arrived : sums_at(job, copy, 0);
+        PK_TRY(pk_deliver(engine->context, on_host, sums_at(job, copy, 0), words * sizeof *job->sums));
+        for (size_t word = 0; word < words; word++) state->pooled.sums[word] += on_host[word];
     }
     if (job->running_sums) return PK_OK;
     return pk_fill(engine->context, job->sums, 0, (size_t)job->copies * words * sizeof *job->sums);
