@@ -400,9 +400,10 @@ typedef struct {
     int32_t needs_one_tree;    /* if set, a forest is of no use to it */
     /* Unless 0, a cap on the data of the program and the library together. Give the context 3/4 of it. */
     size_t memory;
+    int32_t on_gpu; /* the tree will be on a GPU, even if the context that plans is not */
 } pk_search_job;
 #define PK_SEARCH_JOB_INIT                                                                                             \
-    { sizeof(pk_search_job), {NULL, 0, 3, PK_FLOAT, 0}, NULL, PK_TABLE_INIT, NULL, 0, 0, 0, 0 }
+    { sizeof(pk_search_job), {NULL, 0, 3, PK_FLOAT, 0}, NULL, PK_TABLE_INIT, NULL, 0, 0, 0, 0, 0 }
 
 /* From the fastest to the one that needs least memory. */
 typedef enum {

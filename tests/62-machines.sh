@@ -49,8 +49,9 @@ build_card_user() {
     if [ "${MPI:-}" = 1 ]; then compiler=mpicc; fi
     "${nvcc[@]}" -x c++ -Xcompiler -fPIC -c "$MOCKS/cards.cu" -o cards.o
     c++ -shared cards.o -Wl,-soname,libcuda.so.1 -o libcuda.so.1
+    # An old-style rpath comes before LD_LIBRARY_PATH, where a real driver may be.
     $compiler -shared -fPIC -fopenmp -I"$ROOT/lib" "$MOCKS/card_user.c" "$BUILD/libpointkit.a" libcuda.so.1 -lstdc++ -lm -ldl \
-        -Wl,-rpath,"$PWD",-z,lazy -o card_user.so
+        -Wl,--disable-new-dtags,-rpath,"$PWD",-z,lazy -o card_user.so
     cc "$PWD/card_user.so" -Wl,--allow-shlib-undefined -o card_user
 }
 with_cards check 'the mock of CUDA builds' build_card_user

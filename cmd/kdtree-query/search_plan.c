@@ -34,6 +34,7 @@ double cap_for_tree(const search *job, const pk_points *points) {
     enum { CAP_PER_READ_BYTE = 4 }; /* a reader gets a quarter of the cap */
     pk_search_job described = describe(job);
     described.points = *points;
+    described.on_gpu = !job->run->choice.automatic && job->run->choice.options.device == PK_GPU;
     pk_search_plan plan = PK_SEARCH_PLAN_INIT;
     check(job->run, pk_plan_search(job->run->host, &described, &plan), job->run->host, NULL);
     double point_bytes = (double)points->count * points->dims * (double)pk_type_size(points->type);

@@ -67,8 +67,5 @@ pk_status pk_detect_format(pk_reader *reader, const char *path) {
     if (!reader->format->open)
         return pk_refuse(source, "%s is written but not read; txt, xyz, npy and ply can be read back",
                          reader->format->name);
-    if (reader->format->open == pk_open_text && looks_binary(source) && !pk_can_unpack())
-        return pk_refuse(source, "this is neither text nor a known binary format; for bare numbers, say --from kitti, "
-                                 "fvecs, bvecs, fbin, f32:D or f64:D; if it is compressed, " LIBARCHIVE_REMEDY);
     return PK_OK;
 }

@@ -153,7 +153,8 @@ static double forest_answer_bytes(const pk_search_job *job) {
 static double cap_for_building(const pk_search_job *job) {
     double building = building_bytes(&job->points);
     double in_all = input_bytes(job) + bytes_of(&job->points) + building;
-    return fmax(in_all / (1 - BUFFER_SHARE), building / LIBRARY_SHARE);
+    double staged = job->on_gpu ? bytes_of(&job->points) : 0;
+    return fmax(in_all / (1 - BUFFER_SHARE), (staged + building) / LIBRARY_SHARE);
 }
 
 static bool fits_on_device(pk_context *context, double bytes) {
@@ -304,6 +305,7 @@ static pk_status start_planner(pk_context *context, const pk_search_job *job, co
     PK_TRY(pk_adopt(context, &plan->options, plan->job.options));
     PK_TRY(pk_adopt(context, result, given));
     plan->cap = (double)plan->job.memory;
+    plan->job.on_gpu |= context->device == PK_GPU;
 
     const pk_points *points = &plan->job.points;
     if (points->count < 0 || points->dims < 0 || (points->type != PK_FLOAT && points->type != PK_DOUBLE))

@@ -105,6 +105,34 @@ PK_INLINE int32_t lowest_row_among(const pk_spatial *tree, int32_t first, int32_
     return lowest;
 }
 
+/* Fits a node's box, and returns its lowest row. */
+PK_INLINE int32_t fit_items(const pk_spatial *tree, int32_t first, int32_t count, bool points, real *node) {
+    fit_box(tree, points ? record_at(tree, first) : node_at(tree, first), count, points, node);
+    return lowest_row_among(tree, first, count, points);
+}
+
+/* The same for points of up to three dimensions. Each record is read once, and on a GPU as one vector. */
+PK_INLINE int32_t fit_few_points(const pk_spatial *tree, int32_t first, int32_t count, real *node) {
+    real low[FEW_DIMS] = {REAL_INFINITY, REAL_INFINITY, REAL_INFINITY};
+    real high[FEW_DIMS] = {-REAL_INFINITY, -REAL_INFINITY, -REAL_INFINITY};
+    int32_t lowest = INT32_MAX;
+    for (int64_t i = first; i < first + count; i++) {
+        struct __attribute__((aligned(16), may_alias)) whole_record {
+            real slots[FEW_WIDTH];
+        } record = ((const struct whole_record *)tree->records)[i];
+        lowest = PK_MIN(lowest, tag_of(record.slots));
+        for (int axis = 0; axis < FEW_DIMS; axis++) {
+            low[axis] = real_min(low[axis], record.slots[1 + axis]);
+            high[axis] = real_max(high[axis], record.slots[1 + axis]);
+        }
+    }
+    for (int axis = 0; axis < FEW_DIMS; axis++) {
+        node[1 + axis] = low[axis];
+        node[FEW_WIDTH + 1 + axis] = high[axis];
+    }
+    return lowest;
+}
+
 /* Makes one node of a level, and returns the depth of the split before it, or 0 for a tie. */
 PK_INLINE uint32_t make_node(const pk_spatial *tree, const pk_level *level, int32_t cell, const uint8_t *steps) {
     int32_t begin = level->starts[cell];
@@ -112,10 +140,11 @@ PK_INLINE uint32_t make_node(const pk_spatial *tree, const pk_level *level, int3
     int32_t first = level->first_item + begin;
     bool leaf = level->first_cell == 0;
     real *node = node_at(tree, level->first_cell + cell);
-    fit_box(tree, leaf ? record_at(tree, first) : node_at(tree, first), count, leaf, node);
+    bool is_few = leaf && tree->width == FEW_WIDTH;
+    int32_t lowest = is_few ? fit_few_points(tree, first, count, node) : fit_items(tree, first, count, leaf, node);
     set_tag(node, first);
     set_tag(node + tree->width, count);
-    tree->lowest_rows[level->first_cell + cell] = lowest_row_among(tree, first, count, leaf);
+    tree->lowest_rows[level->first_cell + cell] = lowest;
     if (leaf && tree->leaf_keys) {
         curve_frame frame = frame_of(&tree->region);
         tree->leaf_keys[cell] = curve_key(&frame, record_at(tree, first) + 1, CURVE_LEVELS, steps);

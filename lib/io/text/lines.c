@@ -1,4 +1,6 @@
 /* Taking lines of text from a reader's source. */
+#include "io/archives.h"
+#include "io/libarchive.h"
 #include "io/reader.h"
 
 enum { PEEK_BYTES = 1 << 16 };
@@ -42,8 +44,10 @@ pk_status pk_start_text(pk_reader *reader) {
     pk_source *source = &reader->source;
     pk_span text = {source->begin, find_padding(source)};
     if (pk_span_has(text, '\0') || (pk_buffered(source) && *source->begin == '\0'))
-        return pk_refuse(source, "this is neither text nor a known binary format; for bare numbers, say --from kitti, "
-                                 "fvecs, bvecs, fbin, f32:D or f64:D, and UTF-16 needs its mark");
+        return pk_refuse(source,
+                         "this is neither text nor a known binary format; for bare numbers, say --from kitti, "
+                         "fvecs, bvecs, fbin, f32:D or f64:D, and UTF-16 needs its mark%s",
+                         pk_can_unpack() ? "" : "; if it is compressed, " LIBARCHIVE_REMEDY);
     pk_drop_text_padding(source);
     const char *end = source->begin;
     while (end < source->end && *end != '\r' && *end != '\n') end++;

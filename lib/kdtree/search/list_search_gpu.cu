@@ -10,7 +10,7 @@ enum { SHALLOW_ENTRIES = 6 }; /* of a thread's stack are in shared memory; it se
 template <int K> PK_DEVICE void insert(candidate (&best)[K], candidate found) {
     best[0] = found;
     PK_UNROLL
-    for (int i = 0; i + 1 < K; i++) put_in_order(best[i + 1], best[i]);
+    for (int i = 0; i + 1 < K; i++) swap_if_better(best[i + 1], best[i]);
 }
 
 /* A thread answers one query by one of the walks in pointkit_walks.h. The lanes of a warp take their steps together,

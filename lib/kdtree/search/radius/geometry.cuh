@@ -132,6 +132,21 @@ PK_DEVICE real exact_offset(space_kind kind, const ring *axis, real a, real b) {
     return is_remote ? shorter_way(rest_after_turns(real_abs(a - b), axis->length), axis) : offset_in(kind, axis, a, b);
 }
 
+/* The same for several coordinates, with one test for remote ones instead of a branch for each. */
+template <int COUNT>
+PK_DEVICE void exact_offsets(space_kind kind, const ring *axis, real a, const real (&b)[COUNT],
+                             real (&offsets)[COUNT]) {
+    real widest = 0;
+    PK_UNROLL
+    for (int i = 0; i < COUNT; i++) {
+        offsets[i] = offset_in(kind, axis, a, b[i]);
+        widest = real_max(widest, real_abs(a - b[i]));
+    }
+    if (kind != MANY_PERIODS || widest <= axis->exact_within) return;
+    PK_UNROLL
+    for (int i = 0; i < COUNT; i++) offsets[i] = exact_offset(kind, axis, a, b[i]);
+}
+
 /* Over many periods, bounds have slack. Two single points get their exact offset instead, without which a node of
  * duplicates could never be taken whole or passed over. */
 PK_DEVICE offset_range offsets_over_many_periods(const ring *axis, interval a, interval b) {

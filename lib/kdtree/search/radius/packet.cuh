@@ -47,10 +47,13 @@ PK_DEVICE interval interval_around(space around, int axis, real at) {
     if (around.kind != MANY_PERIODS)
         return {from_ordered(warp_min(to_ordered(at))), from_ordered(warp_max(to_ordered(at)))};
     real centre = from_lane(at, WARP / 2);
-    real offset = real_abs(at - centre);
-    real slack = 8 * REAL_EPSILON * (offset + real_abs(centre)) + REAL_MIN;
-    real spread = warp_max(real_abs(shorter_way_after_turns(offset, around.rings + axis)) + slack);
-    return {centre - spread, centre + spread};
+    real offset = at - centre;
+    const ring &loop = around.rings[axis];
+    real slack = 8 * REAL_EPSILON * (real_abs(offset) + real_abs(centre)) + REAL_MIN;
+    real turns = REAL_MATH(rint)(offset * loop.turns_per_unit);
+    real image = real_fma(-turns, loop.length, offset);
+    if (real_abs(offset) > loop.exact_within) image = 0; /* the slack then goes all the way round */
+    return {centre + warp_min(image - slack), centre + warp_max(image + slack)};
 }
 
 /* Gives 2 * misses + (distance2 > bound). The new bit is the sign of bound - distance2, which a funnel shift moves in,
@@ -137,9 +140,10 @@ template <class Dims> struct packet {
         for (int axis = 0; axis < axes(); axis++) {
             step points = *(const step *)(memory.tray + axis * TRAY + first);
             real own = query.at[axis];
+            real offsets[TRAY_STEP];
+            exact_offsets(kind, around.rings + axis, own, points.at, offsets);
             PK_UNROLL
-            for (int i = 0; i < TRAY_STEP; i++)
-                sums[i] = add_square(sums[i], exact_offset(kind, around.rings + axis, own, points.at[i]));
+            for (int i = 0; i < TRAY_STEP; i++) sums[i] = add_square(sums[i], offsets[i]);
         }
         PK_UNROLL
         for (int i = TRAY_STEP - 1; i >= 0; i--) misses = with_miss(misses, bound, sums[i]);

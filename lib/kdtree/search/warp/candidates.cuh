@@ -60,7 +60,16 @@ template <int K> PK_DEVICE void start_list(candidate (&best)[K], int k, real bou
     for (int i = 0; i < K; i++) best[i] = i < k ? make_candidate(bound, -1) : make_candidate(-1, 0);
 }
 
-/* Compare-and-swap, without a branch. */
+/* Compare-and-swap, without a branch. This form gives its results soonest, which counts where each waits for the last.
+ */
+PK_DEVICE void swap_if_better(candidate &low, candidate &high) {
+    bool exchange = high < low;
+    candidate least = exchange ? high : low;
+    high = exchange ? low : high;
+    low = least;
+}
+
+/* The same for a sorting network, where many are under way at once. */
 PK_DEVICE void put_in_order(candidate &low, candidate &high) {
 #ifdef CANDIDATES_ARE_DOUBLES
     /* A choice between two doubles is two instructions for the integer units, which would then be busy all the time. So
@@ -75,12 +84,10 @@ PK_DEVICE void put_in_order(candidate &low, candidate &high) {
         "  KEPT: }"
         : "=&d"(least), "+d"(high)
         : "d"(low));
-#else
-    bool exchange = high < low;
-    candidate least = exchange ? high : low;
-    high = exchange ? low : high;
-#endif
     low = least;
+#else
+    swap_if_better(low, high);
+#endif
 }
 
 PK_DEVICE void put_in_order(uint32_t &low, uint32_t &high) {
