@@ -9,7 +9,7 @@
 #include "kmeans/parts/sampling.h"
 
 enum { ROWS_PER_CENTRE = 256, LEAST_ROWS = 4096 }; /* in a sample */
-enum { SAMPLE_GROWTH = 8 };
+enum { SAMPLE_GROWTH = 8, LEAST_STEP = 4 };
 enum { CENTRES_OF_RIVALS = 64, MOST_RIVALS = 8, STEP_PER_RIVAL = 8, JUDGING_ROWS = 1 << 17 };
 enum { GROWING_UPDATES = 1, BREATHING_UPDATES = 3, PLANE_IMPROVEMENTS = 3 };
 enum { CENTRES_PER_DEPTH = 4, LEAST_DEPTH = 4, MOST_DEPTH = 2048 }; /* a breath's depth is the centres that it adds */
@@ -117,10 +117,13 @@ static pk_status make_sure_swaps(pk_clusters *clusters, bool *has_paid) {
 
 /* ---- Samples ---- */
 
+/* A step of 1 means all the points. A sample is held beside them, so it is at most a quarter of their size. */
+static int64_t allowed_step(int64_t step) { return step > 1 ? PK_MAX(step, LEAST_STEP) : 1; }
+
 /* A sample for k centres has one of every so many rows. Uneven weights make a row count for less. */
 static int64_t step_for(const pk_engine *whole, int32_t k) {
     double rows = fmax((double)ROWS_PER_CENTRE * k, LEAST_ROWS);
-    return (int64_t)fmax(whole->effective_count / rows, 1);
+    return allowed_step((int64_t)(whole->effective_count / rows));
 }
 
 /* What is done on one sample. */
@@ -177,7 +180,7 @@ static pk_status hold_contest(pk_clusters *clusters, pk_engine *whole, int32_t k
     size_t bytes = (size_t)k * (size_t)clusters->dims * sizeof *clusters->means;
     double *best = pk_host_scratch(whole->context, bytes, 1);
     PK_TRY(whole->context->status);
-    int64_t judging_step = (int64_t)fmax(whole->effective_count / JUDGING_ROWS, 2);
+    int64_t judging_step = (int64_t)fmax(whole->effective_count / JUDGING_ROWS, LEAST_STEP);
     double least = INFINITY;
     for (int rival = 0; rival < rivals; rival++) {
         clusters->k = 1;
@@ -201,7 +204,7 @@ pk_status pk_breathe(pk_engine *engine, uint64_t seed, pk_fit *fit) {
     int rivals = k == 1 ? 1 : (int)PK_MIN(PK_MIN(CENTRES_OF_RIVALS / k, MOST_RIVALS), step / STEP_PER_RIVAL);
     PK_TRY(rivals > 1 ? hold_contest(&clusters, engine, k, rivals, &step) : fit_to_sample(&clusters, engine, k, step));
     for (step /= SAMPLE_GROWTH; step > 1; step /= SAMPLE_GROWTH)
-        PK_TRY(run_stage(&clusters, engine, (stage){step, k, SETTLE}));
+        PK_TRY(run_stage(&clusters, engine, (stage){allowed_step(step), k, SETTLE}));
 
     /* A sample misses a cluster of a few points, however far away. Here every point has its say. */
     pk_descent descent;
