@@ -34,6 +34,14 @@ paths_agree() {
     kmeans -q 18 --path screen --centres - "$@" points | cmp - expected
     kmeans -q 18 --path tiles --device cpu --centres - "$@" points | cmp - expected
 }
+# The first rows lie ever farther out, so some of the centres do.
+screen_allows_for_far_centres() {
+    points-gen mixture 4000 --dims 24 --blobs 40 | awk 'NR < 5 { for (i = 1; i <= NF; i++) $i *= 6 ^ NR } { print }' > far
+    for path in screen all-pairs; do kmeans 30 far -q --precision single --init first --tol 0 --path $path --centres - > $path; done
+    cmp screen all-pairs
+}
+check "the CPU's screen allows for far centres" screen_allows_for_far_centres
+
 on_devices 'the paths agree when breathing' paths_agree
 on_devices 'the paths agree with weights' paths_agree --weights 7 --init kmeans++
 on_devices 'the paths agree on a sphere' paths_agree --cosine --init random

@@ -13,17 +13,18 @@
 
 enum {
     POINTS_PER_THREAD = 256, /* at least */
-    POINTS_AT_ONCE = 240,    /* that a thread takes */
-    BATCH = 8 * DOT_ROWS     /* of those that it scores together */
+    CENTRES_FOR_MIDDLE = 15,
+    POINTS_AT_ONCE = 240, /* that a thread takes */
+    BATCH = 8 * DOT_ROWS  /* of those that it scores together */
 };
 
 typedef struct {
     /* The centres as this round uses them, padded to whole strips: */
-    real *origin;          /* their mean, which is taken off every vector before it is rounded */
+    real *origin;          /* their middle, which is taken off every vector before it is rounded */
     pk_short_pair *panels; /* rounded; see short_dots.h */
     real *units;           /* what each one's integers count in */
     real *lengths2;        /* each one's squared length before rounding */
-    real longest;
+    real shortest, longest;
     real *strips; /* not rounded, for exact distances */
 
     /* What lets a point keep its label: */
@@ -96,6 +97,19 @@ PK_INLINE void measure_drifts(const pk_kmeans_job *job, int current, real *previ
     memcpy(previous, centre_at(job, current, 0), (size_t)job->k * dims * sizeof(real));
 }
 
+/* The median of a few of them, which a centre on an outlier cannot drag away. */
+static real middle_of_centres(const pk_kmeans_job *job, int current, int axis) {
+    real sorted[CENTRES_FOR_MIDDLE] = {0};
+    int count = PK_MIN(job->k, CENTRES_FOR_MIDDLE);
+    for (int i = 0; i < count; i++) {
+        real value = centre_at(job, current, (int32_t)((int64_t)i * job->k / count))[axis];
+        int place = i;
+        for (; place > 0 && sorted[place - 1] > value; place--) sorted[place] = sorted[place - 1];
+        sorted[place] = value;
+    }
+    return sorted[count / 2];
+}
+
 /* Before each round. The last centre fills up the last strip. */
 PK_VECTORISED static void arrange_centres(const pk_kmeans_job *job, int current) {
     screen_state *state = job->state;
@@ -103,12 +117,11 @@ PK_VECTORISED static void arrange_centres(const pk_kmeans_job *job, int current)
     int pairs = pairs_of(job);
     real *origin = state->origin;
     measure_drifts(job, current, state->previous);
-    memset(origin, 0, (size_t)dims * sizeof *origin);
-    for (int32_t c = 0; c < job->k; c++)
-        for (int axis = 0; axis < dims; axis++) origin[axis] += centre_at(job, current, c)[axis] / (real)job->k;
+    for (int axis = 0; axis < dims; axis++) origin[axis] = middle_of_centres(job, current, axis);
 
     pk_points centres = pk_packed_points(state->previous, job->k, dims, job->points.type);
     pk_short_pair rounded[PK_MAX_DIMS / 2] = {{{0}}};
+    state->shortest = REAL_INFINITY;
     state->longest = 0;
     for (int64_t c = 0; c < padded_k(job); c++) {
         rounded_vector centre =
@@ -116,6 +129,7 @@ PK_VECTORISED static void arrange_centres(const pk_kmeans_job *job, int current)
         set_column(state->panels, c, rounded, pairs);
         state->units[c] = centre.unit;
         state->lengths2[c] = centre.length2;
+        state->shortest = real_min(state->shortest, centre.unit * ROUNDED_LENGTH);
         state->longest = real_max(state->longest, centre.unit * ROUNDED_LENGTH);
         if (c % STRIP == 0) load_strip(&centres, NULL, c, state->strips + c * dims);
     }
@@ -163,24 +177,31 @@ PK_INLINE int32_t nearest_by_dots(const pk_kmeans_job *job, int64_t row, rounded
     int32_t k = job->k;
     int32_t contenders = 0;
     int32_t label = 0;
-    real_bits lowest = ~(real_bits)0; /* scores are compared as integers, which vectorises */
+    real lowest = REAL_INFINITY;
+#pragma omp simd reduction(min : lowest)
     for (int32_t c = 0; c < k; c++) {
         scores[c] = real_fma((real)dots[c] * units[c], -2 * point.unit, lengths2[c]);
-        lowest = PK_MIN(lowest, to_ordered(scores[c]));
+        lowest = real_min(lowest, scores[c]);
     }
 
-    real margin = score_margin(job, point, state->longest);
-    real limit = from_ordered(lowest) + margin;
+    /* A centre beyond the horizon loses to the shortest by far more than any rounding, so the margin need not cover it.
+     * That keeps a centre on an outlier from widening every point's margin. */
+    real length = point.unit * ROUNDED_LENGTH;
+    real horizon = 4 * (length + state->shortest);
+    real margin = score_margin(job, point, real_min(state->longest, horizon));
+    real limit = lowest + margin;
 
     /* The loop has no branches: a lone contender's number is left in `label`, and `second` is the best of the rest. */
-    real_bits second = to_ordered(REAL_INFINITY);
+    real second = REAL_INFINITY;
+#pragma omp simd reduction(+ : contenders) reduction(^ : label) reduction(min : second)
     for (int32_t c = 0; c < k; c++) {
         bool contends = scores[c] <= limit;
         contenders += contends;
         label ^= contends ? c : 0;
-        second = PK_MIN(second, to_ordered(scores[c]) | (contends ? ~(real_bits)0 : 0));
+        second = real_min(second, contends ? REAL_INFINITY : scores[c]);
     }
-    double to_others = SHORTER * real_sqrt(real_max(point.length2 + from_ordered(second) - margin, 0));
+    double to_others = SHORTER * real_sqrt(real_max(point.length2 + second - margin, 0));
+    if (state->longest > horizon) to_others = PK_MIN(to_others, SHORTER * (horizon - length));
     double to_own = LONGER * real_sqrt(real_max(point.length2 + limit, 0));
     double lead = to_others - to_own;
     state->leads[row] = contenders == 1 ? (float)PK_MAX(PK_MIN(in_units(job, lead), 1e30), 0) : 0;

@@ -41,7 +41,6 @@ static int32_t group_end(const pk_kmeans_job *job, int32_t group) {
 /* ---- Making tiles ---- */
 
 /* Gathers a tile's points, and works out its box and its sum. */
-/* ---- Making tiles ---- */
 PK_VECTORISED static void make_tile(const pk_kmeans_job *job, int32_t tile) {
     int dims = job->points.dims;
     int size = tile_size(job, tile);
@@ -188,11 +187,12 @@ PK_INLINE void assign_tiles(worker *work, int32_t group, int dims) {
         assign_tile(work, tile, listed, dims);
 }
 
-/* The copies for two and three dimensions have that number as a constant, and are unrolled. */
+/* The copies for two to four dimensions have that number as a constant, and are unrolled. */
 PK_VECTORISED static void assign_group(worker *work, int32_t group) {
     switch (work->job->points.dims) {
     case 2: assign_tiles(work, group, 2); break;
     case 3: assign_tiles(work, group, 3); break;
+    case 4: assign_tiles(work, group, 4); break;
     default: assign_tiles(work, group, work->job->points.dims);
     }
 }
