@@ -26,12 +26,6 @@ pk_status pk_start_clusters(pk_engine *whole, uint64_t seed, pk_clusters *cluste
     return PK_OK;
 }
 
-void pk_round_vectors(const pk_clusters *clusters, const double *vectors, void *typed) {
-    int64_t values = (int64_t)clusters->k * clusters->dims;
-#pragma omp parallel for num_threads(threads_for_means(clusters))
-    for (int64_t i = 0; i < values; i++) store_number(typed, clusters->whole->shape.type, (size_t)i, vectors[i]);
-}
-
 static double length_of(const double *vector, int dims) {
     double length2 = 0;
     for (int axis = 0; axis < dims; axis++) length2 += vector[axis] * vector[axis];

@@ -31,8 +31,6 @@ static inline int threads_for_means(const pk_clusters *clusters) {
     return pk_threads_for(clusters->engine->context, (int64_t)clusters->k * clusters->dims / 4);
 }
 
-/* Rounds k vectors to the working type. */
-void pk_round_vectors(const pk_clusters *clusters, const double *vectors, void *typed);
 /* Sets the fit's centres to where the clusters have theirs: at their means, or on the sphere above those. */
 void pk_place_centres(const pk_clusters *clusters, pk_fit *fit);
 

@@ -41,9 +41,14 @@ static size_t bytes_of_vectors(const splitter *run) {
     return (size_t)run->clusters->k * run->clusters->whole->centre_bytes;
 }
 
+/* Rounds k vectors to the working type, and puts them on the device. */
 static pk_status upload_vectors(const splitter *run, const double *vectors, const void *on_device) {
-    pk_round_vectors(run->clusters, vectors, run->clusters->typed);
-    return pk_transfer(run->context, (void *)on_device, run->clusters->typed, bytes_of_vectors(run));
+    const pk_clusters *clusters = run->clusters;
+    int64_t values = (int64_t)clusters->k * clusters->dims;
+#pragma omp parallel for num_threads(threads_for_means(clusters))
+    for (int64_t i = 0; i < values; i++)
+        store_number(clusters->typed, clusters->whole->shape.type, (size_t)i, vectors[i]);
+    return pk_transfer(run->context, (void *)on_device, clusters->typed, bytes_of_vectors(run));
 }
 
 /* ---- Drawing a far point of each cluster ---- */

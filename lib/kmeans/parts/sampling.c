@@ -6,20 +6,6 @@
 #include "kmeans/parts/plan.h"
 #include "kmeans/parts/scaling.h"
 
-typedef struct {
-    pk_label_visitor *visit;
-    void *argument;
-} unlabelled;
-
-static pk_status visit_unlabelled(const pk_part *part, void *argument) {
-    const unlabelled *call = argument;
-    return call->visit(part, NULL, call->argument);
-}
-
-pk_status pk_each_unlabelled(pk_context *context, const pk_dataset *data, pk_label_visitor *visit, void *argument) {
-    return pk_each_part(context, data, false, visit_unlabelled, &(unlabelled){visit, argument});
-}
-
 /* ---- Copies ---- */
 
 /* A dataset with room for so many rows like those of `data`, and none yet. */
@@ -120,11 +106,13 @@ pk_status pk_end_picking(pk_context *context, const pk_points *shape, pk_picking
     return pk_all_sum(context, picking->labels, (size_t)picking->count);
 }
 
+static pk_status pick_without_labels(const pk_part *part, void *picking) { return pk_pick_from(part, NULL, picking); }
+
 pk_status pk_pick_rows(pk_context *context, const pk_dataset *data, const int64_t *rows, int64_t count, void *points) {
     size_t mark = pk_scratch_mark(context);
     pk_picking picking;
     PK_TRY(pk_start_picking(context, &data->points, rows, count, &picking));
-    PK_TRY(pk_each_unlabelled(context, data, pk_pick_from, &picking));
+    PK_TRY(pk_each_part(context, data, false, pick_without_labels, &picking));
     PK_TRY(pk_end_picking(context, &data->points, &picking));
     memcpy(points, picking.points, (size_t)count * pk_bytes_of_point(&data->points));
     pk_scratch_rewind(context, mark);

@@ -3,9 +3,6 @@
 
 #include "kmeans/parts/dataset.h"
 
-/* Runs a visitor over this rank's parts, with NULL for their labels. */
-pk_status pk_each_unlabelled(pk_context *context, const pk_dataset *data, pk_label_visitor *visit, void *argument);
-
 /* ---- A sample ---- */
 
 /* Each rank gets its own rows of the sample, with a split that is planned for so many centres. They are copied into
