@@ -2,6 +2,7 @@
 #pragma once
 
 #include "space/tensor/listing.cuh"
+#include "space/tensor/multiply_add.cuh"
 
 namespace portable {
 
@@ -24,20 +25,6 @@ PK_DEVICE step_pieces load_pieces(const uint2 *queries, const uint2 *points) {
     PK_UNROLL
     for (int i = 0; i < TILE_ROWS / 8; i++) pieces.points[i] = __ldg(points + i * WARP);
     return pieces;
-}
-
-/* Adds the products of 16 queries and 8 points over one step. Before sm_80 that takes two instructions. */
-PK_DEVICE void multiply_add(int *sums, uint2 upper, uint2 lower, uint2 point) {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-        : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(point.x), "r"(point.y));
-#else
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%8}, {%0,%1,%2,%3};"
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%6,%7}, {%9}, {%0,%1,%2,%3};"
-        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-        : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(point.x), "r"(point.y));
-#endif
 }
 
 PK_DEVICE void add_step(slab_scores (&scores)[WARP_SLABS], const step_pieces &pieces) {

@@ -16,6 +16,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "kmeans/lloyd/gpu/screen/state.cuh"
+#include "space/tensor/multiply_add.cuh"
 
 enum { SLABS = 2, LANE_ROWS = 2 * SLABS, SLOT_BITS = 4, SLOTS = 1 << SLOT_BITS };
 
@@ -31,22 +32,6 @@ PK_DEVICE int row_in_warp(int row) { return row * 8 + lane_index() / 4; }
 
 /* Which of a chunk's 64 centres one of a lane's slots is. */
 PK_DEVICE int centre_in_chunk(int slot) { return slot / 2 * 8 + lane_index() % 4 * 2 + slot % 2; }
-
-/* The warp adds the products of 16 points and 8 centres over 16 dimensions. Each lane brings four dimensions of its two
- * points, `upper` and `lower`, and of one centre. Which dimensions does not matter, so long as both sides agree, so no
- * load needs to be shuffled. Before sm_80 it takes two instructions of 8 dimensions. */
-PK_DEVICE void multiply_add(float (&sums)[4], uint2 upper, uint2 lower, uint2 centre) {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(centre.x), "r"(centre.y));
-#else
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%8}, {%0,%1,%2,%3};"
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%6,%7}, {%9}, {%0,%1,%2,%3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(centre.x), "r"(centre.y));
-#endif
-}
 
 /* A lane's quarter of each of its rows: 8 of the 32 halves in each step, which make one uint4.
  *
