@@ -2,6 +2,7 @@
 # make test      the tests                                     make bench    the benchmarks; ONLY=pattern picks some
 # make install   under PREFIX and DESTDIR; also uninstall      make dist     an archive of the source, in build/
 # make fuzz      libFuzzer on each parser; needs clang         make cliffs   settings that are slow for their work
+# make sanitize  compute-sanitizer on small jobs; needs a GPU
 #
 # MPI=1 lets the tools run under mpirun and srun. NVCC= builds for the CPU alone. LASZIP=prefix says where LASzip is.
 # docs/building.md has the rest.
@@ -93,7 +94,7 @@ LINK = $(CXX) -fopenmp $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 STATIC_GOMP := $(if $(findstring clang,$(shell $(CC) --version)),,$(wildcard $(shell $(CC) -print-file-name=libgomp.a)))
 TOOL_OPENMP := $(if $(STATIC_GOMP),$(STATIC_GOMP) -pthread -ldl,-fopenmp)
 
-.PHONY: all demo test test-programs bench cliffs fuzz clean FORCE
+.PHONY: all demo test test-programs bench cliffs sanitize fuzz clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -122,6 +123,9 @@ bench: all $(BUILD)/bench
 
 cliffs: $(BUILD)/cliffs
 	@$(BUILD)/cliffs '$(value ONLY)'
+
+sanitize: all
+	@PATH="$(abspath $(BIN)):$$PATH" tests/sanitize.sh '$(value ONLY)'
 
 FUZZ_SECONDS ?= 300
 FUZZED ?= text frames xyz npy ply las $(if $(LASZIP),laz) pcd obj fvecs bvecs fbin lammps packed floats tree kdt

@@ -26,11 +26,16 @@ PK_DEVICE void stage_axes(const pk_points &points, const int32_t *rows, int64_t 
     }
 }
 
+struct plain_offsets {
+    __device__ real operator()(int, real at, real point) const { return at - point; }
+};
+
 /* Gives each thread the squared distances from its own point to the batch of others that begins at `first`. The whole
  * block calls this, for `first` = 0, 32, 64 and so on. Thread t owns point t, or else point own_rows[t]; a negative
- * row stands for any point. */
+ * row stands for any point. `offset` takes an axis and two coordinates along it. */
+template <class Offsets = plain_offsets>
 PK_DEVICE void distances_to_batch(const pk_points &own, const pk_points &others, int64_t first,
-                                  real (&sums)[PAIR_POINTS], const int32_t *own_rows = NULL) {
+                                  real (&sums)[PAIR_POINTS], const int32_t *own_rows = NULL, Offsets offset = {}) {
     /* The rows are padded so that the turned writes spread over the banks of shared memory. */
     __shared__ real own_axes[PAIR_AXES][PAIR_THREADS + 1];
     __shared__ __align__(16) real other_axes[PAIR_AXES][PAIR_POINTS + 4];
@@ -46,7 +51,8 @@ PK_DEVICE void distances_to_batch(const pk_points &own, const pk_points &others,
         for (int axis = 0; axis < axes; axis++) {
             PK_UNROLL
             for (int j = 0; j < PAIR_POINTS; j++)
-                sums[j] = add_square(sums[j], own_axes[axis][threadIdx.x] - other_axes[axis][j]);
+                sums[j] =
+                    add_square(sums[j], offset(first_axis + axis, own_axes[axis][threadIdx.x], other_axes[axis][j]));
         }
     }
 }

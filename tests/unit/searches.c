@@ -372,6 +372,29 @@ static void check_tuned_extremes(pk_context *context) {
     check_uneven_lists(context, PK_DOUBLE);
 }
 
+/* A GPU compares all pairs within one period and across many, and leaves more than it can count to the tree. */
+static void run_periodic_pairs_round(int round, pk_context *gpu) {
+    point_kind kind = round % KINDS;
+    int dims = ONE_OF(5, 12, 33, MOST_DIMS);
+    int type = ONE_OF(PK_FLOAT, PK_DOUBLE);
+    problem test = {.points = awkward_points(kind, ONE_OF(20, 500), dims, type),
+                    .queries = awkward_points(kind, ONE_OF(17, 300), dims, type),
+                    .build = PK_TREE_OPTIONS_INIT,
+                    .search = PK_SEARCH_OPTIONS_INIT};
+    test.search.k = ONE_OF(1, 16, 200);
+    choose_geometry(&test);
+    test.search.period = test.period;
+    if (round % 2) choose_short_periods(&test);
+    if (!is_usable_period(&test)) test.search.period = NULL;
+    pk_tree *tree = NULL;
+    must(pk_tree_build(gpu, &test.points, &test.build, &tree), gpu);
+    ok(searches_are_right(&test, tree, gpu), "periodic pairs, round %d, kind %d, %d dimensions of type %d, by %s",
+       round, kind, dims, type, pk_last_path(gpu));
+    pk_tree_destroy(tree);
+    free((void *)test.points.data);
+    free((void *)test.queries.data);
+}
+
 /* ---- Choices ---- */
 
 /* The path that a search of a new tree takes, or the message if it is refused. */
@@ -419,6 +442,11 @@ static void check_choices(pk_context *context, bool on_gpu) {
     test.points.dims = test.queries.dims = 30;
     test.points.count = test.queries.count = 30;
     expect_path(context, &test, on_gpu ? "all-pairs" : "screen", "many dimensions");
+    for (int axis = 0; axis < test.points.dims; axis++) test.period[axis] = 0.1;
+    test.search.period = test.period;
+    expect_path(context, &test, on_gpu ? "all-pairs" : "spatial-tuned", "many dimensions and a period");
+    test.period[0] = 1e-9;
+    expect_path(context, &test, "spatial-tuned", "and too many periods to count");
 
     test = usual;
     test.build.layout = PK_BALANCED;
@@ -447,6 +475,7 @@ int main(int count, char **arguments) {
         force_each_path(gpu, true);
         check_choices(gpu, true);
         for (int round = 0; round < 2 * rounds; round++) run_tuned_round(round, gpu);
+        for (int round = 0; round < rounds; round++) run_periodic_pairs_round(round, gpu);
         check_tuned_extremes(gpu);
     }
     check_tuned_extremes(cpu);

@@ -7,6 +7,7 @@
 typedef struct {
     pk_search search;
     const char *path;
+    const double *period; /* the caller's, in host memory */
 } pk_search_call;
 
 /* Checks the options, and puts their period on the device. */

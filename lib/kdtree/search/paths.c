@@ -25,6 +25,9 @@ enum { MOST_ALWAYS_EXACT = 128 };
  * queries, building one for the trial adds little to the time that the screen takes. */
 enum { QUERIES_WORTH_A_FAIR_TRIAL = 4096 };
 
+/* Up to this many turns are counted exactly by one multiplication, in either precision (periodic/space.h). */
+enum { MOST_COUNTED_PERIODS = 1 << 16 };
+
 /* How the queries of a balanced tree are sorted along the curve. */
 enum { FEWEST_TO_SORT = 256, QUERY_KEY_BITS = 30, QUERY_REGION_SLACK = 1 };
 
@@ -48,8 +51,12 @@ static bool scan_serves(const pk_tree *tree, const pk_search *search) {
     return !names_traversal(tree, search) && search->goal != LINK_FRIENDS;
 }
 
+/* The CPU's walk is vectorised just as its all pairs are, so only a GPU gains by them in periodic space. An approximate
+ * search must take the same path on both. */
 static bool all_pairs_serves(const pk_tree *tree, const pk_search *search) {
-    return scan_serves(tree, search) && is_plain_nearest(search);
+    if (!scan_serves(tree, search) || !wants_k_each(search)) return false;
+    if (!search->period) return true;
+    return tree->context->device == PK_GPU && search->shrink == 1 && search->periods_apart <= MOST_COUNTED_PERIODS;
 }
 
 static bool screen_serves(const pk_tree *tree, const pk_search *search) {
@@ -88,7 +95,8 @@ static bool has_many_dims(const pk_tree *tree) { return tree->shape.dims >= pk_s
 /* The data chooses between a tree and comparing all pairs. An approximate search is left out, because its answers
  * depend on the path, and must be the same on every device. */
 static bool is_chosen_by_trial(const pk_tree *tree, const pk_search *search) {
-    return tree->shape.count > 0 && has_many_dims(tree) && search->shrink == 1 && screen_serves(tree, search);
+    bool tree_has_rival = screen_serves(tree, search) || all_pairs_serves(tree, search);
+    return tree->shape.count > 0 && has_many_dims(tree) && search->shrink == 1 && tree_has_rival;
 }
 
 /* Judged by the points' shape alone. A search with a wide tolerance can make use of a tree in any dimension. */

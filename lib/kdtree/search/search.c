@@ -1,6 +1,7 @@
 /* The public searches of a tree. Each checks its arguments, puts them on the device as a pk_search, has paths.c run
  * that, and delivers the results. */
 
+#include <float.h>
 #include <inttypes.h>
 
 #include "core/memory.h"
@@ -10,6 +11,9 @@
 
 /* Beyond this, a tolerance makes no difference, and its square could overflow. */
 static const double LARGEST_EPS = 1e6;
+
+/* For queries that count as lying in the tree's own period. */
+static const double MOST_PERIODS_OFF_CENTRE = 0.55;
 
 /* ---- The radius. These three work in the tree's precision, on values held as doubles. ---- */
 
@@ -79,6 +83,7 @@ pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, p
     PK_TRY(pk_adopt(tree->context, &options, given));
     PK_TRY(check_options(tree, &options));
     call->path = options.path;
+    call->period = options.period;
     call->search = (pk_search){.goal = goal,
                                .traversal = options.traversal,
                                .candidates = options.candidates,
@@ -90,9 +95,26 @@ pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, p
     return upload_period(tree, options.period, &call->search);
 }
 
+/* Notes how the queries' box, from low to high, lies among the periods around the tree's. */
+static void place_in_periods(const pk_tree *tree, const double *period, const double *low, const double *high,
+                             pk_search *search) {
+    search->is_within_box = true;
+    for (int axis = 0; axis < tree->shape.dims; axis++) {
+        double length = rounded_to(tree->shape.type, period[axis]);
+        if (length == 0) continue;
+        double middle = (tree->low[axis] + tree->high[axis]) / 2;
+        double off_centre = fmax(middle - low[axis], high[axis] - middle);
+        if (off_centre > MOST_PERIODS_OFF_CENTRE * length) search->is_within_box = false;
+        double longest = fmax(tree->high[axis] - low[axis], high[axis] - tree->low[axis]);
+        bool has_reciprocal = length >= FLT_MIN; /* without one, turns cannot be counted */
+        search->periods_apart = fmax(search->periods_apart, has_reciprocal ? longest / length : INFINITY);
+    }
+}
+
 /* Brings the queries to the device in the tree's precision, and refuses any whose coordinates cannot be used. */
-static pk_status take_queries(const pk_tree *tree, const pk_points *given, pk_search *search) {
+static pk_status take_queries(const pk_tree *tree, const pk_points *given, pk_search_call *call) {
     pk_context *context = tree->context;
+    pk_search *search = &call->search;
     pk_points *queries = &search->queries;
     PK_TRY(pk_check_points(context, given, queries));
     if (queries->count == 0) return PK_OK;
@@ -103,7 +125,9 @@ static pk_status take_queries(const pk_tree *tree, const pk_points *given, pk_se
         return pk_fail(context, PK_BAD_ARGUMENT, "the queries go past the tree's %" PRId64 " rows", tree->shape.count);
     double low[PK_MAX_DIMS], high[PK_MAX_DIMS];
     PK_TRY(pk_stage_points(context, tree->shape.type, queries));
-    return pk_survey(context, queries, "a query", low, high);
+    PK_TRY(pk_survey(context, queries, "a query", low, high));
+    if (search->period) place_in_periods(tree, call->period, low, high, search);
+    return PK_OK;
 }
 
 /* Brings the starts to the device, unless they lie there, and checks them. `places` receives the lists' total. */
@@ -134,7 +158,7 @@ static pk_status list(pk_tree *tree, const pk_points *queries, const pk_search_o
     pk_search_call call;
     pk_search *search = &call.search;
     PK_TRY(pk_take_options(tree, options, FIND_NEAREST, &call));
-    PK_TRY(take_queries(tree, queries, search));
+    PK_TRY(take_queries(tree, queries, &call));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
     size_t answers = (size_t)(queries->count * search->k);
     if (starts) PK_TRY(take_starts(context, starts, search, &answers));
@@ -168,7 +192,7 @@ static pk_status count(pk_tree *tree, const pk_points *queries, const pk_search_
     pk_search_call call;
     pk_search *search = &call.search;
     PK_TRY(pk_take_options(tree, options, COUNT_WITHIN, &call));
-    PK_TRY(take_queries(tree, queries, search));
+    PK_TRY(take_queries(tree, queries, &call));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
     search->rows = pk_result_array(tree->context, counts, (size_t)queries->count, sizeof *counts);
     PK_TRY(tree->context->status);
@@ -225,7 +249,7 @@ static pk_status add_up(pk_tree *tree, const pk_points *queries, const pk_search
     pk_search *search = &call.search;
     PK_TRY(pk_check_summand(context, summand));
     PK_TRY(pk_take_options(tree, options, SUM_WITHIN, &call));
-    PK_TRY(take_queries(tree, queries, search));
+    PK_TRY(take_queries(tree, queries, &call));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
 
     size_t answers = (size_t)queries->count;

@@ -39,9 +39,10 @@ typedef struct {
     bool squares;      /* what SUM_WITHIN adds up */
     double bound;      /* the largest squared distance that counts */
     double shrink; /* of the squared distance beyond which a cell is passed over; below 1 for an approximate search */
-    const void *period; /* NULL, or one for each axis of the padded records */
-    bool is_within_box; /* the points and the queries of a periodic search all lie in about one period */
-    int64_t allowance;  /* of steps through a balanced tree that a query may take before it gives up */
+    const void *period;   /* NULL, or one for each axis of the padded records */
+    bool is_within_box;   /* the points and the queries of a periodic search all lie in about one period */
+    double periods_apart; /* the longest offset between a query and a point along any axis, in periods */
+    int64_t allowance;    /* of steps through a balanced tree that a query may take before it gives up */
 
     const int64_t *starts; /* where each query's list begins, or NULL if each has k places */
     int32_t *rows;         /* or the counts; or for each row a lower one in its group, or itself */
@@ -52,16 +53,16 @@ typedef struct {
     bool *gave_up;         /* set by a query that has used up its allowance; NULL if there is no allowance */
 } pk_search;
 
+PK_INLINE bool wants_k_each(const pk_search *search) { return search->goal == FIND_NEAREST && !search->starts; }
+
 /* Whether every query wants k neighbours in open space, which is what the specialised kernels do. */
-PK_INLINE bool is_plain_nearest(const pk_search *search) {
-    return search->goal == FIND_NEAREST && !search->starts && !search->period;
-}
+PK_INLINE bool is_plain_nearest(const pk_search *search) { return wants_k_each(search) && !search->period; }
 
 typedef enum {
     GENERAL_KERNEL,  /* a thread answers a query by itself, for any goal and route (answer.h) */
     TUNED_KERNEL,    /* neighbouring queries walk a spatial tree together: see tuned_serves() in paths.c */
     REGISTER_KERNEL, /* plain nearest in a 3-D balanced tree; only a GPU has it */
-    TILED_KERNEL,    /* plain nearest by comparing all pairs */
+    TILED_KERNEL,    /* k nearest by comparing all pairs; only a GPU's takes a period */
     SCREEN_KERNEL,   /* any goal by comparing all pairs, ruling most out in 16 bits */
     SEARCH_KERNELS
 } pk_kernel_kind;

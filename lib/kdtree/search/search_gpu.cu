@@ -1,5 +1,6 @@
 /* The GPU's table of search kernels, and those of them that serve any dimension. */
 #include "kdtree/search/kernels.h"
+#include "kdtree/search/periodic/space.h"
 #include "kdtree/search/screen/screen.h"
 #include "space/pairs.cuh"
 
@@ -20,9 +21,19 @@ static pk_status run_general(pk_context *context, const pk_search *search) {
     return launch(context, answer_queries, thread_per_query(search), *search);
 }
 
+template <space_kind SPACE> struct offsets_round {
+    const real *period;
+
+    __device__ real operator()(int axis, real at, real point) const {
+        ring along = ring_of(SPACE == OPEN_SPACE ? 0 : __ldg(period + axis));
+        return offset_in(SPACE, &along, at, point);
+    }
+};
+
 /* The tiled kernel. A thread has one query, which meets every point, 32 at a time. The block stages those points in
  * shared memory, so each is read from global memory once for all of its queries. A thread without a query must still
  * help with that, and has a negative bound, which nothing is within. */
+template <space_kind SPACE>
 static __global__ void __launch_bounds__(QUERY_THREADS) compare_all_pairs(pk_search search) {
     point_cloud cloud = cloud_of(&search);
     int64_t query = thread_index();
@@ -31,7 +42,8 @@ static __global__ void __launch_bounds__(QUERY_THREADS) compare_all_pairs(pk_sea
     neighbour worst = present ? cut_off(&search) : neighbour{-1, 0};
     for (int64_t first = 0; first < cloud.points.count; first += PAIR_POINTS) {
         real sums[PAIR_POINTS];
-        distances_to_batch(search.queries, cloud.points, first, sums);
+        distances_to_batch(search.queries, cloud.points, first, sums, NULL,
+                           offsets_round<SPACE>{(const real *)search.period});
         PK_UNROLL
         for (int j = 0; j < PAIR_POINTS; j++) {
             if (sums[j] > worst.distance2 || first + j >= cloud.points.count) continue;
@@ -43,7 +55,10 @@ static __global__ void __launch_bounds__(QUERY_THREADS) compare_all_pairs(pk_sea
 }
 
 static pk_status run_tiled(pk_context *context, const pk_search *search) {
-    return launch(context, compare_all_pairs, thread_per_query(search), *search);
+    launch_shape shape = thread_per_query(search);
+    if (!search->period) return launch(context, compare_all_pairs<OPEN_SPACE>, shape, *search);
+    if (search->periods_apart <= 1) return launch(context, compare_all_pairs<ONE_PERIOD>, shape, *search);
+    return launch(context, compare_all_pairs<MANY_PERIODS>, shape, *search);
 }
 
 /* A tree without points has no cells. */

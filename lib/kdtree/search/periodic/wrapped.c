@@ -4,8 +4,7 @@
 #include "core/memory.h"
 #include "kdtree/plan.h"
 
-static const double MOST_PERIODS_UNWRAPPED = 2;     /* by volume */
-static const double MOST_PERIODS_OFF_CENTRE = 0.55; /* for queries that count as lying in the tree's own period */
+static const double MOST_PERIODS_UNWRAPPED = 2; /* by volume */
 
 /* A period, on the device and on the host. */
 typedef struct {
@@ -106,18 +105,6 @@ static pk_status use_wrapped_tree(pk_tree *tree, const period_copies *period, pk
     return PK_OK;
 }
 
-static pk_status find_if_within_box(const pk_tree *tree, const period_copies *period, pk_search *search) {
-    double low[PK_MAX_DIMS], high[PK_MAX_DIMS];
-    PK_TRY(pk_survey(tree->context, &search->queries, "a query", low, high));
-    search->is_within_box = true;
-    for (int axis = 0; axis < tree->shape.dims; axis++) {
-        double off_centre = fmax(middle_of(tree, axis) - low[axis], high[axis] - middle_of(tree, axis));
-        double length = length_of(period, axis);
-        if (length > 0 && off_centre > MOST_PERIODS_OFF_CENTRE * length) search->is_within_box = false;
-    }
-    return PK_OK;
-}
-
 pk_status pk_prepare_period(pk_tree *tree, pk_search *search, pk_points *positions) {
     double on_host[PK_MAX_DIMS];
     pk_type type = tree->shape.type;
@@ -127,7 +114,7 @@ pk_status pk_prepare_period(pk_tree *tree, pk_search *search, pk_points *positio
     if (is_spread) PK_TRY(use_wrapped_tree(tree, &period, search));
     *positions = search->queries;
     if (search->goal == LINK_FRIENDS) return PK_OK;
-    if (!is_spread) PK_TRY(find_if_within_box(tree, &period, search));
+    if (is_spread) search->is_within_box = false;
     if (search->is_within_box) return PK_OK;
     return wrap_points(tree->context, &search->queries, &period, search->spatial.is_wrapped ? NULL : tree, positions);
 }

@@ -7,7 +7,7 @@ PK_BEGIN_C
 
 typedef struct {
     int fewest_dims; /* below this, a tree always wins */
-    /* Says what would answer a search in open space soonest, by counting work and not by a clock. It may use the
+    /* Says what would answer a search soonest, by counting work and not by a clock. It may use the
      * search's places for answers. */
     pk_status (*hold_trial)(pk_tree *tree, const pk_search *search, pk_contender *winner);
     /* Gives the tree what the screen keeps with it, for this search. NULL if the screen keeps nothing. */

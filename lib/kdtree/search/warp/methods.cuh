@@ -13,6 +13,8 @@ constexpr int longest_lane_list(int dims) {
     return REAL_IS_FLOAT ? in_floats : in_floats / 2;
 }
 
+constexpr bool lanes_hold(int dims, int k) { return dims <= MOST_LANE_DIMS && k <= longest_lane_list(dims); }
+
 /* Searches open space. For a periodic search, `unsettled` gets a number for each turn: SETTLED if the answer holds
  * there too, or else a squared distance within which the right one lies. Otherwise it is NULL. */
 pk_status PK_TYPED(pk_lane_nearest)(pk_context *context, const pk_search *search, real *unsettled);

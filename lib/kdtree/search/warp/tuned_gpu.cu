@@ -22,7 +22,7 @@ static pk_status start_job(pk_context *context, const pk_search *search, walk_jo
 static bool suits_lanes(const pk_search &search) {
     const pk_spatial &tree = search.spatial;
     if (search.period && !search.is_within_box) return false;
-    return tree.dims <= MOST_LANE_DIMS && tree.leaf <= TUNED_LEAF && search.k <= longest_lane_list(tree.dims);
+    return tree.leaf <= TUNED_LEAF && lanes_hold(tree.dims, search.k);
 }
 
 static pk_status find_nearest(pk_context *context, const walk_job &job) {

@@ -8,7 +8,8 @@
 /* ---- What a tree would cost ----
  *
  * Walking it for a few queries would leave the card idle for as long as the slowest of them took. So the trial guesses
- * each one's reach, and then counts the nodes within that, both with all of the card's threads. */
+ * each one's reach, and then counts the nodes within that, both with all of the card's threads. Open space stands in
+ * for periodic space, since the points fill as many dimensions in both. */
 
 enum { TRIAL_QUERIES = PAIR_POINTS };
 
@@ -104,7 +105,8 @@ constexpr walker THREAD_PER_QUERY = {100, 1100};
 static walker walker_for(const pk_search &search, int dims) {
     if (search.goal != FIND_NEAREST) return dims <= MOST_PACKET_DIMS ? SHARED_WALK : THREAD_PER_QUERY;
     if (search.starts) return dims <= MOST_PACKET_DIMS ? SHARED_WALK : WARP_PER_QUERY;
-    return dims <= MOST_LANE_DIMS && search.k <= longest_lane_list(dims) ? SHARED_WALK : WARP_PER_QUERY;
+    /* In this many dimensions, most queries of a periodic search reach round the box, and need a warp for that. */
+    return lanes_hold(dims, search.k) && !search.period ? SHARED_WALK : WARP_PER_QUERY;
 }
 
 /* Counts and groups take an enclosed node whole. A search for the nearest needs only k of its points, if they are
@@ -121,11 +123,12 @@ static double tree_cost(const pk_tree *tree, const pk_search &search, tree_work 
 
 /* A thread has a query, so fewer queries than fill the card take no less time. */
 static double all_pairs_cost(const pk_tree *tree, const pk_search &search) {
-    if (!is_plain_nearest(&search)) return INFINITY;
+    if (!wants_k_each(&search)) return INFINITY;
     double points = (double)tree->shape.count;
     double queries = fmax((double)search.queries.count, 2.0 * PAIR_THREADS * tree->context->gpu.multiprocessors);
     double keeping = fmin(points, usual_rechecks(search.k)) * admitting_cost(search.k);
-    return queries * (points * exact_pair_cost(tree->shape.dims) + keeping);
+    double wrapping = !search.period ? 1 : search.periods_apart <= 1 ? 2 : 4; /* the instructions of an offset */
+    return queries * (points * exact_pair_cost(tree->shape.dims) * wrapping + keeping);
 }
 
 /* What the screen costs, however good its cells are. Within a radius it rechecks every point that is found, and needs
@@ -159,6 +162,7 @@ static pk_status hold_trial(pk_tree *tree, const pk_search *search, pk_contender
     if (tree->spatial.records) PK_TRY(measure_tree(tree, *search, &work));
     double by_tree = tree_cost(tree, *search, work);
     if (by_tree < by_all_pairs) *winner = TREE_WINS;
+    if (search->period) return PK_OK; /* dot products say nothing about the short way round */
 
     double left_for_cells = fmin(by_tree, by_all_pairs) - least_screen_cost(tree, *search, work);
     if (tree->screen_lacks_room || left_for_cells <= share_of_making(tree, *search)) return PK_OK;

@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# sanitize.sh [PATTERN]: runs small jobs on a GPU under compute-sanitizer's memcheck and racecheck, and prints each job
+# that is not clean. Together the jobs reach every family of kernels. PATTERN picks some; `make sanitize` runs this.
+set -eu -o pipefail
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+
+for dims in 3 5 12 40; do points-gen mixture 1500 --dims $dims --blobs 9 -o $dims.npy; done
+points-gen uniform 1500 -o cube.npy
+points-gen uniform 1500 --dims 40 -o cube40.npy
+
+list_jobs() {
+    local search='kdtree-query --self --path spatial-tuned' precision space print
+    for precision in single double; do
+        for space in cube.npy 'cube.npy --period 1' 'cube.npy --period 0.3'; do
+            echo "$search $space --precision $precision -k 16"
+            echo "$search $space --precision $precision -k 200"
+            for print in count mean rows group; do echo "$search $space --precision $precision -r 0.08 --print $print"; done
+        done
+    done
+    echo "$search 3.npy -k 1"
+    echo "$search 3.npy -k 50"
+    echo "$search 5.npy -k 16"
+    echo "$search 40.npy -k 16"
+    for print in count rows group; do echo "$search 12.npy -r 4 --print $print"; done
+    for space in '' '--period 1' '--period 0.3'; do echo "kdtree-query --self --path all-pairs cube40.npy -k 5 $space"; done
+    echo 'kdtree-query --self --path screen 40.npy -k 5'
+    for print in count mean group; do echo "kdtree-query --self --path screen 40.npy -r 7 --print $print"; done
+}
+
+# A job that ends with an error is not clean either.
+run_job() {
+    local tool=$1 job=$2 output
+    # shellcheck disable=SC2086 # a job is a list of words
+    output=$(compute-sanitizer --tool "$tool" --error-exitcode 1 $job --device gpu -j 1 -o /dev/null 2>&1) && return
+    printf '%s: %s\n%s\n' "$tool" "$job" "$(head -n 12 <<< "$output")"
+    return 1
+}
+export -f run_job
+
+list_jobs | grep -E "${1:-.}" > jobs
+status=0
+for tool in memcheck racecheck; do
+    # shellcheck disable=SC2016 # the inner shell expands these
+    xargs -a jobs -d '\n' -n 1 -P "$(nproc)" bash -c 'run_job "$0" "$1"' $tool || status=1
+done
+[ $status = 1 ] || echo "$(wc -l < jobs) jobs are clean"
+exit $status
