@@ -424,8 +424,9 @@ static void check_choices(pk_context *context, bool on_gpu) {
     test.search.k = 200;
     expect_path(context, &test, "spatial-tuned", "a large k");
     test.search.eps = 1;
-    expect_path(context, &test, "spatial", "a large k with a tolerance");
+    expect_path(context, &test, "spatial-tuned", "a tolerance that cannot pay in three dimensions");
     test.search.candidates = PK_HEAP;
+    expect_path(context, &test, "spatial", "a tolerance with a heap");
     test.search.path = "spatial-tuned";
     expect_path(context, &test,
                 "the path 'spatial-tuned' cannot serve this search; choose from: all-pairs, spatial, scan",

@@ -18,8 +18,8 @@ enum { POINTS_PER_FEW_QUERY = 32, STEPS_PER_BUILT_POINT = 16 };
 /* A tree rules out little unless it is deep enough to have split every dimension. */
 enum { ALWAYS_WORTH_A_TREE = 6, LEAF_BITS = 6 };
 
-/* Up to this k, a plain search in few dimensions is exact whatever its tolerance. */
-enum { MOST_ALWAYS_EXACT = 128 };
+/* Of a search's `shrink`. It is an eps of about 0.41. */
+static const double WIDE_TOLERANCE = 0.5;
 
 /* A balanced tree's splits say little about what a spatial tree would rule out in many dimensions. After this many
  * queries, building one for the trial adds little to the time that the screen takes. */
@@ -79,10 +79,6 @@ static bool spatial_serves(const pk_tree *tree, const pk_search *search) {
     return tree->shape.count > 0 && search->traversal != PK_STACK_FREE;
 }
 
-static bool is_plain_in_few_dims(const pk_tree *tree, const pk_search *search) {
-    return tree->shape.dims <= CURVE_DIMS && tree->options.leaf <= TUNED_LEAF && is_plain_nearest(search);
-}
-
 static bool tuned_serves(const pk_tree *tree, const pk_search *search) {
     if (tree->shape.count == 0 || search->traversal != PK_ANY_TRAVERSAL || search->candidates == PK_HEAP) return false;
     return tree->context->device == PK_CPU || search->goal == FIND_NEAREST || tree->shape.dims <= MOST_PACKET_DIMS;
@@ -92,8 +88,15 @@ static bool tuned_serves(const pk_tree *tree, const pk_search *search) {
 
 static bool has_many_dims(const pk_tree *tree) { return tree->shape.dims >= pk_screen_ops_of(tree)->fewest_dims; }
 
+/* Exact answers are within any tolerance, and only the general kernels can use one. Those beat the exact paths only
+ * where a wide tolerance lets a tree rule out much that it otherwise could not. */
+bool pk_tolerance_pays(const pk_tree *tree, const pk_search *search) {
+    if (names_traversal(tree, search) || search->candidates == PK_HEAP) return true;
+    return search->shrink <= WIDE_TOLERANCE && tree->shape.dims > ALWAYS_WORTH_A_TREE && !search->period;
+}
+
 /* The data chooses between a tree and comparing all pairs. An approximate search is left out, because its answers
- * depend on the path, and must be the same on every device. */
+ * depend on the path. */
 static bool is_chosen_by_trial(const pk_tree *tree, const pk_search *search) {
     bool tree_has_rival = screen_serves(tree, search) || all_pairs_serves(tree, search);
     return tree->shape.count > 0 && has_many_dims(tree) && search->shrink == 1 && tree_has_rival;
@@ -102,7 +105,7 @@ static bool is_chosen_by_trial(const pk_tree *tree, const pk_search *search) {
 /* Judged by the points' shape alone. A search with a wide tolerance can make use of a tree in any dimension. */
 static bool is_tree_too_shallow(const pk_tree *tree, const pk_search *search) {
     int depth = bit_length((uint32_t)tree->shape.count) - LEAF_BITS;
-    bool is_nearly_exact = search->shrink > 0.5;
+    bool is_nearly_exact = search->shrink > WIDE_TOLERANCE;
     return tree->shape.dims > PK_MAX(ALWAYS_WORTH_A_TREE, depth) && is_nearly_exact;
 }
 
@@ -120,9 +123,10 @@ static bool balanced_pays(const pk_tree *tree, const pk_search *search) {
     return names_traversal(tree, search) || (few_queries && !tree->spatial.records);
 }
 
-/* The tuned kernels are exact, so most approximate searches go to the general one, which uses their tolerance. */
+/* The tuned kernels are exact, so an approximate search goes to the general one, which uses its tolerance. */
 static bool tuned_pays(const pk_tree *tree, const pk_search *search) {
-    return search->shrink == 1 || (is_plain_in_few_dims(tree, search) && search->k <= MOST_ALWAYS_EXACT);
+    (void)tree;
+    return search->shrink == 1;
 }
 
 /* ---- The choice ---- */

@@ -15,3 +15,5 @@ pk_status pk_need_spatial_tree(pk_tree *tree);
 bool pk_needs_balanced_tree(const pk_search_options *options);
 /* Whether a search with these options may give a balanced tree a spatial one. */
 bool pk_may_add_spatial_tree(const pk_search_options *options);
+/* Whether using the search's tolerance can be faster than answering it exactly. */
+bool pk_tolerance_pays(const pk_tree *tree, const pk_search *search);

@@ -92,7 +92,9 @@ pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, p
                                .self_from = (int32_t)PK_MAX(PK_MIN(options.self_from, INT32_MAX), -1),
                                .bound = squared_radius(options.radius, tree->shape.type),
                                .shrink = shrink_for(&options)};
-    return upload_period(tree, options.period, &call->search);
+    PK_TRY(upload_period(tree, options.period, &call->search));
+    if (!call->path && !pk_tolerance_pays(tree, &call->search)) call->search.shrink = 1;
+    return PK_OK;
 }
 
 /* Notes how the queries' box, from low to high, lies among the periods around the tree's. */

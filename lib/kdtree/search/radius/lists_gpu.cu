@@ -10,8 +10,9 @@
 
 /* ---- Collecting ---- */
 
-/* A pool that has this many is cut back to its best k. Until that is seen, each lane may add one more. */
-PK_INLINE uint32_t overfull_at(uint32_t k) { return k + k / 2 + WARP; }
+/* A pool that has this many is cut back to its best k. Until that is seen, each lane may add one more. The
+ * guesses for long lists are close, and their pools need less to spare, which leaves room for more warps. */
+PK_INLINE uint32_t overfull_at(uint32_t k) { return k + PK_MIN(k / 2, k / 8 + CHUNK) + WARP; }
 PK_INLINE uint32_t pool_capacity(uint32_t k) { return whole_chunks(overfull_at(k) + WARP); }
 
 /* Of a candidate that every lane has read. The shuffle tells nvcc that they all have the same. */
@@ -216,7 +217,7 @@ static pk_status launch_tier(pk_context *context, const walk_job &job, head_star
 /* Large pools leave room for few warps, so one long list must not give them to all the shorter ones. Each tier takes
  * lists about eight times as long as the one before. The first two have their pools in shared memory. */
 pk_status PK_TYPED(pk_list_by_warps)(pk_context *context, const walk_job &job, head_start done) {
-    static const int32_t TIER_ENDS[] = {CHUNK, 7 * CHUNK, 7 << 10, 7 << 13, 7 << 16, 7 << 19, INT32_MAX};
+    static const int32_t TIER_ENDS[] = {CHUNK, 8 * CHUNK, 7 << 10, 7 << 13, 7 << 16, 7 << 19, INT32_MAX};
     const pk_search &search = job.search;
     if (!search.starts) return launch_tier(context, job, done, search.k, search.k);
     int32_t made = 0;
