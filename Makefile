@@ -178,8 +178,8 @@ else
 $(BUILD)/settings.mk: ;
 endif
 
-# Hopper's wgmma needs the target sm_90a, which no other card can load. Only this file has it, and its PTX stays plain.
-$(BUILD)/lib/space/tensor/product_gpu.cu.o: private CUDA_FLAGS := \
+# Hopper's wgmma needs the target sm_90a, which no other card can load. Only these files have it, and their PTX stays plain.
+$(filter %/product_gpu.cu.o,$(LIB_OBJECTS)): private CUDA_FLAGS := \
 	$(subst compute_90$(COMMA)code=sm_90 ,compute_90a$(COMMA)code=sm_90a ,$(CUDA_FLAGS))
 
 # Rewritten only when the flags change, which then rebuilds what they affect.

@@ -468,11 +468,12 @@ typedef struct {
     int32_t cosine;      /* if set, points and centres are scaled to length 1: spherical k-means */
     int32_t standardize; /* if set, each column is divided by its standard deviation */
     int32_t silhouette;  /* if set, the result has one */
+    /* NULL, or one for each point, in host or device memory. A point of weight 0 is labelled, but never a centre. */
+    const double *weights;
     /* These are in host memory. */
-    const double *weights; /* NULL, or one for each point. A point of weight 0 is labelled, but never a centre. */
-    const double *scales;  /* NULL, or what to divide each column by in the place of `standardize` */
-    const void *centres;   /* k by dims, packed, in the working precision and the input's units */
-    const char *path;      /* as in a search's options */
+    const double *scales; /* NULL, or what to divide each column by in the place of `standardize` */
+    const void *centres;  /* k by dims, packed, in the working precision and the input's units */
+    const char *path;     /* as in a search's options */
 } pk_kmeans_options;
 #define PK_KMEANS_OPTIONS_INIT                                                                                         \
     { sizeof(pk_kmeans_options), 3, PK_INIT_BREATHING, 0, 0, 300, -1, PK_ANY_UPDATE, 0, 0, 0, NULL, NULL, NULL, NULL }

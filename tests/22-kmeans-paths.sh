@@ -16,12 +16,12 @@ path_matches_reference() {
 }
 
 # The dimensions are ones that the path serves on both devices.
-for path_and_dims in 'tiles 1' 'tiles 3' 'screen 5' 'screen 40' 'all-pairs 2' 'all-pairs 40'; do
+for path_and_dims in 'tiles 1' 'tiles 3' 'tiles 4' 'tiles 5' 'tiles 8' 'screen 5' 'screen 40' 'all-pairs 2' 'all-pairs 40'; do
     read -r path dims <<< "$path_and_dims"
     name="$path in $dims dimensions"
     on_devices "$name" path_matches_reference "$path" single 70 uniform 4200 "$dims"
     on_devices "$name, with ties and few centres" path_matches_reference "$path" double 3 lattice 700 "$dims"
-    on_devices "$name, in parts" path_matches_reference "$path" single 5 uniform 6000 "$dims" --memory 300K -j 1
+    on_devices "$name, in parts" path_matches_reference "$path" single 5 uniform 6000 "$dims" --memory 500K -j 1
 done
 check 'tiles in 12 dimensions (cpu)' path_matches_reference tiles single 20 uniform 1000 12 --device cpu
 
@@ -32,7 +32,7 @@ paths_agree() {
     kmeans -q 18 --path all-pairs --centres - "$@" points > expected
     test -s expected
     kmeans -q 18 --path screen --centres - "$@" points | cmp - expected
-    kmeans -q 18 --path tiles --device cpu --centres - "$@" points | cmp - expected
+    kmeans -q 18 --path tiles --centres - "$@" points | cmp - expected
 }
 # The first rows lie ever farther out, so some of the centres do.
 screen_allows_for_far_centres() {

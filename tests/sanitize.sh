@@ -8,7 +8,9 @@ cd "$folder"
 
 for dims in 3 5 12 40; do points-gen mixture 1500 --dims $dims --blobs 9 -o $dims.npy; done
 points-gen uniform 1500 -o cube.npy
+points-gen uniform 1500 --dims 6 -o cube6.npy
 points-gen uniform 1500 --dims 40 -o cube40.npy
+points-gen clustered 3000 --dims 70 --blobs 6 -o clumps.npy
 
 list_jobs() {
     local search='kdtree-query --self --path spatial-tuned' precision space print
@@ -27,6 +29,15 @@ list_jobs() {
     for space in '' '--period 1' '--period 0.3'; do echo "kdtree-query --self --path all-pairs cube40.npy -k 5 $space"; done
     echo 'kdtree-query --self --path screen 40.npy -k 5'
     for print in count mean group; do echo "kdtree-query --self --path screen 40.npy -r 7 --print $print"; done
+
+    local lloyd='kmeans -q --init first --max-iter 4'
+    for precision in single double; do
+        for points in 3.npy 5.npy; do echo "$lloyd 50 $points --path tiles --precision $precision"; done
+        for points in 12.npy 40.npy; do echo "$lloyd 300 $points --path screen --precision $precision"; done
+    done
+    for path in tiles screen all-pairs; do echo "$lloyd 9 cube6.npy --path $path --weights 6 --cosine"; done
+    echo "$lloyd 40 clumps.npy --path screen"
+    for init in kmeans++ breathing; do echo "kmeans -q 20 40.npy --init $init --restarts 1 --max-iter 4"; done
 }
 
 # A job that ends with an error is not clean either.

@@ -30,6 +30,12 @@ struct launch_shape {
 
 static inline launch_shape thread_per_item(int64_t items) { return {divide_up(items, BLOCK), BLOCK, 0, false}; }
 
+/* For a kernel whose blocks loop over the work: no more of them than so many for each multiprocessor. */
+static inline launch_shape filling_card(const pk_context *context, launch_shape shape, int each) {
+    shape.blocks = PK_MIN(shape.blocks, (int64_t)context->gpu.multiprocessors * each);
+    return shape;
+}
+
 static inline launch_shape early(launch_shape shape) {
     shape.early = true;
     return shape;
@@ -54,6 +60,15 @@ static pk_status launch(pk_context *context, void (*kernel)(Parameters...), laun
     return PK_OK;
 }
 
+/* For a kernel whose blocks loop over equal shares of the items: exactly as many blocks as the card runs at once. */
+template <class Kernel>
+static pk_status fill_card_with(pk_context *context, Kernel kernel, int threads, int64_t items, launch_shape *shape) {
+    int resident;
+    PK_CUDA(context, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, threads, 0));
+    *shape = filling_card(context, {divide_up(items, threads), threads}, resident);
+    return PK_OK;
+}
+
 /* For __launch_bounds__: as many of the wanted blocks as a multiprocessor of the target has threads for. */
 constexpr int resident_blocks(int wanted, int threads) {
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
@@ -65,7 +80,8 @@ constexpr int resident_blocks(int wanted, int threads) {
 #endif
 }
 
-PK_DEVICE int64_t thread_index() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
+PK_DEVICE int64_t first_of_block() { return (int64_t)blockIdx.x * blockDim.x; }
+PK_DEVICE int64_t thread_index() { return first_of_block() + threadIdx.x; }
 
 /* From Hopper on, this pair hides most of the gap between two short kernels. Older cards run them in turn anyway. */
 PK_DEVICE void let_next_kernel_start() {

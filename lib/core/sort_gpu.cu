@@ -85,8 +85,7 @@ pk_status pk_measure_lists_gpu(pk_context *context, const int64_t *starts, int64
     pk_list_extent *measured = PK_SCRATCH(context, pk_list_extent, 1);
     PK_TRY(context->status);
     PK_TRY(pk_fill(context, measured, 0, sizeof *measured));
-    launch_shape shape = thread_per_item(count + 1);
-    shape.blocks = PK_MIN(shape.blocks, (int64_t)context->gpu.multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
+    launch_shape shape = filling_card(context, thread_per_item(count + 1), BLOCKS_PER_MULTIPROCESSOR);
     PK_TRY(launch(context, measure_lists, shape, starts, count, measured));
     return pk_transfer(context, extent, measured, sizeof *extent);
 }

@@ -14,10 +14,9 @@
 #include "kmeans/parts/plan.h"
 #include "kmeans/parts/sampling.h"
 #include "kmeans/parts/scaling.h"
+#include "kmeans/parts/weights.h"
 #include "kmeans/results.h"
 #include "kmeans/starts.h"
-
-static const double HEAVIEST = 1e100;
 
 typedef struct {
     pk_context *context;
@@ -30,10 +29,6 @@ typedef struct {
     pk_fit fit;
     void *reported; /* the centres in the input's units */
 } clustering;
-
-static bool only_labels(const pk_kmeans_options *options) {
-    return options->init == PK_INIT_GIVEN && options->max_iterations == 0;
-}
 
 static pk_status check_options(pk_context *context, const pk_kmeans_options *options, int dims) {
     if (options->k < 1) return pk_fail(context, PK_BAD_ARGUMENT, "k must be at least 1, not %d", options->k);
@@ -50,27 +45,19 @@ static pk_status check_options(pk_context *context, const pk_kmeans_options *opt
     return PK_OK;
 }
 
-static pk_status check_weights(const pk_part *part, void *argument) {
-    clustering *run = argument;
-    for (int64_t row = 0; row < part->points.count; row++) {
-        if (!(part->weights[row] >= 0 && part->weights[row] <= HEAVIEST))
-            return pk_fail(run->context, PK_BAD_INPUT, "the weight of point %" PRId64 " is not from 0 to 1e100",
-                           part->first + row);
-        run->own_weighty -= part->weights[row] == 0;
-    }
-    return PK_OK;
-}
-
 /* Counts the points of positive weight, and refuses too few. */
 static pk_status count_weighty(clustering *run) {
     bool weighted = pk_has_weights(&run->data);
     int32_t k = run->options.k;
-    run->own_weighty = run->data.points.count;
-    if (weighted) PK_TRY(pk_each_part(run->context, &run->data, false, check_weights, run));
+    double heaviest;
+    int64_t zeros = 0;
+    PK_TRY(pk_place_weights(run->context, &run->data));
+    if (weighted) PK_TRY(pk_survey_weights(run->context, &run->data, &heaviest, &zeros));
+    run->own_weighty = run->data.points.count - zeros;
     run->weighty = run->own_weighty;
     PK_TRY(pk_all_sum(run->context, &run->weighty, 1));
     bool enough = run->weighty >= k;
-    if (only_labels(&run->options)) enough = run->data.total > 0 && (run->weighty > 0 || !run->options.standardize);
+    if (pk_only_labels(&run->options)) enough = run->data.total > 0 && (run->weighty > 0 || !run->options.standardize);
     if (enough) return PK_OK;
     return pk_fail(run->context, PK_BAD_INPUT, "cannot make %d cluster%s from %" PRId64 " point%s%s", k,
                    k == 1 ? "" : "s", run->weighty, run->weighty == 1 ? "" : "s",
@@ -81,9 +68,12 @@ static pk_status count_weighty(clustering *run) {
 static pk_status scale_points(clustering *run) {
     const pk_kmeans_options *options = &run->options;
     pk_dataset *data = &run->data;
-    bool on_host = options->scales || options->standardize || options->cosine || run->weighty < data->total ||
-                   data->split != PK_WHOLE;
-    if (on_host && !data->feed) PK_TRY(pk_points_on_host(run->context, &data->points, &data->points));
+    /* The host finds scales, sets weightless points aside, and deals out parts. */
+    bool stays_on_host = run->weighty < data->total || data->split != PK_WHOLE;
+    if (!data->feed && (stays_on_host || (options->standardize && !options->scales))) {
+        PK_TRY(pk_points_on_host(run->context, &data->points, &data->points));
+        PK_TRY(pk_weights_on_host(run->context, data));
+    }
     run->scales = options->scales;
     if (options->standardize && !options->scales) {
         double *found = PK_HOST_SCRATCH(run->context, double, data->points.dims);
@@ -94,6 +84,7 @@ static pk_status scale_points(clustering *run) {
     data->scales = run->scales;
     data->cosine = options->cosine;
     if (data->feed) return PK_OK;
+    if (!stays_on_host) return pk_transform_on_device(run->context, run->scales, options->cosine, &data->points);
     return pk_transform(run->context, run->scales, options->cosine, "point", data->first, &data->points, NULL);
 }
 
@@ -153,7 +144,7 @@ static pk_status label_points(clustering *run) {
 /* Finds the centres, puts them in order, and leaves the engine with their labels. */
 static pk_status find_centres(clustering *run) {
     const pk_kmeans_options *options = &run->options;
-    bool all_weighty = run->weighty == run->data.total || only_labels(options);
+    bool all_weighty = run->weighty == run->data.total || pk_only_labels(options);
     if (options->init == PK_INIT_GIVEN) PK_TRY(take_centres(run, options->centres));
     if (all_weighty) {
         PK_TRY(pk_find_centres(&run->engine, &run->fit));
@@ -164,7 +155,7 @@ static pk_status find_centres(clustering *run) {
     bool keeps_order = options->init == PK_INIT_FIRST || options->init == PK_INIT_GIVEN;
     if (!keeps_order) PK_TRY(pk_number_by_appearance(&run->engine, &run->fit));
     report_centres(run);
-    if (only_labels(options) || (!run->scales && !options->cosine)) return PK_OK;
+    if (pk_only_labels(options) || (!run->scales && !options->cosine)) return PK_OK;
 
     /* Scaling back has rounded the centres. Labelling by them as reported means that they alone give the labels again.
      */

@@ -38,7 +38,7 @@ static pk_status send_labels(const pk_part *part, const int32_t *labels, void *a
 /* One rank sends its labels, while the others take part in its messages until the empty one that ends them. */
 static pk_status take_turn(delivery *run, const pk_fit *fit, int rank) {
     pk_engine *engine = run->engine;
-    if (rank == pk_rank(engine->context)) PK_TRY(engine->ops->each_labelled(engine, fit, send_labels, run));
+    if (rank == pk_rank(engine->context)) PK_TRY(engine->ops->each_labelled(engine, fit, false, send_labels, run));
     int64_t count;
     do {
         count = 0;

@@ -45,7 +45,7 @@ static pk_status pick_sample(pk_engine *engine, const pk_fit *fit, int count, pk
         int64_t end = total * (i + 1) / count;
         rows[i] = first + (int64_t)random_below(engine->options->seed, 0, (uint64_t)i, (uint64_t)(end - first));
     }
-    PK_TRY(engine->ops->each_labelled(engine, fit, pk_pick_from, picking));
+    PK_TRY(engine->ops->each_labelled(engine, fit, true, pk_pick_from, picking));
     return pk_end_picking(engine->context, &engine->shape, picking);
 }
 

@@ -42,41 +42,68 @@ static double near_extreme(const pk_points *sample, int axis, int rank, double s
     return sign * largest[rank];
 }
 
-/* If the bulk is a single point, the region is the whole box. */
-static pk_region trim_region(const pk_points *sample, const double *low, const double *high, double slack) {
-    pk_region bulk = empty_region();
-    pk_region whole = empty_region();
+/* Trims the bounds to the sample's bulk, and its slack. If the bulk is a single point, they stay whole. */
+static void trim_bounds(const pk_points *sample, double slack, double *low, double *high) {
+    double bulk_low[PK_MAX_DIMS], bulk_high[PK_MAX_DIMS];
     int rank = (int)(sample->count * TRIMMED / SAMPLE);
-    for (int axis = 0; axis < sample->dims; axis++) {
-        offer_axis(&bulk, axis, near_extreme(sample, axis, rank, -1), near_extreme(sample, axis, rank, 1));
-        offer_axis(&whole, axis, low[axis], high[axis]);
-    }
     double side = 0;
-    for (int slot = 0; slot < CURVE_DIMS; slot++) side = fmax(side, bulk.high[slot] - bulk.low[slot]);
-    for (int slot = 0; slot < CURVE_DIMS && bulk.axes[slot] >= 0; slot++) {
-        bulk.low[slot] = fmax(bulk.low[slot] - slack * side, low[bulk.axes[slot]]);
-        bulk.high[slot] = fmin(bulk.high[slot] + slack * side, high[bulk.axes[slot]]);
+    for (int axis = 0; axis < sample->dims; axis++) {
+        bulk_low[axis] = near_extreme(sample, axis, rank, -1);
+        bulk_high[axis] = near_extreme(sample, axis, rank, 1);
+        side = fmax(side, bulk_high[axis] - bulk_low[axis]);
     }
-    return side > 0 ? bulk : whole;
+    for (int axis = 0; axis < sample->dims && side > 0; axis++) {
+        low[axis] = fmax(bulk_low[axis] - slack * side, low[axis]);
+        high[axis] = fmin(bulk_high[axis] + slack * side, high[axis]);
+    }
 }
 
-pk_status pk_bulk_region(pk_context *context, const pk_points *points, const double *low, const double *high,
-                         double slack, pk_region *region) {
+/* Copies the bounds to `bulk_low` and `bulk_high`, trimmed by a sample of evenly spaced rows. */
+static pk_status bound_bulk(pk_context *context, const pk_points *points, const double *low, const double *high,
+                            double slack, double *bulk_low, double *bulk_high) {
     int64_t wanted = points->dims > MANY_DIMS ? SAMPLE / TRIMMED : SAMPLE;
     size_t count = (size_t)PK_MIN(points->count, wanted);
-    size_t step = (size_t)points->count / count; /* the sample is evenly spaced rows */
+    size_t step = (size_t)points->count / count;
     size_t point_bytes = (size_t)points->dims * pk_type_size(points->type);
+    memcpy(bulk_low, low, (size_t)points->dims * sizeof *low);
+    memcpy(bulk_high, high, (size_t)points->dims * sizeof *high);
     void *copy = pk_host_array(context, count, point_bytes);
     PK_TRY(context->status);
     pk_status status = context->ops->copy_rows(context, copy, points->data, step * points->stride, point_bytes, count);
     pk_points sample = pk_packed_points(copy, (int64_t)count, points->dims, points->type);
-    if (status == PK_OK) *region = trim_region(&sample, low, high, slack);
+    if (status == PK_OK) trim_bounds(&sample, slack, bulk_low, bulk_high);
     free(copy);
     return status;
 }
 
+pk_status pk_bulk_region(pk_context *context, const pk_points *points, const double *low, const double *high,
+                         double slack, pk_region *region) {
+    double bulk_low[PK_MAX_DIMS], bulk_high[PK_MAX_DIMS];
+    PK_TRY(bound_bulk(context, points, low, high, slack, bulk_low, bulk_high));
+    *region = empty_region();
+    for (int axis = 0; axis < points->dims; axis++) offer_axis(region, axis, bulk_low[axis], bulk_high[axis]);
+    return PK_OK;
+}
+
+static pk_status take_pairs(pk_context *context, const pk_points *points, int bits, pk_pairs *pairs) {
+    return pk_scratch_pairs(context, points->count, bits <= 32 ? 4 : 8, pairs);
+}
+
 pk_status pk_order_points(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                           pk_pairs *pairs) {
-    PK_TRY(pk_scratch_pairs(context, points->count, bits <= 32 ? 4 : 8, pairs));
+    PK_TRY(take_pairs(context, points, bits, pairs));
     return PK_BACKEND(context, pk_space, points->type)->order(context, points, region, bits, pairs);
+}
+
+pk_status pk_order_bulk(pk_context *context, const pk_points *points, const double *low, const double *high,
+                        double slack, int bits, pk_pairs *pairs) {
+    if (points->dims <= CURVE_DIMS || points->dims > MOST_CURVE_DIMS) {
+        pk_region region;
+        PK_TRY(pk_bulk_region(context, points, low, high, slack, &region));
+        return pk_order_points(context, points, &region, bits, pairs);
+    }
+    pk_wide_region region = {{0}, {0}};
+    PK_TRY(bound_bulk(context, points, low, high, slack, region.low, region.high));
+    PK_TRY(take_pairs(context, points, bits, pairs));
+    return PK_BACKEND(context, pk_space, points->type)->order_wide(context, points, &region, bits, pairs);
 }

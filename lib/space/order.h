@@ -6,7 +6,10 @@
 
 PK_BEGIN_C
 
-enum { CURVE_DIMS = 3 };
+enum {
+    CURVE_DIMS = 3,     /* that the curve of curve.h goes through */
+    MOST_CURVE_DIMS = 8 /* and that of wide_curve.h */
+};
 
 /* The part of space that the curve fills: a box in up to three of the dimensions. */
 typedef struct {
@@ -33,12 +36,20 @@ PK_INLINE void offer_axis(pk_region *region, int axis, double low, double high) 
     region->high[slot] = high;
 }
 
+/* The part of space that the wide curve fills. Axes that the points lack are zero. */
+typedef struct {
+    double low[MOST_CURVE_DIMS], high[MOST_CURVE_DIMS];
+} pk_wide_region;
+
 typedef struct {
     /* Writes the least and greatest of each coordinate to host memory; a NaN shows in one of them. */
     pk_status (*bound)(pk_context *context, const pk_points *points, double *low, double *high);
     /* Fills the pairs with the points' rows, sorted by the leading `bits` of their Hilbert keys and then by row. */
     pk_status (*order)(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                        pk_pairs *pairs);
+    /* The same along the wide curve. */
+    pk_status (*order_wide)(pk_context *context, const pk_points *points, const pk_wide_region *region, int bits,
+                            pk_pairs *pairs);
 } pk_space_ops;
 
 PK_DECLARE_BACKENDS(pk_space_ops, pk_space);
@@ -55,5 +66,10 @@ pk_status pk_bulk_region(pk_context *context, const pk_points *points, const dou
 /* Takes the pairs from scratch, with keys as short as `bits` allows. */
 pk_status pk_order_points(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                           pk_pairs *pairs);
+
+/* Orders points within their own bulk region, by all their axes if they have at most MOST_CURVE_DIMS. `bits` is at most
+ * eight for each of those. */
+pk_status pk_order_bulk(pk_context *context, const pk_points *points, const double *low, const double *high,
+                        double slack, int bits, pk_pairs *pairs);
 
 PK_END_C

@@ -1,6 +1,7 @@
 /* Bounding boxes and Hilbert order on the CPU. */
 #include "core/memory.h"
 #include "space/curve.h"
+#include "space/wide_curve.h"
 
 /* Ordered integers, unlike floats, let a NaN through as an extreme. */
 static void bound_rows(pk_points points, int64_t begin, int64_t end, real_bits *restrict low,
@@ -54,4 +55,15 @@ static pk_status order(pk_context *context, const pk_points *points, const pk_re
     return pk_sort_cpu(context, pairs, bits);
 }
 
-const pk_space_ops PK_TYPED(pk_space_cpu) = {bound, order};
+static pk_status order_wide(pk_context *context, const pk_points *points, const pk_wide_region *region, int bits,
+                            pk_pairs *pairs) {
+    wide_frame frame = wide_frame_of(region);
+#pragma omp parallel for num_threads(pk_threads_for(context, points->count))
+    for (int64_t row = 0; row < points->count; row++) {
+        store_key(pairs, row, wide_curve_key(&frame, point_at(points, row), points->dims, bits));
+        pairs->rows[row] = (int32_t)row;
+    }
+    return pk_sort_cpu(context, pairs, bits);
+}
+
+const pk_space_ops PK_TYPED(pk_space_cpu) = {bound, order, order_wide};

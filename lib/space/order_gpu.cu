@@ -1,6 +1,7 @@
 /* Bounding boxes and Hilbert order on the GPU. */
 #include "core/launch.cuh"
 #include "space/curve.h"
+#include "space/wide_curve.h"
 
 enum { KEYS_PER_THREAD = 4, THREADS_PER_MULTIPROCESSOR = 2048 };
 
@@ -69,4 +70,19 @@ static pk_status order(pk_context *context, const pk_points *points, const pk_re
     return pk_sort_gpu(context, pairs, bits);
 }
 
-const pk_space_ops PK_TYPED(pk_space_gpu) = {bound, order};
+/* A thread gives one point its key along the wide curve, and its row. */
+static __global__ void make_wide_keys(pk_points points, wide_frame frame, int bits, pk_pairs pairs) {
+    int64_t row = thread_index();
+    if (row >= points.count) return;
+    store_key(&pairs, row, wide_curve_key(&frame, point_at(&points, row), points.dims, bits));
+    pairs.rows[row] = (int32_t)row;
+}
+
+static pk_status order_wide(pk_context *context, const pk_points *points, const pk_wide_region *region, int bits,
+                            pk_pairs *pairs) {
+    PK_TRY(
+        launch(context, make_wide_keys, thread_per_item(points->count), *points, wide_frame_of(region), bits, *pairs));
+    return pk_sort_gpu(context, pairs, bits);
+}
+
+const pk_space_ops PK_TYPED(pk_space_gpu) = {bound, order, order_wide};

@@ -42,7 +42,7 @@ static __global__ void __launch_bounds__(QUERY_THREADS) compare_all_pairs(pk_sea
     neighbour worst = present ? cut_off(&search) : neighbour{-1, 0};
     for (int64_t first = 0; first < cloud.points.count; first += PAIR_POINTS) {
         real sums[PAIR_POINTS];
-        distances_to_batch(search.queries, cloud.points, first, sums, NULL,
+        distances_to_batch(search.queries, first_of_block(), cloud.points, first, sums, NULL,
                            offsets_round<SPACE>{(const real *)search.period});
         PK_UNROLL
         for (int j = 0; j < PAIR_POINTS; j++) {

@@ -3,43 +3,27 @@
 
 #include "core/memory.h"
 #include "core/team.h"
+#include "kmeans/parts/weights.h"
 
 extern const pk_engine_ops pk_whole_engine, pk_parted_engine_f32, pk_parted_engine_f64;
 
+enum { FEW_ROWS = 4096 };
+
 static const double RELATIVE_TOLERANCE = 1e-8; /* of the error per point, unless the options have a tolerance */
-
-static pk_status find_heaviest(const pk_part *part, void *argument) {
-    double *heaviest = argument;
-    for (int64_t row = 0; row < part->points.count; row++) *heaviest = PK_MAX(*heaviest, part->weights[row]);
-    return PK_OK;
-}
-
-typedef struct {
-    double unit, total, squares;
-} weighing;
-
-static pk_status add_weights(const pk_part *part, void *argument) {
-    weighing *sum = argument;
-    for (int64_t row = 0; row < part->points.count; row++) {
-        double weight = part->weights[row] / sum->unit;
-        sum->total += weight;
-        sum->squares += weight * weight;
-    }
-    return PK_OK;
-}
 
 /* A power of two brings the weights below 1, exactly, so that weighted coordinates fit the same sums. */
 static pk_status weigh(pk_engine *engine) {
-    double heaviest = 0;
+    pk_context *context = engine->context;
+    double heaviest, squares;
+    int64_t zeros;
     int exponent = 0;
-    PK_TRY(pk_each_part(engine->context, &engine->data, false, find_heaviest, &heaviest));
-    PK_TRY(pk_all_max(engine->context, &heaviest, 1));
+    PK_TRY(pk_place_weights(context, &engine->data));
+    PK_TRY(pk_survey_weights(context, &engine->data, &heaviest, &zeros));
+    PK_TRY(pk_all_max(context, &heaviest, 1));
     frexp(heaviest, &exponent);
-    weighing sum = {ldexp(1, exponent), 0, 0};
-    PK_TRY(pk_each_part_in_turn(engine->context, &engine->data, add_weights, &sum, sizeof sum));
-    engine->weight_unit = sum.unit;
-    engine->total_weight = sum.total;
-    engine->effective_count = sum.squares > 0 ? sum.total * sum.total / sum.squares : 0;
+    engine->weight_unit = ldexp(1, exponent);
+    PK_TRY(pk_add_up_weights(context, &engine->data, engine->weight_unit, &engine->total_weight, &squares));
+    engine->effective_count = squares > 0 ? engine->total_weight * engine->total_weight / squares : 0;
     return PK_OK;
 }
 
@@ -47,8 +31,9 @@ static pk_status choose_path(pk_engine *engine) {
     pk_kmeans_problem problem = {.device = engine->context->device,
                                  .dims = engine->shape.dims,
                                  .k = engine->most,
-                                 .weighted = pk_has_weights(&engine->data),
-                                 .one_round = engine->data.split == PK_IN_PARTS,
+                                 .one_round = engine->data.split == PK_IN_PARTS || pk_only_labels(engine->options),
+                                 .cramped = engine->context->memory &&
+                                            PK_MIN(engine->data.points.count, engine->data.part_rows) < FEW_ROWS,
                                  .update = engine->options->update};
     return pk_choose_kmeans_path(engine->context, &problem, engine->options->path, &engine->path);
 }

@@ -36,8 +36,9 @@ typedef struct {
 
     /* Each cluster's first row, or INT64_MAX if it has none. */
     pk_status (*find_first_rows)(pk_engine *engine, const pk_fit *fit, int64_t *first);
-    /* Visits this rank's points with their labels, on the host. */
-    pk_status (*each_labelled)(pk_engine *engine, const pk_fit *fit, pk_label_visitor *visit, void *argument);
+    /* Visits this rank's points with their labels, on the host. Unless `with_points`, only their count may be read. */
+    pk_status (*each_labelled)(pk_engine *engine, const pk_fit *fit, bool with_points, pk_label_visitor *visit,
+                               void *argument);
     /* The same on the device. Scratch that a visit takes is given back. */
     pk_status (*each_job)(pk_engine *engine, const pk_fit *fit, pk_job_visitor *visit, void *argument);
     /* Copies this rank's labels into an array on the host or the device. */
@@ -64,6 +65,10 @@ struct pk_engine {
     double error_bound;     /* no centres within the box have more error */
     void *state;            /* of its operations */
 };
+
+static inline bool pk_only_labels(const pk_kmeans_options *options) {
+    return options->init == PK_INIT_GIVEN && options->max_iterations == 0;
+}
 
 /* Chooses the path, and takes scratch for up to `most` centres. The dataset's split must have been planned. `labels` is
  * where the caller will want them, or NULL. */

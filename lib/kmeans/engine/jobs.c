@@ -3,8 +3,7 @@
 
 #include "core/memory.h"
 #include "core/team.h"
-
-static const double REGION_SLACK = 0.25; /* of the bulk's size: the Hilbert curve reaches so far beyond it */
+#include "kmeans/parts/weights.h"
 
 pk_status pk_settle_bounds(pk_engine *engine) {
     int dims = engine->shape.dims;
@@ -28,34 +27,24 @@ pk_kmeans_job pk_blank_job(const pk_engine *engine) {
                            .update = engine->options->update,
                            .k = engine->most,
                            .largest = engine->largest,
+                           .low = engine->low,
+                           .high = engine->high,
                            .path = engine->path};
-}
-
-static pk_status stage_weights(pk_engine *engine, const double *weights, pk_kmeans_job *job) {
-    size_t count = (size_t)job->points.count;
-    size_t size = pk_type_size(job->points.type);
-    void *staged = pk_scratch(engine->context, count, size);
-    void *scaled = engine->context->device == PK_CPU ? staged : pk_host_scratch(engine->context, count, size);
-    PK_TRY(engine->context->status);
-    for (size_t row = 0; row < count; row++)
-        store_number(scaled, job->points.type, row, weights[row] / engine->weight_unit);
-    job->weights = staged;
-    return pk_deliver(engine->context, staged, scaled, count * size);
 }
 
 pk_status pk_load_job(pk_engine *engine, const pk_part *part, int32_t *labels, pk_kmeans_job *job) {
     pk_context *context = engine->context;
-    pk_region region;
     *job = pk_blank_job(engine);
     job->points = part->staged;
-    if (part->weights) PK_TRY(stage_weights(engine, part->weights, job));
+    if (part->weights)
+        PK_TRY(pk_stage_weights(context, part->weights, job->points.count, engine->weight_unit, job->points.type,
+                                &job->weights));
     for (int set = 0; set < 2; set++) job->centres[set] = pk_scratch(context, (size_t)job->k, engine->centre_bytes);
     job->labels = pk_result_array(context, labels, (size_t)job->points.count, sizeof *labels);
     job->sizes = PK_SCRATCH(context, int32_t, job->k);
     job->masses = PK_SCRATCH(context, double, job->k);
     PK_TRY(context->status);
-    PK_TRY(pk_bulk_region(context, &job->points, engine->low, engine->high, REGION_SLACK, &region));
-    return engine->lloyd->prepare(context, job, &region);
+    return engine->lloyd->prepare(context, job);
 }
 
 pk_status pk_upload_centres(const pk_engine *engine, const void *centres, int32_t k, pk_kmeans_job *job) {

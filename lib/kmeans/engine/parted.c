@@ -199,7 +199,9 @@ static pk_status find_means(pk_engine *engine, pk_lloyd *lloyd, const pk_fit *fi
 /* ---- Labels ---- */
 
 /* Labels are never kept, so they are worked out again. */
-static pk_status each_labelled(pk_engine *engine, const pk_fit *fit, pk_label_visitor *visit, void *argument) {
+static pk_status each_labelled(pk_engine *engine, const pk_fit *fit, bool with_points, pk_label_visitor *visit,
+                               void *argument) {
+    (void)with_points; /* they are on the host anyway */
     return tally((pass){.engine = engine,
                         .centres = fit->centres,
                         .k = fit->k,
@@ -237,7 +239,7 @@ static pk_status copy_part_labels(const pk_part *part, const int32_t *labels, vo
 }
 
 static pk_status copy_labels(pk_engine *engine, const pk_fit *fit, int32_t *labels) {
-    return each_labelled(engine, fit, copy_part_labels, &(label_array){engine, labels});
+    return each_labelled(engine, fit, false, copy_part_labels, &(label_array){engine, labels});
 }
 
 /* Rows are negated, so that the greatest over the ranks is the first. */
@@ -252,7 +254,7 @@ static pk_status find_first_rows(pk_engine *engine, const pk_fit *fit, int64_t *
     double *negated = PK_HOST_SCRATCH(engine->context, double, fit->k);
     PK_TRY(engine->context->status);
     for (int32_t c = 0; c < fit->k; c++) negated[c] = -INFINITY;
-    PK_TRY(each_labelled(engine, fit, note_first_rows, negated));
+    PK_TRY(each_labelled(engine, fit, false, note_first_rows, negated));
     PK_TRY(pk_all_max(engine->context, negated, (size_t)fit->k));
     for (int32_t c = 0; c < fit->k; c++) first[c] = isinf(negated[c]) ? INT64_MAX : (int64_t)-negated[c];
     return PK_OK;

@@ -66,6 +66,7 @@ static pk_status iterate(pk_engine *engine, pk_lloyd *lloyd, pk_fit *fit) {
             engine->seeding->restart_empty(engine->context, job_of(engine), lloyd->current, state_of(engine)->words));
         pk_scratch_rewind(engine->context, mark);
         pk_resume_after_restart(lloyd);
+        lloyd->continued = true;
     }
 }
 
@@ -97,14 +98,15 @@ static pk_status find_first_rows(pk_engine *engine, const pk_fit *fit, int64_t *
     return PK_OK;
 }
 
-static pk_status each_labelled(pk_engine *engine, const pk_fit *fit, pk_label_visitor *visit, void *argument) {
+static pk_status each_labelled(pk_engine *engine, const pk_fit *fit, bool with_points, pk_label_visitor *visit,
+                               void *argument) {
     pk_context *context = engine->context;
     size_t mark = pk_scratch_mark(context);
-    pk_part whole = {.weights = engine->data.weights};
+    pk_part whole = {.points = engine->data.points};
     int32_t *labels = NULL;
     (void)fit;
     PK_TRY(pk_labels_on_host(context, job_of(engine), &labels));
-    PK_TRY(pk_points_on_host(context, &engine->data.points, &whole.points));
+    if (with_points) PK_TRY(pk_points_on_host(context, &engine->data.points, &whole.points));
     PK_TRY(visit(&whole, labels, argument));
     pk_scratch_rewind(context, mark);
     return PK_OK;

@@ -4,8 +4,6 @@
 
 #include "space/distance.h"
 
-/* ---- Filtering. A box's owner is any centre near it; a rival is ruled out if it loses to the owner all over it. ----
- */
 PK_INLINE real squared_distance_to_middle(const real *low, const real *high, const real *centre, int dims) {
     real sum = 0;
     for (int axis = 0; axis < dims; axis++) sum = add_square(sum, (real)0.5 * (low[axis] + high[axis]) - centre[axis]);

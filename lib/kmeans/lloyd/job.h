@@ -35,9 +35,10 @@ typedef struct {
     double total_weight;
     bool spherical;
     pk_update update;
-    int32_t k;        /* may fall below its value at prepare(), and rise to it again */
-    double largest;   /* magnitude of a coordinate: it sets the scale of the sums */
-    void *centres[2]; /* k by dims: the current ones, and the means that may replace them */
+    int32_t k;                /* may fall below its value at prepare(), and rise to it again */
+    double largest;           /* magnitude of a coordinate: it sets the scale of the sums */
+    const double *low, *high; /* in host memory: a box around the points */
+    void *centres[2];         /* k by dims: the current ones, and the means that may replace them */
     int32_t *labels;
     int32_t *sizes; /* of the clusters */
     double *masses; /* their total weights */
@@ -53,7 +54,7 @@ typedef struct {
 
 typedef struct {
     /* Takes the sums and the path's state from scratch. */
-    pk_status (*prepare)(pk_context *context, pk_kmeans_job *job, const pk_region *region);
+    pk_status (*prepare)(pk_context *context, pk_kmeans_job *job);
     /* Runs rounds until the outcome is no longer LLOYD_RUNNING. The labels and sizes are then the current centres'. */
     pk_status (*iterate)(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd);
     /* The first half of a round, for centres[0]: adds to the sums, and under `measuring` stores the labels and gives

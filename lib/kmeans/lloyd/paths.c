@@ -7,8 +7,9 @@
 #include "space/distance.h"
 
 enum {
-    MOST_CPU_TILED_DIMS = 8,     /* in more, a box rules out too little */
-    SORT_COST = 600,             /* of a point on the CPU, in the centres times dimensions that it could meet instead */
+    CPU_SORT_COST = 600,         /* of a point, in the centres times dimensions that it could meet instead */
+    GPU_SORT_COST = 4000,        /* the same, in more than three dimensions */
+    USUAL_ROUNDS = 30,           /* that share the cost of a sort */
     LEAST_SCREENED_CENTRES = 17, /* on a GPU, fewer fill at most half of one batch of exact distances */
     LEAST_SCREENED_WORK = 1024   /* centres times dimensions */
 };
@@ -17,14 +18,14 @@ static int64_t work_per_point(const pk_kmeans_problem *problem) { return (int64_
 
 /* On a GPU, tiles and the screen sum the means in their own ways, so they cannot honour a chosen update. */
 static bool tiles_serve(const pk_kmeans_problem *problem) {
-    if (problem->device == PK_CPU) return true;
-    return problem->dims <= FEW_DIMS && problem->k <= MOST_TILED_CENTRES && !problem->weighted &&
-           problem->update == PK_ANY_UPDATE;
+    return problem->device == PK_CPU || (problem->dims <= MOST_TILED_DIMS && problem->update == PK_ANY_UPDATE);
 }
 
 static bool tiles_pay(const pk_kmeans_problem *problem) {
-    if (problem->device == PK_GPU) return true;
-    return problem->dims <= MOST_CPU_TILED_DIMS && (!problem->one_round || work_per_point(problem) > SORT_COST);
+    if (problem->dims > MOST_TILED_DIMS) return false;
+    if (problem->device == PK_CPU) return !problem->one_round || work_per_point(problem) > CPU_SORT_COST;
+    int rounds = problem->one_round ? 1 : USUAL_ROUNDS;
+    return problem->dims <= FEW_DIMS || work_per_point(problem) * rounds > GPU_SORT_COST;
 }
 
 static bool screen_serves(const pk_kmeans_problem *problem) {
@@ -32,7 +33,8 @@ static bool screen_serves(const pk_kmeans_problem *problem) {
 }
 
 static bool screen_pays(const pk_kmeans_problem *problem) {
-    if (problem->device == PK_CPU) return problem->dims > MOST_CPU_TILED_DIMS;
+    if (problem->device == PK_CPU) return problem->dims > MOST_TILED_DIMS;
+    if (problem->dims <= MOST_TILED_DIMS || problem->cramped) return false;
     return problem->k >= LEAST_SCREENED_CENTRES && work_per_point(problem) >= LEAST_SCREENED_WORK;
 }
 

@@ -12,16 +12,15 @@ typedef enum {
     PK_KMEANS_PATHS
 } pk_kmeans_path;
 
-/* On a GPU, so many centres' numbers fit in shared memory, and in the low bits of an owner key. */
-enum { MOST_TILED_CENTRES = 1 << 14 };
+enum { MOST_TILED_DIMS = 8 }; /* in more, a box rules out too little */
 
 /* All that the choice depends on. */
 typedef struct {
     pk_device device;
     int dims;
-    int32_t k; /* the most centres that a round will have */
-    bool weighted;
-    bool one_round; /* the points leave the device after each round, so that sorting them may not pay */
+    int32_t k;      /* the most centres that a round will have */
+    bool one_round; /* the points stay on the device for just one round, so that sorting them may not pay */
+    bool cramped;   /* few points, under a cap on memory that has no room for padding them */
     pk_update update;
 } pk_kmeans_problem;
 

@@ -3,12 +3,17 @@
 
 #include "core/memory.h"
 
-/* Finer keys than three passes of the sort give do not make tiles tighter. Few centres have few borders, and need two.
- */
-enum { KEY_BITS = 24, COARSE_KEY_BITS = 16 };
+static const double REGION_SLACK = 0.25; /* of the bulk's size: the Hilbert curve reaches so far beyond it */
 
-pk_status pk_plan_tiles(pk_context *context, const pk_kmeans_job *job, const pk_region *region, int dims, int sum_words,
-                        pk_tiles *tiles) {
+/* Finer keys than eight bits an axis do not make tiles tighter. Few centres have few borders, and need fewer. */
+static int key_bits(const pk_kmeans_job *job) {
+    int dims = job->points.dims;
+    int curve_dims = dims > CURVE_DIMS && dims <= MOST_CURVE_DIMS ? dims : CURVE_DIMS;
+    if (job->k > FEW_CENTRES) return 8 * curve_dims;
+    return dims <= CURVE_DIMS ? 16 : 24;
+}
+
+pk_status pk_plan_tiles(pk_context *context, const pk_kmeans_job *job, int dims, int sum_words, pk_tiles *tiles) {
     size_t point_bytes = (size_t)dims * pk_type_size(job->points.type);
     tiles->count = (int32_t)divide_up(job->points.count, TILE);
     tiles->groups = (int32_t)divide_up(tiles->count, GROUP_TILES);
@@ -17,8 +22,7 @@ pk_status pk_plan_tiles(pk_context *context, const pk_kmeans_job *job, const pk_
     tiles->group_boxes = pk_scratch(context, (size_t)tiles->groups, 2 * point_bytes);
     tiles->sums = PK_SCRATCH(context, int32_t, (size_t)tiles->count * (size_t)sum_words);
     pk_pairs order;
-    int key_bits = job->k <= FEW_CENTRES && dims <= CURVE_DIMS ? COARSE_KEY_BITS : KEY_BITS;
-    PK_TRY(pk_order_points(context, &job->points, region, key_bits, &order));
+    PK_TRY(pk_order_bulk(context, &job->points, job->low, job->high, REGION_SLACK, key_bits(job), &order));
     tiles->rows = order.rows;
     return PK_OK;
 }

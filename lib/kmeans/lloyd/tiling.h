@@ -24,7 +24,6 @@ typedef struct {
 
 /* Sorts the job's points and takes the tiles' arrays from scratch, for points padded to `dims`. The device fills them.
  */
-pk_status pk_plan_tiles(pk_context *context, const pk_kmeans_job *job, const pk_region *region, int dims, int sum_words,
-                        pk_tiles *tiles);
+pk_status pk_plan_tiles(pk_context *context, const pk_kmeans_job *job, int dims, int sum_words, pk_tiles *tiles);
 
 PK_END_C

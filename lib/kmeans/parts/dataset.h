@@ -13,7 +13,7 @@ typedef enum {
 
 typedef struct {
     pk_points points;      /* this rank's; without data if they come from the feed */
-    const double *weights; /* in host memory, or NULL */
+    const double *weights; /* or NULL; on a GPU only if the split is PK_WHOLE */
     const pk_feed *feed;
     pk_dataset_split split;
     int64_t part_rows; /* the most to take at a time */

@@ -5,6 +5,7 @@
 #include "core/team.h"
 #include "kmeans/parts/plan.h"
 #include "kmeans/parts/scaling.h"
+#include "kmeans/parts/weights.h"
 
 /* ---- Copies ---- */
 
@@ -34,19 +35,18 @@ pk_status pk_take_weighty(pk_context *context, const pk_dataset *data, int64_t c
 
 /* ---- A sample ---- */
 
-/* The points are gathered where they lie, so those on a GPU never leave it. */
+/* The points and weights are gathered where they lie, so those on a GPU never leave it. */
 static pk_status gather_sample(pk_context *context, const pk_dataset *data, pk_thinning thinning, pk_dataset *sample) {
     int64_t first = sampled_before(thinning, data->first);
     int64_t count = sampled_before(thinning, data->first + data->points.count) - first;
     int64_t *rows = PK_HOST_SCRATCH(context, int64_t, count);
-    double *weights = data->weights ? PK_HOST_SCRATCH(context, double, count) : NULL;
     PK_TRY(context->status);
 #pragma omp parallel for num_threads(pk_threads_for(context, count))
-    for (int64_t i = 0; i < count; i++) {
-        rows[i] = sampled_row(thinning, first + i) - data->first;
-        if (weights) weights[i] = data->weights[rows[i]];
-    }
-    *sample = (pk_dataset){.weights = weights};
+    for (int64_t i = 0; i < count; i++) rows[i] = sampled_row(thinning, first + i) - data->first;
+    pk_points weights = pk_packed_points(data->weights, data->points.count, 1, PK_DOUBLE);
+    pk_points gathered = weights;
+    if (data->weights && count > 0) PK_TRY(pk_gather_points(context, &weights, rows, count, &gathered));
+    *sample = (pk_dataset){.weights = gathered.data};
     return pk_gather_points(context, &data->points, rows, count, &sample->points);
 }
 
@@ -71,6 +71,7 @@ pk_status pk_take_sample(pk_context *context, const pk_dataset *data, pk_thinnin
     if (!sample->thinning.step) sample->first = sampled_before(thinning, data->first);
     PK_TRY(pk_plan_split(context, centres, !pk_is_one_part(data), sample));
     if (sample->feed || sample->split == PK_WHOLE) return PK_OK;
+    PK_TRY(pk_weights_on_host(context, sample));
     return pk_points_on_host(context, &sample->points, &sample->points);
 }
 

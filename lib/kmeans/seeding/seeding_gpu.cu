@@ -9,13 +9,16 @@
 #include "kmeans/lloyd/centres.h"
 #include "kmeans/seeding/draws.h"
 #include "kmeans/seeding/seeding.h"
+#include "space/pairs.cuh"
+#include "space/wide_loads.cuh"
 
-enum { CHUNK_ITEMS = 8, CHUNK = BLOCK * CHUNK_ITEMS };
+enum { CHUNK_ITEMS = 8, CHUNK = BLOCK * CHUNK_ITEMS, SHORT_ROW = 8 };
 
 /* What one kernel passes to the next. */
 struct choices {
-    real_bits farthest;          /* the largest of the nearest distances */
-    int32_t chosen;              /* the row that is to be the next centre, or -1 */
+    real_bits farthest; /* the largest of the nearest distances */
+    int32_t chosen;     /* the row that is to be the next centre, or -1 */
+    int32_t chosen_trial;
     unsigned arrived;            /* for is_last_block() */
     uint32_t farthest_row;       /* inverted, so that a maximum from zero finds the first */
     int32_t rows[MOST_TRIALS];   /* each trial's candidate */
@@ -28,6 +31,8 @@ struct seeder {
     real *nearest;    /* each point's weighted squared distance from the centres so far */
     int64_t *weights; /* of each chunk */
     choices *state;
+    real *candidates;  /* each trial's coordinates */
+    uint32_t *gainers; /* for each point, a bit for each trial that is nearer than its centres; NULL without trials */
 };
 
 static pk_status start_seeder(pk_context *context, const pk_kmeans_job *job, seeder *seeds) {
@@ -63,7 +68,11 @@ static __global__ void take_point(seeder seeds, int set, int32_t cluster, bool f
     for (int axis = threadIdx.x; blockIdx.x == 0 && axis < points.dims; axis += BLOCK)
         centre_at(&seeds.job, set, cluster)[axis] = centre[axis];
     update_nearest(seeds, [&](int64_t row) {
-        real distance2 = weight_at(&seeds.job, row) * squared_distance(point_at(&points, row), centre, points.dims);
+        /* Few points are near a new centre, and the others need not be read. */
+        if (!first && seeds.gainers && !(seeds.gainers[row] >> seeds.state->chosen_trial & 1))
+            return seeds.nearest[row];
+        real distance2 =
+            weight_at(&seeds.job, row) * long_squared_distance(point_at(&points, row), centre, points.dims);
         return first ? distance2 : real_min(distance2, seeds.nearest[row]);
     });
 }
@@ -142,34 +151,71 @@ static __global__ void draw_rows(seeder seeds, uint64_t seed, int32_t cluster) {
     weighted_place point = find_by_weight(
         CHUNK, [&](int64_t i) { return draw_weight(seeds, chunk.index * CHUNK + i, scale); },
         [&](int64_t) { return chunk.rest; });
+    int64_t row = chunk.index * CHUNK + point.index;
+    int dims = seeds.job.points.dims;
+    for (int axis = threadIdx.x; axis < dims; axis += BLOCK)
+        seeds.candidates[blockIdx.x * dims + axis] = point_at(&seeds.job.points, row)[axis];
     if (threadIdx.x > 0) return;
-    seeds.state->rows[blockIdx.x] = (int32_t)(chunk.index * CHUNK + point.index);
+    seeds.state->rows[blockIdx.x] = (int32_t)row;
     seeds.state->errors[blockIdx.x] = 0;
 }
 
-/* Each thread tries every candidate on its rows, and each block adds its totals to the trials' errors. The block that
- * finishes last chooses the best, which saves a kernel. */
-static __global__ void choose_best_trial(seeder seeds, int trials) {
+/* Each thread's squared distances from all the candidates. Short rows are read as they lie. */
+template <int BATCH>
+PK_DEVICE void measure_trials(const pk_points &points, int64_t own_first, const pk_points &candidates,
+                              real (&sums)[BATCH]) {
+    if (points.dims > SHORT_ROW) return distances_to_batch(points, own_first, candidates, 0, sums);
+    const real *point = point_at(&points, min(own_first + threadIdx.x, points.count - 1));
+    PK_UNROLL
+    for (int trial = 0; trial < BATCH; trial++) sums[trial] = 0;
+    for (int axis = 0; axis < points.dims; axis++) {
+        PK_UNROLL
+        for (int trial = 0; trial < BATCH; trial++)
+            if (trial < candidates.count)
+                sums[trial] = add_square(sums[trial], point[axis] - __ldg(point_at(&candidates, trial) + axis));
+    }
+}
+
+/* A thread tries every candidate on one row at a time, so that the points are read once. The grid just fills the card,
+ * and each block adds its totals to the trials' errors. The block that finishes last chooses the best, which saves a
+ * kernel. */
+template <int BATCH>
+static __global__ void __launch_bounds__(PAIR_THREADS) choose_best_trial(seeder seeds, int trials) {
+    __shared__ int64_t of_warp[PAIR_THREADS / WARP][BATCH];
     const pk_points &points = seeds.job.points;
+    pk_points candidates = {seeds.candidates, trials, points.dims, points.type, points.dims * sizeof(real)};
     choices *state = seeds.state;
     real scale = weight_scale(real_from(state->farthest));
-    for (int trial = 0; trial < trials; trial++) {
-        const real *candidate = point_at(&points, state->rows[trial]);
-        int64_t error = 0;
-        for (int item = 0; item < CHUNK_ITEMS; item++) {
-            int64_t row = row_in_chunk(item);
-            if (row < points.count) {
-                real nearest = seeds.nearest[row];
-                real distance2 =
-                    weight_at(&seeds.job, row) * squared_distance(point_at(&points, row), candidate, points.dims);
-                error += weight_of(real_min(nearest, distance2), scale);
-            }
+    int64_t errors[BATCH] = {};
+    for (int64_t first = first_of_block(); first < points.count; first += (int64_t)gridDim.x * PAIR_THREADS) {
+        int64_t row = first + threadIdx.x;
+        bool present = row < points.count;
+        real nearest = present ? seeds.nearest[row] : 0;
+        real weight = present ? weight_at(&seeds.job, row) : 0;
+        real distances2[BATCH];
+        measure_trials(points, first, candidates, distances2);
+        uint32_t gainers = 0;
+        PK_UNROLL
+        for (int trial = 0; trial < BATCH; trial++) {
+            errors[trial] += weight_of(real_min(nearest, weight * distances2[trial]), scale);
+            gainers |= (uint32_t)(weight * distances2[trial] < nearest) << trial;
         }
-        error = block_sum(error);
-        if (threadIdx.x == 0) atomic_add(&state->errors[trial], error);
+        if (present) seeds.gainers[row] = gainers;
+    }
+    PK_UNROLL
+    for (int trial = 0; trial < BATCH; trial++) {
+        int64_t error = warp_sum(errors[trial]);
+        if (lane_index() == 0) of_warp[threadIdx.x / WARP][trial] = error;
+    }
+    __syncthreads();
+    if (threadIdx.x < trials) {
+        int64_t error = 0;
+        for (const auto &totals : of_warp) error += totals[threadIdx.x];
+        atomic_add(&state->errors[threadIdx.x], error);
     }
     if (!is_last_block(&state->arrived, gridDim.x) || threadIdx.x > 0) return;
-    state->chosen = state->rows[best_trial(state->errors, trials)];
+    state->chosen_trial = best_trial(state->errors, trials);
+    state->chosen = state->rows[state->chosen_trial];
     state->farthest = 0;
 }
 
@@ -177,12 +223,21 @@ static pk_status seed_centres(pk_context *context, const pk_kmeans_job *job, uin
     seeder seeds;
     PK_TRY(start_seeder(context, job, &seeds));
     launch_shape per_chunk = {seeds.chunks, BLOCK};
+    seeds.candidates = PK_SCRATCH(context, real, MOST_TRIALS * job->points.dims);
+    seeds.gainers = PK_SCRATCH(context, uint32_t, job->points.count);
+    PK_TRY(context->status);
+    int most = trial_count(job->k);
+    auto choose = most <= 6    ? choose_best_trial<6>
+                  : most <= 12 ? choose_best_trial<12>
+                               : choose_best_trial<MOST_TRIALS>;
+    launch_shape per_row;
+    PK_TRY(fill_card_with(context, choose, PAIR_THREADS, job->points.count, &per_row));
     PK_TRY(launch(context, start_unseeded, per_chunk, seeds));
     for (int32_t cluster = 0; cluster < job->k; cluster++) {
         int trials = cluster ? trial_count(job->k) : 1;
         PK_TRY(launch(context, weigh_chunks, per_chunk, seeds));
         PK_TRY(launch(context, draw_rows, {trials, BLOCK}, seeds, seed, cluster));
-        PK_TRY(launch(context, choose_best_trial, per_chunk, seeds, trials));
+        PK_TRY(launch(context, choose, per_row, seeds, trials));
         PK_TRY(launch(context, take_point, per_chunk, seeds, 0, cluster, cluster == 0));
     }
     return PK_OK;
@@ -194,8 +249,8 @@ static pk_status seed_centres(pk_context *context, const pk_kmeans_job *job, uin
 static __global__ void measure_to_own(seeder seeds, int current) {
     const pk_kmeans_job &job = seeds.job;
     update_nearest(seeds, [&](int64_t row) {
-        return weight_at(&job, row) *
-               squared_distance(point_at(&job.points, row), centre_at(&job, current, job.labels[row]), job.points.dims);
+        return weight_at(&job, row) * long_squared_distance(point_at(&job.points, row),
+                                                            centre_at(&job, current, job.labels[row]), job.points.dims);
     });
 }
 

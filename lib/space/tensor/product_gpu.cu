@@ -1,6 +1,6 @@
-/* Shares out the screen's tile products among blocks, and runs them in the form that the card has. */
-#include "space/tensor/product_hopper.cuh"
-#include "space/tensor/product_portable.cuh"
+/* Shares out the screen's tile products among blocks, and runs them. */
+#include "space/tensor/listing.cuh"
+#include "space/tensor/product.cuh"
 
 enum {
     STRIP_STEPS = 400, /* about as many as a strip has, which makes up for the cost of starting one */
@@ -9,28 +9,8 @@ enum {
     SHARED_STRIPS = 8     /* side by side, which the blocks at work share in the L2 cache */
 };
 
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-namespace product = hopper;
-#else
-namespace product = portable;
-#endif
-
-/* A block stays on its multiprocessor, and takes one strip after another: a band of queries times a few tiles. */
-static __global__ void __launch_bounds__(product::THREADS, 1) screen_tiles(tile_screen screen) {
-    product::screen_strips(screen);
-}
-
-/* The size of block that the kernel was compiled for tells which form of it the driver has loaded. */
 pk_status pk_screen_tiles(pk_context *context, const tile_screen *screen) {
-    cudaFuncAttributes kernel;
-    PK_CUDA(context, cudaFuncGetAttributes(&kernel, screen_tiles));
-    launch_shape shape = {screen->blocks, portable::THREADS};
-    if (kernel.maxThreadsPerBlock == hopper::THREADS) {
-        shape = {screen->blocks, hopper::THREADS, sizeof(hopper::shared_state)};
-        PK_CUDA(context, cudaFuncSetAttribute(screen_tiles, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                              (int)shape.shared_bytes));
-    }
-    return launch(context, screen_tiles, shape, *screen);
+    return launch_product<survivor_reader>(context, *screen, screen->blocks);
 }
 
 /* A block cuts a panel, and a thread makes a strip. Every band goes past a few strips' worth of points before any band

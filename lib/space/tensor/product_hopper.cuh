@@ -1,14 +1,14 @@
 /* The tile product for Hopper, whose tensor cores read shared memory themselves (wgmma).
  *
  * One thread has the copy engine fill a ring of stages, each with a few steps of a tile of points. Four groups of four
- * warps multiply every stage by 64 queries each. A group waits for its own scores before it reads their signs, and the
+ * warps multiply every stage by 64 queries each. A group waits for its own scores before it reads them, and the
  * other three keep the tensor cores busy meanwhile.
  *
  * Queries have a ring of their own. If a whole band fits in it, the band is loaded with a strip's first tile and stays
  * for the others. A longer one comes again with each tile. */
 #pragma once
 
-#include "space/tensor/listing.cuh"
+#include "space/tensor/scores.cuh"
 
 namespace hopper {
 
@@ -16,7 +16,7 @@ enum {
     STAGE_STEPS = 3,
     STAGES = 6,
     GROUP_ROWS = 4 * SLAB_ROWS,
-    SCORING_WARPS = BAND_ROWS / SLAB_ROWS,
+    SCORING_WARPS = BAND_SLABS,
     THREADS = (SCORING_WARPS + 1) * WARP
 };
 static_assert(STAGES + 2 <= MOST_TILES_BEHIND, "the ring, the tile being read, and what the warps have gathered");
@@ -26,12 +26,12 @@ struct __align__(16) stage_label {
     int32_t band;
     int32_t tile;    /* -1 means stop */
     int query_stage; /* where the band begins in its ring */
+    int ends_strip;
 };
 
 struct shared_state {
     tile_step points[STAGES][STAGE_STEPS];
     tile_step queries[STAGES][BAND_TILES][STAGE_STEPS];
-    survivors gathered[SCORING_WARPS][WARP];
     stage_label labels[STAGES];
     uint64_t filled[STAGES], emptied[STAGES]; /* barriers */
 };
@@ -88,12 +88,12 @@ PK_DEVICE void start_copy(tile_step *to, const tile_step *from, unsigned bytes, 
 
 /* The queries' ring needs no barriers. It is as long as the points' and advances no faster, so the stage that is about
  * to be overwritten was last used a whole turn of the points' ring ago, or earlier. */
-PK_DEVICE void load_tile(const tile_screen &screen, shared_state &shared, stage_label label, bool with_queries,
+PK_DEVICE void load_tile(const tile_operands &work, shared_state &shared, stage_label label, bool with_queries,
                          ring_place &place, int &query_stage) {
-    const tile_step *points = screen.points + (size_t)label.tile * screen.steps;
-    const tile_step *queries = screen.queries + (size_t)label.band * BAND_TILES * screen.steps;
-    for (int step = 0; step < screen.steps; step += STAGE_STEPS) {
-        unsigned bytes = min(STAGE_STEPS, screen.steps - step) * sizeof(tile_step);
+    const tile_step *points = work.points + (size_t)label.tile * work.steps;
+    const tile_step *queries = work.queries + (size_t)label.band * BAND_TILES * work.steps;
+    for (int step = 0; step < work.steps; step += STAGE_STEPS) {
+        unsigned bytes = min(STAGE_STEPS, work.steps - step) * sizeof(tile_step);
         uint64_t *filled = &shared.filled[place.stage];
         await(&shared.emptied[place.stage], place.phase ^ 1);
         shared.labels[place.stage] = label;
@@ -102,22 +102,23 @@ PK_DEVICE void load_tile(const tile_screen &screen, shared_state &shared, stage_
         advance(place);
         if (!with_queries) continue;
         for (int i = 0; i < BAND_TILES; i++)
-            start_copy(shared.queries[query_stage][i], queries + i * screen.steps + step, bytes, filled);
+            start_copy(shared.queries[query_stage][i], queries + i * work.steps + step, bytes, filled);
         query_stage = stage_after(query_stage);
     }
 }
 
-PK_DEVICE void load_strips(const tile_screen &screen, shared_state &shared) {
-    bool band_stays = screen.steps <= STAGES * STAGE_STEPS;
+template <class Work> PK_DEVICE void load_strips(const Work &work, shared_state &shared) {
+    bool band_stays = work.steps <= STAGES * STAGE_STEPS;
     ring_place place = {0, 0};
     int query_stage = 0;
-    for (tile_strip strip = take_strip(screen); strip.tiles > 0; strip = take_strip(screen)) {
+    for (tile_strip strip = take_strip(work); strip.tiles > 0; strip = take_strip(work)) {
         stage_label label = {strip.band, 0, 0};
         for (int i = 0; i < strip.tiles; i++) {
             bool with_queries = i == 0 || !band_stays;
             label.tile = strip.first_tile + i;
+            label.ends_strip = i == strip.tiles - 1;
             if (with_queries) label.query_stage = query_stage;
-            load_tile(screen, shared, label, with_queries, place, query_stage);
+            load_tile(work, shared, label, with_queries, place, query_stage);
         }
     }
     await(&shared.emptied[place.stage], place.phase ^ 1);
@@ -159,7 +160,8 @@ template <int STEPS> PK_DEVICE void start_steps(slab_scores &scores, uint64_t qu
 PK_DEVICE stage_label read_label(const shared_state &shared, int stage) {
     stage_label label = {};
     if (lane_index() == 0) label = shared.labels[stage];
-    return {from_lane(label.band, 0), from_lane(label.tile, 0), from_lane(label.query_stage, 0)};
+    return {from_lane(label.band, 0), from_lane(label.tile, 0), from_lane(label.query_stage, 0),
+            from_lane(label.ends_strip, 0)};
 }
 
 PK_DEVICE void release(shared_state &shared, int stage) {
@@ -190,21 +192,21 @@ PK_DEVICE void score_tile(slab_scores &scores, shared_state &shared, int steps, 
     release(shared, previous_stage);
 }
 
-PK_DEVICE void score_strips(const tile_screen &screen, shared_state &shared, int warp) {
-    gathered_survivors gathered = {shared.gathered[warp], 0};
+template <class Reader, class Work> PK_DEVICE void score_strips(const Work &work, shared_state &shared, int warp) {
+    Reader reader(work, warp);
     ring_place place = {0, 0};
     slab_scores scores = {};
     for (;;) {
         await(&shared.filled[place.stage], place.phase);
         stage_label label = read_label(shared, place.stage);
         if (label.tile < 0) break;
-        score_tile(scores, shared, screen.steps, warp / 4 * GROUP_ROWS, label.query_stage, place);
-        note_survivors(screen, scores, label.band * BAND_ROWS + warp * SLAB_ROWS, label.tile, gathered);
+        score_tile(scores, shared, work.steps, warp / 4 * GROUP_ROWS, label.query_stage, place);
+        reader.read(scores, {(uint32_t)(label.band * BAND_ROWS + warp * SLAB_ROWS), label.tile, label.ends_strip != 0});
     }
-    hand_in(screen, gathered);
+    reader.finish();
 }
 
-PK_DEVICE void screen_strips(const tile_screen &screen) {
+template <class Reader, class Work> PK_DEVICE void multiply_strips(const Work &work) {
     extern __shared__ __align__(128) shared_state shared_memory[];
     shared_state &shared = shared_memory[0];
     if (threadIdx.x < STAGES) {
@@ -214,9 +216,9 @@ PK_DEVICE void screen_strips(const tile_screen &screen) {
     __syncthreads();
     int warp = warp_index();
     if (warp < SCORING_WARPS)
-        score_strips(screen, shared, warp);
+        score_strips<Reader>(work, shared, warp);
     else if (lane_index() == 0)
-        load_strips(screen, shared);
+        load_strips(work, shared);
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* The tile product for every card from Turing on, by mma.sync. */
 #pragma once
 
-#include "space/tensor/listing.cuh"
 #include "space/tensor/multiply_add.cuh"
+#include "space/tensor/scores.cuh"
 
 namespace portable {
 
@@ -38,43 +38,45 @@ PK_DEVICE void add_step(slab_scores (&scores)[WARP_SLABS], const step_pieces &pi
 }
 
 /* A warp multiplies its 32 queries by each tile, and loads the next step while it works on this one. */
-PK_DEVICE void screen_strip(const tile_screen &screen, tile_strip strip, gathered_survivors &gathered) {
+template <class Reader>
+PK_DEVICE void multiply_strip(const tile_operands &work, tile_strip strip, Reader (&readers)[WARP_SLABS]) {
     uint32_t first_query = strip.band * BAND_ROWS + threadIdx.x / WARP * WARP_SLABS * SLAB_ROWS;
-    const tile_step *query_tile = screen.queries + (size_t)(first_query / TILE_ROWS) * screen.steps;
+    const tile_step *query_tile = work.queries + (size_t)(first_query / TILE_ROWS) * work.steps;
     const uint2 *queries = (const uint2 *)query_tile->blocks[first_query % TILE_ROWS / 8] + own_piece();
-    const uint2 *points = (const uint2 *)(screen.points + (size_t)strip.first_tile * screen.steps) + own_piece();
+    const uint2 *points = (const uint2 *)(work.points + (size_t)strip.first_tile * work.steps) + own_piece();
     int32_t last_tile = strip.first_tile + strip.tiles - 1;
     step_pieces next = load_pieces(queries, points);
     for (int32_t tile = strip.first_tile; tile <= last_tile; tile++) {
         slab_scores scores[WARP_SLABS] = {};
         PK_ROLLED
-        for (int step = 1; step <= screen.steps; step++) {
+        for (int step = 1; step <= work.steps; step++) {
             step_pieces pieces = next;
-            bool ends_tile = step == screen.steps;
+            bool ends_tile = step == work.steps;
             if (!ends_tile || tile < last_tile) points += STEP_PIECES;
             next = load_pieces(queries + (ends_tile ? 0 : step * STEP_PIECES), points);
             add_step(scores, pieces);
         }
         PK_UNROLL
         for (int slab = 0; slab < WARP_SLABS; slab++)
-            note_survivors(screen, scores[slab], first_query + slab * SLAB_ROWS, tile, gathered);
+            readers[slab].read(scores[slab], {first_query + slab * SLAB_ROWS, tile, tile == last_tile});
     }
 }
 
 /* The block's warps read the same points at about the same time, so the L1 cache does what shared memory would. */
-PK_DEVICE void screen_strips(const tile_screen &screen) {
-    __shared__ survivors entries[THREADS / WARP][WARP];
+template <class Reader, class Work> PK_DEVICE void multiply_strips(const Work &work) {
     __shared__ tile_strip taken;
-    gathered_survivors gathered = {entries[threadIdx.x / WARP], 0};
+    int first_slab = threadIdx.x / WARP * WARP_SLABS;
+    Reader readers[WARP_SLABS] = {{work, first_slab}, {work, first_slab + 1}};
     for (;;) {
-        if (threadIdx.x == 0) taken = take_strip(screen);
+        if (threadIdx.x == 0) taken = take_strip(work);
         __syncthreads();
         tile_strip strip = taken;
         __syncthreads();
         if (strip.tiles == 0) break;
-        screen_strip(screen, strip, gathered);
+        multiply_strip(work, strip, readers);
     }
-    hand_in(screen, gathered);
+    PK_UNROLL
+    for (Reader &reader : readers) reader.finish();
 }
 
 } // namespace portable

@@ -23,25 +23,9 @@
  * out a row lies, and an outlier costs the other rows nothing. */
 #pragma once
 
-#include <cuda_fp16.h>
+#include "space/tensor/halves.cuh"
 
-#include "space/distance.h"
-#include "space/tensor/tiles.cuh"
-
-enum { LARGEST_HALF_EXPONENT = 15, ROUNDING_THREADS = TILE_ROWS * 4 };
-
-/* This ASSUMES that each addition in a tensor core loses at most 2^-22 of the largest magnitude, which PTX leaves open.
- * The spare step covers the few roundings of the terms themselves. */
-PK_DEVICE real tensor_noise(int dims) { return (real)((steps_for(dims) + 1) * STEP_COLUMNS) * (real)0x1p-22; }
-
-/* Twice the relative error of a squared distance, in whatever order it is summed; and what underflow takes from one. */
-PK_DEVICE real distance_noise(int dims) { return (real)(dims + 8) * REAL_EPSILON; }
-PK_DEVICE real distance_underflow(int dims) { return (real)dims * REAL_MIN; }
-
-/* At least the true distance, given its square as computed. */
-PK_DEVICE real distance_above(real distance2, int dims) {
-    return real_sqrt(distance2 + distance_underflow(dims)) * (1 + distance_noise(dims));
-}
+enum { LARGEST_HALF_EXPONENT = 15 };
 
 /* What is rounded. Each tile has an origin, and each origin a unit: a power of two near the typical distance of its
  * points. A poor unit lets more pairs survive, but loses none. */
@@ -59,10 +43,6 @@ struct scaled_row {
     real factor; /* of its coordinates */
     uint2 terms; /* its last four columns */
 };
-
-PK_DEVICE unsigned pair_of(__half first, __half second) {
-    return __half_as_ushort(first) | (unsigned)__half_as_ushort(second) << 16;
-}
 
 PK_DEVICE __half half_above(real value, int exponent) {
     return __float2half_ru((float)REAL_MATH(ldexp)(value, exponent));
@@ -97,32 +77,13 @@ PK_DEVICE scaled_row padding_row(bool is_query) {
     return {0, {pair_of(__hneg(one), zero), pair_of(zero, __hneg(one))}};
 }
 
-/* Eight coordinates from `first` on, less the origin's, and zeros past the last. */
-PK_DEVICE void load_offsets(const real *vector, const real *origin, int first, int dims, real (&offsets)[8]) {
-    PK_UNROLL
-    for (int i = 0; i < 8; i++)
-        offsets[i] = first + i < dims ? __ldg(vector + first + i) - __ldg(origin + first + i) : 0;
-}
-
-PK_DEVICE uint4 round_offsets(const real (&offsets)[8], real factor) {
-    unsigned pairs[4];
-    PK_UNROLL
-    for (int i = 0; i < 4; i++) {
-        __half2 pair = __floats2half2_rn((float)(offsets[2 * i] * factor), (float)(offsets[2 * i + 1] * factor));
-        pairs[i] = pair_of(pair.x, pair.y);
-    }
-    return {pairs[0], pairs[1], pairs[2], pairs[3]};
-}
-
-/* A block rounds a tile, and a warp eight of its rows. Four lanes share a row, and take eight columns each in turn, so
- * the warp writes whole blocks of the tile. A row's length sets its scale, so the row is read twice, but for its first
- * 32 columns, which stay in registers. */
+/* A block rounds a tile, as halves.cuh describes. A row's length sets its scale, so the row is read twice, but for its
+ * first 32 columns, which stay in registers. */
 static __global__ void __launch_bounds__(ROUNDING_THREADS) round_tiles(rounding_job job) {
     int dims = job.vectors.dims;
     int steps = steps_for(dims);
-    int eight = threadIdx.x / WARP;
-    int first_column = lane_index() / 8 * 8;
-    int32_t row = job.rows[(size_t)blockIdx.x * TILE_ROWS + eight * 8 + lane_index() % 8];
+    int first_column = first_own_column();
+    int32_t row = job.rows[(size_t)blockIdx.x * TILE_ROWS + own_tile_row()];
     int32_t origin_number = job.tile_origins[blockIdx.x];
     const real *origin = point_at(&job.origins, origin_number);
     const real *vector = row < 0 ? origin : point_at(&job.vectors, row);
@@ -136,8 +97,7 @@ static __global__ void __launch_bounds__(ROUNDING_THREADS) round_tiles(rounding_
         PK_UNROLL
         for (int i = 0; i < 8; i++) length2 = add_square(length2, offsets[i]);
     }
-    length2 += __shfl_xor_sync(ALL_LANES, length2, 8);
-    length2 += __shfl_xor_sync(ALL_LANES, length2, 16);
+    length2 = sum_over_row(length2);
     scaled_row scaled = scale_row(length2, reach2, is_query, job.unit_exponents[origin_number], dims);
     if (row < 0) scaled = padding_row(is_query);
 
@@ -146,7 +106,7 @@ static __global__ void __launch_bounds__(ROUNDING_THREADS) round_tiles(rounding_
         if (column > first_column) load_offsets(vector, origin, column, dims, offsets);
         uint4 halves = round_offsets(offsets, scaled.factor);
         if (column + 8 == steps * STEP_COLUMNS) halves = {halves.x, halves.y, scaled.terms.x, scaled.terms.y};
-        tile[column / STEP_COLUMNS].blocks[eight][column / 8 % 2][lane_index() % 8] = halves;
+        own_halves(tile, column) = halves;
     }
 }
 

@@ -57,10 +57,13 @@ struct screen_progress {
     uint32_t listed;               /* entries of the list */
 };
 
-/* Pointers are to the device's memory. */
-struct tile_screen {
+struct tile_operands {
     const tile_step *queries, *points;
     int steps;
+};
+
+/* Pointers are to the device's memory. */
+struct tile_screen : tile_operands {
     uint64_t wanted; /* the bits of `survivors` that may be set */
     survivors *list;
     uint32_t capacity; /* of the list; at least LEAST_SURVIVORS */

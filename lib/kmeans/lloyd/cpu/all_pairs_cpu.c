@@ -9,8 +9,7 @@ typedef struct {
     real *strips;          /* one for each thread */
 } pairs_state;
 
-static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
-    (void)region;
+static pk_status prepare(pk_context *context, pk_kmeans_job *job) {
     pairs_state *state = PK_HOST_SCRATCH(context, pairs_state, 1);
     PK_TRY(context->status);
     job->state = state;

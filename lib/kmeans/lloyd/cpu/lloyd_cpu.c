@@ -10,8 +10,8 @@ static const pk_cpu_path *const PATHS[PK_KMEANS_PATHS] = {
     [PK_KMEANS_ALL_PAIRS] = &PK_TYPED(pk_all_pairs_path),
 };
 
-static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
-    PK_TRY(PATHS[job->path]->prepare(context, job, region));
+static pk_status prepare(pk_context *context, pk_kmeans_job *job) {
+    PK_TRY(PATHS[job->path]->prepare(context, job));
     size_t words = (size_t)job->copies * (size_t)job->k * (size_t)sum_words(job);
     job->sums = PK_SCRATCH(context, int64_t, words);
     PK_TRY(context->status);

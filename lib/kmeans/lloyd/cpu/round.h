@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     /* Sets the job's `state`, `copies` and `running_sums`. */
-    pk_status (*prepare)(pk_context *context, pk_kmeans_job *job, const pk_region *region);
+    pk_status (*prepare)(pk_context *context, pk_kmeans_job *job);
     /* What one thread does before each round, or NULL. */
     void (*begin_round)(const pk_kmeans_job *job, int current);
     /* Every thread of a parallel region calls this, and they share out the points. Each adds its own to its copy of the

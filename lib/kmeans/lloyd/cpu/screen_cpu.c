@@ -57,8 +57,7 @@ PK_INLINE double in_units(const pk_kmeans_job *job, double length) {
 
 PK_INLINE real underflow_of(const pk_kmeans_job *job) { return underflow_in(job->points.dims); }
 
-static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
-    (void)region;
+static pk_status prepare(pk_context *context, pk_kmeans_job *job) {
     screen_state *state = PK_HOST_SCRATCH(context, screen_state, 1);
     PK_TRY(context->status);
     job->state = state;

@@ -86,12 +86,12 @@ static void make_group(const pk_kmeans_job *job, int32_t group) {
     }
 }
 
-static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
+static pk_status prepare(pk_context *context, pk_kmeans_job *job) {
     tiles_state *state = PK_HOST_SCRATCH(context, tiles_state, 1);
     PK_TRY(context->status);
     job->state = state;
     job->copies = threads_for_job(context, job, (int64_t)TILE * GROUP_TILES);
-    PK_TRY(pk_plan_tiles(context, job, region, job->points.dims, sum_words(job), &state->tiles));
+    PK_TRY(pk_plan_tiles(context, job, job->points.dims, sum_words(job), &state->tiles));
     state->lists = PK_SCRATCH(context, int32_t, 2 * (size_t)job->copies * (size_t)job->k);
     PK_TRY(context->status);
 #pragma omp parallel for num_threads(job->copies) schedule(dynamic)

@@ -17,14 +17,14 @@ static int32_t copies_of_sums(const pk_context *context, const pk_kmeans_job *jo
     return PK_MAX(1, PK_MIN(MOST_COPIES, CROWDED_CLUSTERS / job->k));
 }
 
-static pk_status prepare(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
+static pk_status prepare(pk_context *context, pk_kmeans_job *job) {
     job->copies = copies_of_sums(context, job);
     size_t words = (size_t)job->copies * job->k * sum_words(job);
     job->sums = PK_SCRATCH(context, int64_t, words);
     job->progress = PK_SCRATCH(context, round_state, 1);
     PK_TRY(context->status);
     PK_TRY(pk_fill(context, job->sums, 0, words * sizeof *job->sums));
-    return PATHS[job->path]->prepare(context, job, region);
+    return PATHS[job->path]->prepare(context, job);
 }
 
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {

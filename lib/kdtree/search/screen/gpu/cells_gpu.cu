@@ -157,7 +157,7 @@ static __global__ void __launch_bounds__(PAIR_THREADS) measure_gaps(cell_arrays 
     int64_t count = cells.centres.count;
     for (int first = 0; first < count; first += PAIR_POINTS) {
         real distances2[PAIR_POINTS];
-        distances_to_batch(cells.centres, cells.centres, first, distances2);
+        distances_to_batch(cells.centres, first_of_block(), cells.centres, first, distances2);
         PK_UNROLL
         for (int j = 0; j < PAIR_POINTS; j++) {
             border between = {distance_above(distances2[j], cells.centres.dims), ~to_ordered(REAL_INFINITY)};
@@ -178,7 +178,7 @@ static __global__ void __launch_bounds__(PAIR_THREADS) measure_borders(cell_make
     real to_own2 = place < 0 ? -REAL_INFINITY : distance2_above(maker.housed.to_centres[place], points.dims);
     for (int first = 0; first < count; first += PAIR_POINTS) {
         real distances2[PAIR_POINTS];
-        distances_to_batch(points, cells.centres, first, distances2, maker.slot_places);
+        distances_to_batch(points, first_of_block(), cells.centres, first, distances2, maker.slot_places);
         real_bits lowest = 0;
         PK_UNROLL
         for (int j = 0; j < PAIR_POINTS; j++) {

@@ -37,7 +37,7 @@ static __global__ void __launch_bounds__(PAIR_THREADS)
     uint32_t home = 0;
     for (int first = 0; first < centres.count; first += PAIR_POINTS) {
         real distances2[PAIR_POINTS];
-        distances_to_batch(vectors, centres, first, distances2);
+        distances_to_batch(vectors, first_of_block(), centres, first, distances2);
         PK_UNROLL
         for (int j = 0; j < PAIR_POINTS; j++) {
             home = distances2[j] < least ? first + j : home;

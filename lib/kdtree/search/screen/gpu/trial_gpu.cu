@@ -25,7 +25,7 @@ struct tree_findings {
 static __global__ void __launch_bounds__(PAIR_THREADS)
     guess_reaches(pk_points sample, pk_points chosen, bool is_self, tree_findings *found) {
     real distances2[TRIAL_QUERIES];
-    distances_to_batch(sample, chosen, 0, distances2);
+    distances_to_batch(sample, first_of_block(), chosen, 0, distances2);
     real_bits own = 0;
     PK_UNROLL
     for (int j = 0; j < TRIAL_QUERIES; j++) {

@@ -41,7 +41,7 @@ static __global__ void __launch_bounds__(PAIR_THREADS)
 
     for (int first = 0; first < table.cells; first += PAIR_POINTS) {
         real distances2[PAIR_POINTS];
-        distances_to_batch(queries, centres, first, distances2, table.queries.pairs.rows);
+        distances_to_batch(queries, first_of_block(), centres, first, distances2, table.queries.pairs.rows);
         uint32_t word = 0;
         PK_UNROLL
         for (int j = 0; j < PAIR_POINTS; j++) {

@@ -2,112 +2,137 @@
  * exactly those of comparing every distance.
  *
  * |x - c|^2 = |x|^2 - 2 (x.c - |c|^2 / 2), and |x|^2 is the same for all centres. So the nearest centre is the one with
- * the highest score, x.c - |c|^2 / 2, and the scores of many points and centres are a matrix product. Tensor cores make
- * that many times faster than distances, but in float16. So each vector's rounding error is measured, and a score is
- * trusted only as far as those errors allow.
+ * the highest score, x.c - |c|^2 / 2, and the scores of many points and centres are a matrix product. The tile product
+ * of space/tensor/ makes that many times faster than distances, but in float16. So each vector's rounding error is
+ * measured, and a score is trusted only as far as those errors allow.
  *
- * The points are rounded once. Then a round is these kernels:
+ * The points are rounded once, about origins that lie among them (origins.cuh). Then a round is these steps:
  *
- *     round_centres     rounding.cuh       rounds the centres, and measures how far each has drifted
- *     list_unsure       bounds.cuh         lists the points whose label may have changed. As in Hamerly's method, each
- *                                          remembers by how far its centre led, until the drifts have used that up.
- *     screen_points     first_pass.cuh     scores those. A best score that leads by more than all rounding could
- *                                          explain gives the label, and a new lead. Any other point is a doubt.
- *     resolve_doubts    second_pass.cuh    scores the doubts again; centres near the best get their exact distance
- *     assign_points     all_pairs.cuh      does nothing, unless an earlier round needed so many exact distances that
- *                                          the screen gave up. Then it labels every point, and the four above return.
- *     settle_labels     running_sums.cuh   moves the points whose label changed between the clusters' sums
- *     move_centres      move_centres.cuh   takes the means, and decides whether the screen gives up
+ *     measure_drifts       bounds.cuh          how far each centre has moved
+ *     round_centres        rounding.cuh        for each origin
+ *     list_unsure          lists.cuh           the points whose label may have changed
+ *     pk_find_leaders      product_gpu.cu      the two best scores of each of those
+ *     list_doubts          lists.cuh           a best score that leads by more than rounding could explain gives the
+ *                                              label, and any other point is a doubt
+ *     pk_find_candidates   product_gpu.cu      the centres that score near each doubt's best
+ *     resolve_doubts       recheck.cuh         the exact distances of those
+ *     settle_labels        running_sums.cuh    moves the points whose label changed between the clusters' sums
  *
  * So each stage takes fewer points than the one before: all of them, the unsure ones, and the doubts among those.
- *
- * Read state.cuh first, for the arrays, and then scores.cuh, for the matrix product that both passes use. bounds.cuh
- * has the proof. */
+ * Read state.cuh first, for the arrays. rounding.cuh and bounds.cuh have the proof. */
 #pragma once
 
 #include "kmeans/lloyd/gpu/all_pairs.cuh"
-#include "kmeans/lloyd/gpu/screen/first_pass.cuh"
+#include "kmeans/lloyd/gpu/screen/lists.cuh"
+#include "kmeans/lloyd/gpu/screen/origins.cuh"
+#include "kmeans/lloyd/gpu/screen/recheck.cuh"
 #include "kmeans/lloyd/gpu/screen/rounding.cuh"
-#include "kmeans/lloyd/gpu/screen/second_pass.cuh"
+
+enum {
+    LEAST_CANDIDATES = 4,
+    MOST_CANDIDATES = 128,
+    PAIR_COST = 8 /* of an exact distance by itself, in those of a point that meets all the centres */
+};
 
 static gpu_screen *screen_of(const pk_kmeans_job *job) { return (gpu_screen *)job->state; }
 static screened_job with_screen(const pk_kmeans_job *job) { return {*job, *screen_of(job)}; }
 
-/* ---- The host's side ---- */
-static int64_t padded_centre_count(const pk_kmeans_job *job) { return divide_up(job->k, SCREEN_CHUNK) * SCREEN_CHUNK; }
-
-/* A power of two, so that scaling is exact. It brings the bulk of the points to a width of about 64, well inside
- * float16's range either way. The cap on the exponent keeps the scale finite for a region of next to no size. */
-static double screen_scale(const pk_region *region) {
-    double side = 0;
-    for (int slot = 0; slot < CURVE_DIMS; slot++) side = fmax(side, region->high[slot] - region->low[slot]);
-    return ldexp(1.0, PK_MIN(6 - exponent_above((real)side), REAL_BIAS / 2));
+static void take_centre_arrays(pk_context *context, const pk_kmeans_job *job, gpu_screen *screen) {
+    size_t tiles = (size_t)screen->origins.count * tiles_of_centres(job->k);
+    screen->previous = PK_SCRATCH(context, real, (size_t)job->k * job->points.dims);
+    screen->drifts = PK_SCRATCH(context, real, job->k);
+    screen->order = PK_SCRATCH(context, int32_t, job->k);
+    screen->centre_tiles = PK_SCRATCH(context, tile_step, tiles * screen->steps);
+    screen->rounded_centres = PK_SCRATCH(context, rounded_centre, tiles * TILE_ROWS);
 }
 
-static pk_status prepare_screen(pk_context *context, pk_kmeans_job *job, const pk_region *region) {
+static void take_point_arrays(pk_context *context, const pk_kmeans_job *job, gpu_screen *screen) {
+    size_t slots = (size_t)screen->bands * BAND_ROWS;
+    size_t all_bands = (size_t)screen->bands + screen->gathered_bands;
+    /* A point's candidates take no more memory than its coordinates. */
+    int32_t worthwhile = PK_MIN(PK_MIN(job->k / PAIR_COST, job->points.dims), MOST_CANDIDATES);
+    screen->most_candidates = PK_MAX(worthwhile, LEAST_CANDIDATES);
+    screen->point_tiles = PK_SCRATCH(context, tile_step, all_bands * BAND_TILES * screen->steps);
+    screen->gathered = PK_SCRATCH(context, int32_t, (size_t)screen->gathered_bands * BAND_ROWS);
+    screen->strips = PK_SCRATCH(context, tile_strip, (size_t)screen->gathered_bands * MOST_BAND_STRIPS);
+    screen->rounded_points = PK_SCRATCH(context, rounded_point, slots);
+    screen->standings = PK_SCRATCH(context, standing, slots);
+    screen->scorings = PK_SCRATCH(context, scoring, slots);
+    screen->found = PK_SCRATCH(context, leaders, slots);
+    screen->candidate_counts = PK_SCRATCH(context, int32_t, slots);
+    screen->candidates = PK_SCRATCH(context, uint32_t, slots * screen->most_candidates);
+    screen->crowded = PK_SCRATCH(context, int32_t, slots);
+}
+
+static pk_status prepare_screen(pk_context *context, pk_kmeans_job *job) {
     gpu_screen *screen = PK_HOST_SCRATCH(context, gpu_screen, 1);
     PK_TRY(context->status);
+    *screen = {};
     job->state = screen;
-    job->running_sums = true;
-    screen->scale = screen_scale(region);
-    screen->steps = (int32_t)divide_up(job->points.dims, STEP_DIMS);
-
-    int64_t points = job->points.count;
-    int64_t centres = padded_centre_count(job);
-    int64_t padded_dims = screen->steps * STEP_DIMS;
-    screen->chosen = PK_SCRATCH(context, int32_t, points);
-    screen->points = PK_SCRATCH(context, __half, (points + 7) * padded_dims); /* rows lie in eights */
-    screen->centres = PK_SCRATCH(context, __half, centres * padded_dims);
-    screen->biases = PK_SCRATCH(context, float, centres);
-    screen->extents = PK_SCRATCH(context, extent, points);
-    screen->doubts = PK_SCRATCH(context, doubt, points);
-    screen->drifts = PK_SCRATCH(context, float, centres);
-    screen->leads = PK_SCRATCH(context, float, points);
-    screen->unsure = PK_SCRATCH(context, int32_t, points);
-    screen->origin = PK_SCRATCH(context, real, job->points.dims);
-    screen->findings = PK_SCRATCH(context, screen_findings, 1);
+    screen->steps = steps_for(job->points.dims);
+    PK_TRY(lay_out_points(context, job, screen));
+    PK_TRY(prepare_running_sums(context, job, &screen->changes));
+    take_centre_arrays(context, job, screen);
+    take_point_arrays(context, job, screen);
+    screen->counts = PK_SCRATCH(context, round_counts, 2);
     PK_TRY(context->status);
-
-    PK_TRY(pk_fill(context, screen->centres, 0, centres * padded_dims * sizeof(__half))); /* the first drifts read it */
-    PK_TRY(launch(context, choose_origin, thread_per_item(job->points.dims), with_screen(job)));
-    return launch(context, round_points, thread_per_item(points * WARP), with_screen(job));
+    screen->next_counts = screen->counts + 1;
+    PK_TRY(pk_fill(context, screen->counts, 0, sizeof *screen->counts));
+    PK_TRY(pk_fill(context, screen->previous, 0, (size_t)job->k * job->points.dims * sizeof(real)));
+    return launch(context, round_all_points, {(int64_t)screen->bands * BAND_TILES, ROUNDING_THREADS}, with_screen(job));
 }
 
-/* One thread clears the findings. Where the host moves the centres, move_centres() has not closed those of the round
- * before, so that is done here. */
-static __global__ void reset_findings(screened_job job, bool continued) {
-    if (continued)
-        end_screening(job, job.screen.findings);
-    else
-        *job.screen.findings = {};
+/* Rounds the points that have been gathered for a pass, and describes that. */
+static pk_status begin_pass(pk_context *context, const screened_job &job, pass_counts *counts, screen_pass *pass) {
+    const gpu_screen &screen = job.screen;
+    *pass = {{screen.point_tiles, screen.centre_tiles, screen.steps},
+             counts,
+             screen.strips,
+             (uint32_t)screen.bands * BAND_ROWS,
+             screen.gathered};
+    launch_shape per_tile = {(int64_t)screen.gathered_bands * BAND_TILES, ROUNDING_THREADS};
+    return launch(context, round_gathered_points, early(filling_card(context, per_tile, 4)), job, counts);
 }
 
-static pk_status begin_screen(pk_context *context, const pk_kmeans_job *job, bool continued) {
-    return launch(context, reset_findings, {1, 1}, with_screen(job), continued);
+static pk_status score_unsure(pk_context *context, const screened_job &job) {
+    first_pass pass;
+    pass.found = job.screen.found;
+    PK_TRY(launch(context, list_unsure, early({job.screen.stretch_count, STRETCH_THREADS}), job));
+    PK_TRY(begin_pass(context, job, &job.screen.counts->first, &pass));
+    return pk_find_leaders(context, &pass);
+}
+
+static pk_status settle_doubts(pk_context *context, const screened_job &job) {
+    const gpu_screen &screen = job.screen;
+    second_pass pass = {{},
+                        screen.standings,
+                        screen.most_candidates,
+                        screen.candidate_counts,
+                        screen.candidates,
+                        screen.crowded,
+                        &screen.counts->crowded};
+    PK_TRY(launch(context, list_doubts, early({screen.stretch_count, STRETCH_THREADS}), job));
+    PK_TRY(begin_pass(context, job, &screen.counts->second, &pass));
+    PK_TRY(pk_find_candidates(context, &pass));
+    launch_shape per_batch = filling_card(context, {(int64_t)screen.bands * (BAND_ROWS / WARP), PAIR_THREADS}, 8);
+    per_batch.blocks |= 1; /* see resolve_doubts() */
+    PK_TRY(launch(context, thin_crowds, early(per_batch), job));
+    return launch(context, resolve_doubts, early(per_batch), job);
 }
 
 static pk_status assign_by_screen(pk_context *context, const pk_kmeans_job *job) {
-    /* Points of up to four steps, or 128 dimensions, have a kernel that holds them in registers. screen_points<0>
-     * serves any length. */
-    static void (*const by_steps[])(screened_job) = {screen_points<0>, screen_points<1>, screen_points<2>,
-                                                     screen_points<3>, screen_points<4>};
     screened_job screened = with_screen(job);
-    const gpu_screen &screen = screened.screen;
-    auto first_pass = by_steps[screen.steps < PK_LENGTH(by_steps) ? screen.steps : 0];
-    auto per_point = [&](int threads) { return early({divide_up(job->points.count, threads), threads}); };
-
-    /* The host does not know how long the lists are, or whether the screen has given up. It launches every kernel at
-     * full size, and blocks without work return at once. */
-    PK_TRY(launch(context, round_centres, early(thread_per_item(padded_centre_count(job) * WARP)), screened));
-    PK_TRY(launch(context, list_unsure, per_point(LIST_THREADS), screened));
-    PK_TRY(launch(context, first_pass, per_point(SCREEN_THREADS), screened));
-    PK_TRY(launch(context, resolve_doubts, per_point(SCREEN_THREADS), screened));
-    PK_TRY(launch_all_pairs(context, job, screen.chosen, screen.findings));
-    return launch_settling(context, job, screen.chosen);
+    gpu_screen *screen = screen_of(job);
+    screen->counts = screened.screen.next_counts;
+    screen->next_counts = screened.screen.counts;
+    launch_shape per_centre_tile = {(int64_t)screen->origins.count * tiles_of_centres(job->k), ROUNDING_THREADS};
+    launch_shape per_point = {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS};
+    PK_TRY(launch(context, measure_drifts, early(thread_per_item((int64_t)job->k * WARP)), screened));
+    PK_TRY(launch(context, round_centres, early(per_centre_tile), screened));
+    PK_TRY(score_unsure(context, screened));
+    PK_TRY(settle_doubts(context, screened));
+    PK_TRY(settle_labels(context, job, screen->changes));
+    return launch(context, measure_error, early(filling_card(context, per_point, 8)), *job);
 }
 
-static pk_status move_after_screen(pk_context *context, const pk_kmeans_job *job) {
-    return launch_move(context, job, NULL, screen_of(job)->findings);
-}
-
-static const gpu_path SCREEN_PATH = {prepare_screen, begin_screen, assign_by_screen, move_after_screen, NULL};
+static const gpu_path SCREEN_PATH = {prepare_screen, NULL, assign_by_screen, move_to_means, NULL};

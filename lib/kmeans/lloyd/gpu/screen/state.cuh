@@ -1,55 +1,86 @@
-/* The screen's arrays, and how rounded vectors lie in them. screen.cuh explains the method.
+/* The screen's arrays. screen.cuh explains the method.
  *
- * Every length here is in screen units: a vector is moved by `origin` and multiplied by `scale` before it is rounded.
- *
- * The product is cut up in two directions: a "step" is 32 dimensions, and a "chunk" is 64 centres. A "half" is one
- * float16. A "round" is one iteration of k-means, and has nothing to do with rounding. */
+ * Points lie in bands of 256 rows, those of one origin together, and a point's place there is its "slot". A "round" is
+ * one iteration of k-means, and has nothing to do with rounding. */
 #pragma once
 
-#include <cuda_fp16.h>
+#include "kmeans/lloyd/gpu/running_sums.cuh"
+#include "kmeans/lloyd/gpu/screen/passes.cuh"
 
-#include "kmeans/lloyd/gpu/screen/findings.cuh"
+enum { STRETCH_THREADS = 1024, THREAD_SLOTS = 8, STRETCH_SLOTS = STRETCH_THREADS * THREAD_SLOTS };
 
-enum {
-    STEP_DIMS = 32,    /* rows are padded with zeros to whole steps, each of which four lanes load as 16 bytes apiece */
-    SCREEN_CHUNK = 64, /* centres that are scored at a time; they are padded to whole chunks */
-    SCREEN_THREADS = 128,
-    SCREEN_WARPS = SCREEN_THREADS / WARP
+/* Up to STRETCH_SLOTS points of one origin, from the start of a band on. One block lists their work. */
+struct stretch {
+    int32_t origin;
+    int32_t first_band;
+    int32_t first_point; /* among the points in order of origin */
+    int32_t count;
 };
 
-/* Of a vector that has been rounded to float16. */
-struct __align__(8) extent {
-    float length2; /* its squared length */
-    float error;   /* how far the rounding has moved it, at most */
+/* A vector is moved by its origin and multiplied by that one's scale before it is rounded. */
+struct screen_origins {
+    int32_t count;
+    real *vectors;
+    real *scales; /* powers of two, so that scaling is exact */
 };
 
-/* A point that the first pass could not decide. */
-struct __align__(8) doubt {
-    int32_t row;
-    float lowest; /* its nearest centre cannot score below this */
+/* rounding.cuh explains the allowances. */
+struct __align__(8) rounded_point {
+    float length2; /* infinite for a stray */
+    float allowance;
+};
+
+struct rounded_centre {
+    int32_t cluster; /* -1 if it only fills up a tile */
+    float allowance;
+    float spare; /* what its bias may add to a score */
+};
+
+enum scoring : uint8_t { NOT_SCORED, SCORED_WITH_ALL, SCORED_WITH_MOVED };
+
+/* In device memory, and all zeros at the start of a round. */
+struct round_counts {
+    real_bits largest_drift; /* none is negative, so an integer atomic orders them rightly */
+    int32_t moved, still;    /* centres */
+    pass_counts first, second;
+    int32_t crowded;
 };
 
 /* The state of the path. */
 struct gpu_screen {
-    real *origin;
-    double scale;
+    label_changes changes;
+    screen_origins origins;
     int32_t steps; /* in a row */
-    screen_findings *findings;
+    int32_t stretch_count;
+    stretch *stretches;
+    round_counts *counts, *next_counts; /* they change places after each round */
 
     /* For each centre, renewed in every round: */
-    __half *centres;
-    float *biases; /* -|c|^2 / 2, which its scores start from */
-    float *drifts; /* how far the rounded centre has moved since the round before, at most */
+    real *previous; /* where it was in the round before */
+    real *drifts;   /* how far it has moved since, at most; 0 if not at all */
+    int32_t *order; /* the clusters, those that moved first */
 
-    /* For each point: */
-    __half *points;
-    extent *extents;
-    float *leads;    /* how much nearer its centre is than any other, at least; see `verdict` in bounds.cuh */
-    int32_t *chosen; /* its label in this round; a point that is not scored keeps that of the round before */
+    /* For each origin, all the centres in that order, padded to whole tiles: */
+    tile_step *centre_tiles;
+    rounded_centre *rounded_centres;
 
-    /* This round's lists, in no particular order: */
-    int32_t *unsure; /* rows for the first pass */
-    doubt *doubts;   /* for the second */
+    /* The bands of all the points, and then room for those that a pass gathers: */
+    int32_t bands, gathered_bands;
+    tile_step *point_tiles;
+    int32_t *band_origins;
+    int32_t *gathered;
+    tile_strip *strips;
+
+    /* For each slot: */
+    int32_t *rows; /* -1 for padding */
+    rounded_point *rounded_points;
+    standing *standings;
+    scoring *scorings; /* in this round */
+    leaders *found;
+    int32_t most_candidates;
+    int32_t *candidate_counts;
+    uint32_t *candidates;
+    int32_t *crowded;
 };
 
 /* What the screen's kernels are given. */
@@ -57,12 +88,9 @@ struct screened_job : pk_kmeans_job {
     gpu_screen screen;
 };
 
-PK_DEVICE screen_round &round_of(const screened_job &job) { return job.screen.findings->round; }
+PK_INLINE int32_t tiles_of_centres(int32_t centres) { return (int32_t)divide_up(centres, TILE_ROWS); }
 
-PK_DEVICE bool is_screening(const screened_job &job) { return !has_ended(job) && !job.screen.findings->given_up; }
-
-/* Where one step of a row lies in `points` or `centres`. The same step of eight rows lies together, so that a warp,
- * with four lanes to a row, loads 512 adjacent bytes. The array is in effect __half[rows / 8][steps][8][STEP_DIMS]. */
-PK_DEVICE size_t half_place(const gpu_screen &screen, int64_t row, int step) {
-    return (((size_t)(row / 8) * screen.steps + step) * 8 + row % 8) * STEP_DIMS;
+/* The slot of the first of an origin's rounded centres. */
+PK_DEVICE uint32_t first_centre_slot(const screened_job &job, int32_t origin) {
+    return (uint32_t)origin * tiles_of_centres(job.k) * TILE_ROWS;
 }

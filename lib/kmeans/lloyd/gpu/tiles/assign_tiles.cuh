@@ -1,153 +1,105 @@
-/* Assigning tiled points. A block filters all centres against its group's box, and a warp the survivors against a
+/* Assigning tiled points. A block filters the centres against its group's box, and a warp the survivors against a
  * tile's (see filter.h). The tile's sum goes to its owner; its points are read only if a rival survives, and those that
  * one wins are moved over. */
 #pragma once
 
-#include "kmeans/lloyd/filter.h"
-#include "kmeans/lloyd/gpu/tiles/layout.cuh"
+#include "kmeans/lloyd/gpu/tiles/labels.cuh"
+#include "kmeans/lloyd/gpu/tiles/shortlists.cuh"
+#include "kmeans/lloyd/gpu/tiles/tile_sums.cuh"
 
-/* What a block knows about its group. */
-struct group_view {
+/* What a warp knows about its group. */
+template <int DIMS> struct group_view {
     const tiled_job &job;
-    const few_centre *centres;
-    const uint16_t *shortlist; /* in no particular order */
-    int listed;                /* the length of that */
-    int64_t *sums;             /* the copy that it adds to */
+    const tile_centre<DIMS> *centres;
+    centre_list shortlist;
+    int64_t *sums; /* the copy that it adds to */
+    /* A lane's share of the shortlist's first 32 centres, which stay in registers for all of the warp's tiles. */
+    int32_t held_cluster;
+    tile_centre<DIMS> held_centre;
 };
-
-/* ---- Filtering ---- */
-
-/* An owner key has a rough distance in its high bits and the centre's number in its low ones, so that one minimum finds
- * a near centre and names it. Any owner would be correct; a near one rules out the most. */
-PK_DEVICE uint32_t owner_key(const few_box &box, const few_centre &centre, int cluster) {
-    float distance2 = (float)squared_distance_to_middle(box.low, box.high, centre.at, FEW_DIMS);
-    return (__float_as_uint(distance2) << 1 & ~(MOST_TILED_CENTRES - 1)) | cluster;
-}
-
-struct box_owner {
-    int cluster;
-    few_centre centre;
-    real margin;
-};
-
-PK_DEVICE box_owner owner_from(const group_view &group, const few_box &box, uint32_t key) {
-    box_owner owner = {(int)(key % MOST_TILED_CENTRES), group.centres[key % MOST_TILED_CENTRES]};
-    owner.margin = rounding_margin(box.low, box.high, owner.centre.at, FEW_DIMS);
-    return owner;
-}
-
-PK_DEVICE bool may_win(const few_box &box, const few_centre &rival, const box_owner &owner) {
-    return may_win(box.low, box.high, rival.at, owner.centre.at, owner.margin, FEW_DIMS);
-}
-
-/* The block lists the centres that may win a point in its group's box. `key` and `listed` are shared, and start at
- * their largest and at zero. */
-PK_DEVICE void filter_for_group(const group_view &group, const few_box &box, uint32_t *key, int *listed,
-                                uint16_t *shortlist) {
-    uint32_t nearest = ~0u;
-    for (int c = threadIdx.x; c < group.job.k; c += TILE_THREADS)
-        nearest = min(nearest, owner_key(box, group.centres[c], c));
-    nearest = warp_min(nearest);
-    if (lane_index() == 0) atomicMin(key, nearest);
-    __syncthreads();
-    box_owner owner = owner_from(group, box, *key);
-    for (int c = threadIdx.x; c < group.job.k; c += TILE_THREADS)
-        if (may_win(box, group.centres[c], owner)) shortlist[atomicAdd(listed, 1)] = c;
-    __syncthreads();
-}
-
-/* A lane's share of the shortlist's first 32 centres, which stay in registers for all of a warp's tiles. */
-struct held_centre {
-    int cluster;
-    few_centre centre;
-};
-
-PK_DEVICE box_owner tile_owner(const group_view &group, const held_centre &held, const few_box &box) {
-    uint32_t nearest = owner_key(box, held.centre, held.cluster);
-    PK_ROLLED
-    for (int i = lane_index() + WARP; i < group.listed; i += WARP)
-        nearest = min(nearest, owner_key(box, group.centres[group.shortlist[i]], group.shortlist[i]));
-    return owner_from(group, box, warp_min(nearest));
-}
 
 /* ---- Labelling a tile ---- */
 
+template <int DIMS> PK_DEVICE box_owner<DIMS> owner_of_tile(const group_view<DIMS> &group, const tile_box<DIMS> &box) {
+    owner_bid bid;
+    bid.offer(box, group.held_centre, group.held_cluster);
+    PK_ROLLED
+    for (int32_t i = lane_index() + WARP; i < group.shortlist.length; i += WARP)
+        bid.offer(box, group.centres[group.shortlist[i]], group.shortlist[i]);
+    return {group.centres, bid.best_of_warp().cluster, box};
+}
+
 /* What a lane knows about its eight points. */
-struct tile_labels {
-    bool loaded; /* if not, they all belong to the owner, and `points` and `least` are not set */
-    lane_points points;
-    int label[PER_LANE];
+template <int DIMS> struct tile_labels {
+    bool loaded; /* if not, they all belong to the owner, and only `label` is set */
+    lane_points<DIMS> points;
+    real weights[PER_LANE];
+    int32_t label[PER_LANE];
     real least[PER_LANE];
 };
 
-PK_DEVICE real distance_to(const lane_points &points, int j, const few_centre &centre) {
-    real point[FEW_DIMS] = {points.along[0][j], points.along[1][j], points.along[2][j]};
-    return squared_distance(point, centre.at, FEW_DIMS);
+/* Every lane tries a centre on its own points. */
+template <int DIMS>
+PK_DEVICE void try_rival(const group_view<DIMS> &group, int32_t cluster, tile_labels<DIMS> &result) {
+    tile_centre<DIMS> centre = group.centres[cluster];
+    PK_UNROLL
+    for (int j = 0; j < PER_LANE; j++) {
+        real distance2 = distance_to(result.points, j, centre);
+        if (is_nearer(distance2, cluster, result.least[j], result.label[j])) {
+            result.least[j] = distance2;
+            result.label[j] = cluster;
+        }
+    }
 }
 
-/* Each lane tests one listed centre against the tile's box. Each rival that survives is then passed to the whole warp,
- * where every lane tries it on its own points. */
-PK_DEVICE void label_tile(const group_view &group, const held_centre &held, int32_t tile, const few_box &box,
-                          const box_owner &owner, bool measuring, tile_labels &result) {
+/* Each lane tests one listed centre against the tile's box. Each rival that survives is then passed to the whole warp.
+ */
+template <int DIMS, bool WEIGHTED>
+PK_DEVICE void label_tile(const group_view<DIMS> &group, int32_t tile, const tile_box<DIMS> &box,
+                          const box_owner<DIMS> &owner, bool measuring, tile_labels<DIMS> &result) {
+    int32_t listed = group.shortlist.length;
     result.loaded = false;
     PK_UNROLL
     for (int j = 0; j < PER_LANE; j++) result.label[j] = owner.cluster;
     PK_ROLLED
-    for (int base = 0; base < group.listed; base += WARP) {
-        int own = base ? group.shortlist[min(base + lane_index(), group.listed - 1)] : held.cluster;
-        few_centre own_centre = base ? group.centres[own] : held.centre;
-        bool rival = may_win(box, own_centre, owner) && base + lane_index() < group.listed && own != owner.cluster;
+    for (int32_t base = 0; base < listed; base += WARP) {
+        int32_t own = base ? group.shortlist[min(base + lane_index(), listed - 1)] : group.held_cluster;
+        tile_centre<DIMS> own_centre = base ? group.centres[own] : group.held_centre;
+        bool rival = owner.may_lose_to(own_centre, box) && base + lane_index() < listed && own != owner.cluster;
         unsigned rivals = __ballot_sync(ALL_LANES, rival);
         if ((rivals || measuring) && !result.loaded) {
-            result.points = load_tile(group.job, tile);
+            result.points = load_tile<DIMS>(group.job, tile);
+            if (WEIGHTED) load_column(group.job.tiles.weights[tile], result.weights);
             result.loaded = true;
             PK_UNROLL
             for (int j = 0; j < PER_LANE; j++) result.least[j] = distance_to(result.points, j, owner.centre);
         }
         /* Each turn takes the lowest bit that is set. */
-        for (; rivals; rivals &= rivals - 1) {
-            int lane = __ffs(rivals) - 1;
-            int cluster = from_lane(own, lane);
-            few_centre centre = {{from_lane(own_centre.at[0], lane), from_lane(own_centre.at[1], lane),
-                                  from_lane(own_centre.at[2], lane)}};
-            PK_UNROLL
-            for (int j = 0; j < PER_LANE; j++) {
-                real distance2 = distance_to(result.points, j, centre);
-                if (is_nearer(distance2, cluster, result.least[j], result.label[j])) {
-                    result.least[j] = distance2;
-                    result.label[j] = cluster;
-                }
-            }
-        }
+        for (; rivals; rivals &= rivals - 1) try_rival(group, from_lane(own, __ffs(rivals) - 1), result);
     }
 }
 
-/* Adds the tile's error to the block's, and stores its labels unless label_in_row_order() will. */
-PK_DEVICE void measure_tile(const tiled_job &job, int32_t tile, tile_labels &result, int64_t *error) {
-    int32_t rows[PER_LANE];
+/* Adds the tile's error to the block's, and stores its labels. */
+template <int DIMS, bool WEIGHTED>
+PK_DEVICE void measure_tile(const tiled_job &job, int32_t tile, tile_labels<DIMS> &result, int64_t *error) {
+    scatter_labels(job, tile, result.label);
     PK_UNROLL
     for (int j = 0; j < PER_LANE; j++) {
-        bool present = sorted_place(tile, j) < job.points.count;
-        rows[j] = present && job.k > FEW_CENTRES ? __ldcs(job.tiles.rows + sorted_place(tile, j)) : -1;
-        if (!present) result.least[j] = 0;
+        if (WEIGHTED) result.least[j] *= result.weights[j];
+        if (sorted_place(tile, j) >= job.points.count) result.least[j] = 0;
     }
-    PK_UNROLL
-    for (int j = 0; j < PER_LANE; j++)
-        if (rows[j] >= 0) job.tiles.narrow_labels[rows[j]] = (uint16_t)result.label[j];
     warp_add_distances(error, result.least);
 }
 
 /* ---- Summing a tile ---- */
 
-/* Lane w adds word w. */
-PK_DEVICE void add_to_cluster(const group_view &group, int cluster, int64_t word) {
-    if (word) atomic_add(group.sums + cluster * TILE_WORDS + lane_index(), word);
-}
-
 /* One turn for each rival that won points; the owner gets the rest of the tile's sum. */
-PK_DEVICE void share_out_sum(const group_view &group, int owner, int32_t word, tile_labels &result) {
+template <int DIMS, bool WEIGHTED>
+PK_DEVICE void share_out_sum(const group_view<DIMS> &group, int32_t owner, warp_words<DIMS, WEIGHTED> rest,
+                             tile_labels<DIMS> &result) {
+    size_t words = rest.count(group.job);
     while (result.loaded) {
-        int winner = -1;
+        int32_t winner = -1;
         PK_UNROLL
         for (int j = 0; j < PER_LANE; j++) winner = result.label[j] != owner ? result.label[j] : winner;
         winner = warp_max(winner);
@@ -158,67 +110,85 @@ PK_DEVICE void share_out_sum(const group_view &group, int owner, int32_t word, t
             member[j] = result.label[j] == winner;
             result.label[j] = member[j] ? owner : result.label[j];
         }
-        int32_t won = sum_members(result.points, member, sum_top(&group.job));
-        add_to_cluster(group, winner, won);
-        word -= won;
+        auto won = sum_members<DIMS, WEIGHTED>(group.job, result.points, result.weights, member);
+        won.add_to(group.sums + winner * words);
+        rest.subtract(won);
     }
-    add_to_cluster(group, owner, word);
+    rest.add_to(group.sums + owner * words);
+}
+
+/* ---- The kernel ---- */
+
+enum { SCHEDULE_KEY_BITS = 6 };
+
+/* Sorts long shortlists first, in steps of half an octave. */
+PK_DEVICE uint32_t schedule_key(int64_t listed) { return __clzll(listed * listed) << (32 - SCHEDULE_KEY_BITS); }
+
+/* As many blocks as leave a thread the registers for its points. */
+constexpr int tile_blocks(int dims, bool weighted) {
+    int columns = (dims + weighted) * (int)(sizeof(real) / sizeof(float));
+    return resident_blocks(columns <= 3 ? 6 : columns <= 4 ? 5 : columns <= 5 ? 4 : columns <= 8 ? 3 : 2, TILE_THREADS);
 }
 
 /* A block takes a group, a warp a tile at a time, and a thread eight of its points. The block's filter leaves a handful
  * of centres, so a warp can test them all at once, one to a lane. Away from the borders between clusters only one is
- * left, and then a tile costs no more than adding its sum. */
-static __global__ void __launch_bounds__(TILE_THREADS, resident_blocks(REAL_IS_FLOAT ? 6 : 3, TILE_THREADS))
-    assign_tiles(const __grid_constant__ tiled_job job) {
-    extern __shared__ uint16_t shortlist[];
-    __shared__ few_box boxes[GROUP_TILES];
-    __shared__ int32_t tile_sums[GROUP_TILES][TILE_WORDS];
+ * left, and then a tile costs no more than adding its sum. `capacity` is that of the shortlist in shared memory. */
+template <int DIMS, bool WEIGHTED>
+static __global__ void __launch_bounds__(TILE_THREADS, tile_blocks(DIMS, WEIGHTED))
+    assign_tiles(const __grid_constant__ tiled_job job, int32_t capacity) {
+    using tile_words = warp_words<DIMS, WEIGHTED>;
+    extern __shared__ int32_t room[];
+    __shared__ tile_box<DIMS> boxes[GROUP_TILES];
+    __shared__ int32_t tile_sums[GROUP_TILES * tile_words::MOST];
     __shared__ int64_t error[DISTANCE_LIMBS];
-    __shared__ uint32_t group_key;
-    __shared__ int listed;
+    __shared__ block_filter filter;
 
     /* Nothing here depends on the centres, so it overlaps with the kernel that moves them. */
     int32_t index = job.tiles.schedule.rows[blockIdx.x];
     int32_t first = index * GROUP_TILES;
     int tiles = min(GROUP_TILES, job.tiles.count - first);
-    int lane = lane_index();
-    few_box group_box = ((const few_box *)job.tiles.group_boxes)[index];
-    if (threadIdx.x < tiles) boxes[threadIdx.x] = ((const few_box *)job.tiles.boxes)[first + threadIdx.x];
-    for (int i = threadIdx.x; i < tiles * TILE_WORDS; i += TILE_THREADS)
-        tile_sums[i / TILE_WORDS][i % TILE_WORDS] = job.tiles.sums[(size_t)first * TILE_WORDS + i];
-    if (threadIdx.x == 0) {
-        group_key = ~0u;
-        listed = 0;
-    }
+    int words = tile_words::count(job);
+    tile_box<DIMS> group_box = group_boxes<DIMS>(job)[index];
+    unsigned were_read = __ballot_sync(ALL_LANES, lane_index() < tiles && job.tiles.were_read[first + lane_index()]);
+    if (job.tiles.knob & 1) were_read = 0;
+    if (threadIdx.x < tiles) boxes[threadIdx.x] = tile_boxes<DIMS>(job)[first + threadIdx.x];
+    for (int i = threadIdx.x; i < tiles * words; i += TILE_THREADS)
+        tile_sums[i] = job.tiles.sums[(size_t)first * words + i];
+    if (were_read >> warp_index() & 1) prefetch_tile<DIMS>(job, first + warp_index());
+    if (threadIdx.x == 0) filter.clear();
     clear_limbs(error);
     __syncthreads();
     wait_for_previous_kernel(); /* from here on, the centres are this round's */
 
     const pk_lloyd &lloyd = state_of(job)->lloyd;
     bool measuring = lloyd.measuring;
-    const few_centre *centres = padded_centres(job, lloyd.current);
+    group_view<DIMS> group = {job, centres_of_set<DIMS>(job, lloyd.current), candidates_of_group(job, index),
+                              sums_at(&job, blockIdx.x % job.copies, 0)};
     if (lloyd.outcome != LLOYD_RUNNING) return;
-    group_view group = {job, centres, shortlist, 0, sums_at(&job, blockIdx.x % job.copies, 0)};
-    filter_for_group(group, group_box, &group_key, &listed, shortlist);
-    group.listed = listed;
+    int32_t listed = filter_in_block(group.centres, group.shortlist, group_box, filter, room, capacity);
+    if (listed <= capacity) group.shortlist = {room, listed};
+    if (threadIdx.x == 0) ((uint32_t *)job.tiles.schedule.keys)[blockIdx.x] = schedule_key(listed);
 
     /* One centre owns the whole group. */
-    if (group.listed == 1 && !measuring) {
-        int64_t word = 0;
-        for (int t = 0; t < tiles && threadIdx.x < TILE_WORDS; t++) word += tile_sums[t][lane];
-        add_to_cluster(group, shortlist[0], word);
+    if (listed == 1 && !measuring) {
+        int64_t total = 0;
+        for (int t = 0; t < tiles && threadIdx.x < words; t++) total += tile_sums[t * words + threadIdx.x];
+        if (total) atomic_add(group.sums + (size_t)room[0] * words + threadIdx.x, total);
+        if (were_read && threadIdx.x < tiles) job.tiles.were_read[first + threadIdx.x] = false;
         return;
     }
 
-    held_centre held = {shortlist[min(lane, group.listed - 1)]};
-    held.centre = group.centres[held.cluster];
+    group.held_cluster = group.shortlist[min(lane_index(), group.shortlist.length - 1)];
+    group.held_centre = group.centres[group.held_cluster];
     for (int t = warp_index(); t < tiles; t += TILE_WARPS) {
-        few_box box = boxes[t];
-        box_owner owner = tile_owner(group, held, box);
-        tile_labels result;
-        label_tile(group, held, first + t, box, owner, measuring, result);
-        if (measuring) measure_tile(job, first + t, result, error);
-        share_out_sum(group, owner.cluster, lane < TILE_WORDS ? tile_sums[t][lane] : 0, result);
+        if (were_read >> (t + TILE_WARPS) & 1) prefetch_tile<DIMS>(job, first + t + TILE_WARPS);
+        tile_box<DIMS> box = boxes[t];
+        box_owner<DIMS> owner = owner_of_tile(group, box);
+        tile_labels<DIMS> result;
+        label_tile<DIMS, WEIGHTED>(group, first + t, box, owner, measuring, result);
+        if (lane_index() == 0 && result.loaded != (were_read >> t & 1)) job.tiles.were_read[first + t] = result.loaded;
+        if (measuring) measure_tile<DIMS, WEIGHTED>(job, first + t, result, error);
+        share_out_sum(group, owner.cluster, tile_words::load(job, tile_sums + t * words), result);
     }
     if (measuring) hand_in_limbs(error, state_of(job)->totals.error);
 }

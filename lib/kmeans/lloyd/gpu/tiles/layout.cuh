@@ -1,4 +1,5 @@
-/* How tiles of up to three dimensions lie in memory, and in a warp: it holds one tile, eight points in each lane. */
+/* How tiles lie in memory, and in a warp: it holds one tile, eight points in each lane. The kernels are compiled for a
+ * few values of DIMS, and points with fewer dimensions are padded with zeros, which change no distance. */
 #pragma once
 
 #include "kmeans/lloyd/gpu/round.cuh"
@@ -9,35 +10,43 @@ enum {
     PER_LOAD = 16 / sizeof(real), /* coordinates in the widest load */
     TILE_WARPS = 4,
     TILE_THREADS = TILE_WARPS * WARP,
-    TILE_WORDS = COORDINATE_LIMBS * (FEW_DIMS + 1) /* sum_words(), which a warp holds one to a lane */
+    MOST_NARROW_LABELS = 1 << 16
 };
 
-/* Padded, so that it takes one load. */
-struct __align__(16) few_centre {
-    real at[FEW_DIMS];
-};
+/* Aligned, so that it takes the fewest loads. */
+template <int DIMS> struct __align__(16) tile_centre { real at[DIMS]; };
 
-struct few_box {
-    real low[FEW_DIMS], high[FEW_DIMS];
-};
+template <int DIMS> struct tile_box { real low[DIMS], high[DIMS]; };
 
 struct __align__(16) packed_reals {
     real values[PER_LOAD];
 };
 
-/* The lane comes last, so that each of a warp's loads is of 512 adjacent bytes. */
-struct stored_tile {
-    packed_reals loads[FEW_DIMS][PER_LANE / PER_LOAD][WARP];
+/* One value for each of a tile's points. The lane comes last, so that each of a warp's loads is of 512 adjacent bytes.
+ */
+struct stored_column {
+    packed_reals loads[PER_LANE / PER_LOAD][WARP];
 };
 
-struct lane_points {
-    real along[FEW_DIMS][PER_LANE];
+template <int DIMS> struct lane_points { real along[DIMS][PER_LANE]; };
+
+/* A district is a run of groups, with a list of the centres that may win its points. Only many centres need them. */
+struct gpu_districts {
+    int32_t count;    /* or 0 */
+    int32_t capacity; /* of each list */
+    int32_t *lists;
+    int32_t *lengths; /* one above the capacity means that the list is not whole */
 };
 
 /* The state of the path. */
 struct gpu_tiles : pk_tiles {
-    pk_pairs schedule; /* the groups, widest first: they meet the most centres, and would hold up the end of a round */
-    few_centre *centres;     /* both of the job's sets again */
+    stored_column *weights; /* each tile's, or NULL */
+    uint8_t *were_read;     /* for each tile: whether its points were needed in the round before */
+    pk_pairs schedule;      /* the groups; those that meet the most centres go first, so as not to hold up the end */
+    int64_t rounds;         /* launched so far */
+    gpu_districts districts;
+    int knob;
+    real *centres;           /* both of the job's sets again, as tile_centres */
     uint16_t *narrow_labels; /* scattering these, which the L2 cache holds, and widening them is the faster way */
 };
 
@@ -46,54 +55,88 @@ struct tiled_job : pk_kmeans_job {
     gpu_tiles tiles;
 };
 
-PK_DEVICE few_centre *padded_centres(const tiled_job &job, int set) { return job.tiles.centres + set * job.k; }
+template <int DIMS> PK_DEVICE tile_centre<DIMS> *centres_of_set(const tiled_job &job, int set) {
+    return (tile_centre<DIMS> *)job.tiles.centres + (size_t)set * job.k;
+}
+
+template <int DIMS> PK_DEVICE tile_box<DIMS> *tile_boxes(const tiled_job &job) {
+    return (tile_box<DIMS> *)job.tiles.boxes;
+}
+
+template <int DIMS> PK_DEVICE tile_box<DIMS> *group_boxes(const tiled_job &job) {
+    return (tile_box<DIMS> *)job.tiles.group_boxes;
+}
+
+template <int DIMS> PK_DEVICE stored_column *columns_of(const tiled_job &job, int32_t tile) {
+    return (stored_column *)job.tiles.points + (size_t)tile * DIMS;
+}
 
 /* The place in sorted order of a lane's point j. */
 PK_DEVICE int64_t sorted_place(int32_t tile, int j) { return (int64_t)tile * TILE + j * WARP + lane_index(); }
 
-PK_DEVICE lane_points load_tile(const tiled_job &job, int32_t tile) {
-    lane_points points;
+PK_DEVICE void load_column(const stored_column &column, real (&values)[PER_LANE]) {
     PK_UNROLL
-    for (int axis = 0; axis < FEW_DIMS; axis++) {
-        PK_UNROLL
-        for (int load = 0; load < PER_LANE / PER_LOAD; load++) {
-            packed_reals packed = ((const stored_tile *)job.tiles.points)[tile].loads[axis][load][lane_index()];
-            for (int j = 0; j < PER_LOAD; j++) points.along[axis][load * PER_LOAD + j] = packed.values[j];
-        }
+    for (int load = 0; load < PER_LANE / PER_LOAD; load++) {
+        packed_reals packed = column.loads[load][lane_index()];
+        for (int j = 0; j < PER_LOAD; j++) values[load * PER_LOAD + j] = packed.values[j];
     }
+}
+
+PK_DEVICE void store_column(stored_column &column, const real (&values)[PER_LANE]) {
+    PK_UNROLL
+    for (int load = 0; load < PER_LANE / PER_LOAD; load++) {
+        packed_reals packed;
+        for (int j = 0; j < PER_LOAD; j++) packed.values[j] = values[load * PER_LOAD + j];
+        column.loads[load][lane_index()] = packed;
+    }
+}
+
+template <int DIMS> PK_DEVICE lane_points<DIMS> load_tile(const tiled_job &job, int32_t tile) {
+    lane_points<DIMS> points;
+    PK_UNROLL
+    for (int axis = 0; axis < DIMS; axis++) load_column(columns_of<DIMS>(job, tile)[axis], points.along[axis]);
     return points;
 }
 
-PK_DEVICE void store_tile(const tiled_job &job, int32_t tile, const lane_points &points) {
-    PK_UNROLL
-    for (int axis = 0; axis < FEW_DIMS; axis++) {
-        PK_UNROLL
-        for (int load = 0; load < PER_LANE / PER_LOAD; load++) {
-            packed_reals packed;
-            for (int j = 0; j < PER_LOAD; j++) packed.values[j] = points.along[axis][load * PER_LOAD + j];
-            ((stored_tile *)job.tiles.points)[tile].loads[axis][load][lane_index()] = packed;
-        }
-    }
+/* The warp has the L2 cache fetch a tile's points, a line to a lane, and does not wait for them. */
+template <int DIMS> PK_DEVICE void prefetch_tile(const tiled_job &job, int32_t tile) {
+    enum { LINE = 128 };
+    const char *bytes = (const char *)columns_of<DIMS>(job, tile);
+    for (int offset = lane_index() * LINE; offset < DIMS * (int)sizeof(stored_column); offset += WARP * LINE)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(bytes + offset));
 }
 
-/* The sums of the warp's member points: lane w gets word w. Most tiles have digits in two limbs only. */
-PK_DEVICE int32_t sum_members(const lane_points &points, const bool (&member)[PER_LANE], int top) {
-    int32_t count = 0;
+template <int DIMS>
+PK_DEVICE real distance_to(const lane_points<DIMS> &points, int j, const tile_centre<DIMS> &centre) {
+    real sum = 0;
     PK_UNROLL
-    for (int j = 0; j < PER_LANE; j++) count += member[j];
-    count = warp_sum(count);
-    int32_t word = lane_index() == count_word(FEW_DIMS) ? count : 0;
+    for (int axis = 0; axis < DIMS; axis++) sum = add_square(sum, points.along[axis][j] - centre.at[axis]);
+    return sum;
+}
+
+/* ---- Boxes ---- */
+
+template <int DIMS> PK_DEVICE tile_box<DIMS> empty_box() {
+    tile_box<DIMS> box;
     PK_UNROLL
-    for (int axis = 0; axis < FEW_DIMS; axis++) {
-        real rests[PER_LANE];
-        PK_UNROLL
-        for (int j = 0; j < PER_LANE; j++) rests[j] = member[j] ? points.along[axis][j] : 0;
-        PK_UNROLL
-        for (int limb = 0; limb < COORDINATE_LIMBS; limb++) {
-            if (limb >= 2 && !warp_has_digits(rests)) break;
-            int32_t digits = warp_take_digits(rests, limb_rounder(top, limb));
-            if (lane_index() == limb * FEW_DIMS + axis) word = digits;
-        }
+    for (int axis = 0; axis < DIMS; axis++) {
+        box.low[axis] = REAL_INFINITY;
+        box.high[axis] = -REAL_INFINITY;
     }
-    return word;
+    return box;
+}
+
+template <int DIMS> PK_DEVICE void widen_box(tile_box<DIMS> &box, int axis, real low, real high) {
+    box.low[axis] = real_min(box.low[axis], low);
+    box.high[axis] = real_max(box.high[axis], high);
+}
+
+/* The box around all the lanes' boxes. */
+template <int DIMS> PK_DEVICE tile_box<DIMS> warp_box(tile_box<DIMS> box) {
+    PK_UNROLL
+    for (int axis = 0; axis < DIMS; axis++) {
+        box.low[axis] = from_ordered(warp_min(to_ordered(box.low[axis])));
+        box.high[axis] = from_ordered(warp_max(to_ordered(box.high[axis])));
+    }
+    return box;
 }
