@@ -96,6 +96,12 @@ PK_DEVICE void wait_for_previous_kernel() {
 #endif
 }
 
+/* For a chain of short kernels: each is ready and waiting while the one before it runs. */
+PK_DEVICE void take_turn_in_chain() {
+    wait_for_previous_kernel();
+    let_next_kernel_start();
+}
+
 /* True in the one block of `blocks` that gets here last, which then sees what the others wrote. The counter starts at
  * zero and returns to it. */
 PK_DEVICE bool is_last_block(unsigned *arrived, unsigned blocks) {

@@ -27,7 +27,7 @@ typedef struct {
     const double *scales;
     pk_engine engine;
     pk_fit fit;
-    void *reported; /* the centres in the input's units */
+    void *reported; /* the centres in the input's units: the fit's own, if nothing is scaled */
 } clustering;
 
 static pk_status check_options(pk_context *context, const pk_kmeans_options *options, int dims) {
@@ -106,6 +106,7 @@ static pk_status take_centres(clustering *run, const void *given) {
 
 /* The other way: scales the fit's centres back into the input's units. */
 static void report_centres(clustering *run) {
+    if (run->reported == run->fit.centres) return;
     pk_points centres =
         pk_packed_points(run->fit.centres, run->fit.k, run->data.points.dims, working_type(run->data.points.type));
     for (int64_t c = 0; c < centres.count; c++)
@@ -201,8 +202,11 @@ static pk_status cluster(pk_context *context, pk_dataset data, const pk_kmeans_o
     PK_TRY(scale_points(&run));
     PK_TRY(pk_start_engine(context, &run.data, &run.options, most, run.result.labels, &run.engine));
     context->path = pk_kmeans_path_name(run.engine.path);
-    run.reported = pk_host_scratch(context, (size_t)run.options.k, run.engine.centre_bytes);
     PK_TRY(pk_new_fit(&run.engine, run.options.k, &run.fit));
+    bool transformed = run.scales || run.options.cosine;
+    run.reported =
+        transformed ? pk_host_scratch(context, (size_t)run.options.k, run.engine.centre_bytes) : run.fit.centres;
+    PK_TRY(context->status);
     PK_TRY(find_centres(&run));
     PK_TRY(deliver(&run));
     pk_hand_back(given, &run.result);

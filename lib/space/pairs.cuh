@@ -6,7 +6,7 @@
 
 enum {
     PAIR_THREADS = 128, /* in a block */
-    PAIR_POINTS = 32,   /* others in a full batch: a thread keeps a sum for each in registers */
+    PAIR_POINTS = 32,   /* others in a batch: a thread keeps a sum for each in registers */
     PAIR_AXES = 32      /* that shared memory holds at a time */
 };
 
@@ -19,7 +19,7 @@ PK_DEVICE void stage_axes(const pk_points &points, const int32_t *rows, int64_t 
      * coordinates. */
     int bits = bit_length(axes - 1);
     int axis = threadIdx.x & ((1 << bits) - 1);
-#pragma unroll 8
+#pragma unroll 4
     for (int i = threadIdx.x >> bits; i < COUNT && axis < axes; i += PAIR_THREADS >> bits) {
         int64_t turn = min(first + i, points.count - 1);
         staged[axis][i] = point_at(&points, rows ? max(rows[turn], 0) : turn)[first_axis + axis];
@@ -33,24 +33,24 @@ struct plain_offsets {
 /* Gives each thread the squared distances from its own point to the batch of others that begins at `first`. The whole
  * block calls this, for each batch in turn from 0 on. Thread t owns point own_first + t, or else the row in that place
  * of own_rows; a negative row stands for any point. `offset` takes an axis and two coordinates along it. */
-template <int BATCH, class Offsets = plain_offsets>
+template <class Offsets = plain_offsets>
 PK_DEVICE void distances_to_batch(const pk_points &own, int64_t own_first, const pk_points &others, int64_t first,
-                                  real (&sums)[BATCH], const int32_t *own_rows = NULL, Offsets offset = {}) {
+                                  real (&sums)[PAIR_POINTS], const int32_t *own_rows = NULL, Offsets offset = {}) {
     /* The rows are padded so that the turned writes spread over the banks of shared memory. */
     __shared__ real own_axes[PAIR_AXES][PAIR_THREADS + 1];
-    __shared__ __align__(16) real other_axes[PAIR_AXES][BATCH + 4];
+    __shared__ __align__(16) real other_axes[PAIR_AXES][PAIR_POINTS + 4];
     PK_UNROLL
-    for (int j = 0; j < BATCH; j++) sums[j] = 0;
+    for (int j = 0; j < PAIR_POINTS; j++) sums[j] = 0;
     for (int first_axis = 0; first_axis < others.dims; first_axis += PAIR_AXES) {
         int axes = min(PAIR_AXES, others.dims - first_axis);
         __syncthreads();
         if (first == 0 || others.dims > PAIR_AXES) /* otherwise the block's own points are still there */
             stage_axes<PAIR_THREADS>(own, own_rows, own_first, first_axis, axes, own_axes);
-        stage_axes<BATCH>(others, NULL, first, first_axis, axes, other_axes);
+        stage_axes<PAIR_POINTS>(others, NULL, first, first_axis, axes, other_axes);
         __syncthreads();
         for (int axis = 0; axis < axes; axis++) {
             PK_UNROLL
-            for (int j = 0; j < BATCH; j++)
+            for (int j = 0; j < PAIR_POINTS; j++)
                 sums[j] =
                     add_square(sums[j], offset(first_axis + axis, own_axes[axis][threadIdx.x], other_axes[axis][j]));
         }

@@ -31,3 +31,27 @@ PK_DEVICE real long_squared_distance(const real *a, const real *b, int dims) {
     }
     return sum;
 }
+
+/* Gives a thread the squared distances from each of its own points to each of a few others, at most BATCH. Every thread
+ * reads the same others, so those come from the L1 cache, and each such load serves all the thread's points. */
+template <int OWN, int BATCH>
+PK_DEVICE void distances_to_few(const real *const (&own)[OWN], const pk_points &others, real (&sums)[OWN][BATCH]) {
+    PK_UNROLL
+    for (int i = 0; i < OWN * BATCH; i++) sums[i / BATCH][i % BATCH] = 0;
+    for (int first = 0; first < others.dims; first += 8) {
+        real of_own[OWN][8];
+        PK_UNROLL
+        for (int i = 0; i < OWN; i++) load_eight(own[i], first, others.dims, of_own[i]);
+        PK_UNROLL
+        for (int j = 0; j < BATCH; j++) {
+            if (j == others.count) break;
+            real of_other[8];
+            load_eight(point_at(&others, j), first, others.dims, of_other);
+            PK_UNROLL
+            for (int axis = 0; axis < 8; axis++) {
+                PK_UNROLL
+                for (int i = 0; i < OWN; i++) sums[i][j] = add_square(sums[i][j], of_own[i][axis] - of_other[axis]);
+            }
+        }
+    }
+}

@@ -78,7 +78,7 @@ static void try_clump(const sample *points, int leader, int least_members, pk_or
     const double *distances2 = distances_from(points, leader);
     double width2 = points->from_mean2[leader] / (TIGHTNESS * TIGHTNESS);
     int members = 0;
-    for (int i = 0; i < points->size; i++) members += distances2[i] < width2 && !plan->clumps[i];
+    for (int i = 0; i < points->size; i++) members += (distances2[i] < width2) & !plan->clumps[i];
     if (members < least_members) return;
 
     double spread2 = 0;

@@ -9,10 +9,9 @@
 #include "kmeans/lloyd/centres.h"
 #include "kmeans/seeding/draws.h"
 #include "kmeans/seeding/seeding.h"
-#include "space/pairs.cuh"
 #include "space/wide_loads.cuh"
 
-enum { CHUNK_ITEMS = 8, CHUNK = BLOCK * CHUNK_ITEMS, SHORT_ROW = 8 };
+enum { CHUNK_ITEMS = 8, CHUNK = BLOCK * CHUNK_ITEMS, TRIAL_THREADS = 128, TRIAL_ROWS = 2 };
 
 /* What one kernel passes to the next. */
 struct choices {
@@ -160,47 +159,44 @@ static __global__ void draw_rows(seeder seeds, uint64_t seed, int32_t cluster) {
     seeds.state->errors[blockIdx.x] = 0;
 }
 
-/* Each thread's squared distances from all the candidates. Short rows are read as they lie. */
+/* Adds what a row would leave to each trial's error, and notes the trials that it gains by. */
 template <int BATCH>
-PK_DEVICE void measure_trials(const pk_points &points, int64_t own_first, const pk_points &candidates,
-                              real (&sums)[BATCH]) {
-    if (points.dims > SHORT_ROW) return distances_to_batch(points, own_first, candidates, 0, sums);
-    const real *point = point_at(&points, min(own_first + threadIdx.x, points.count - 1));
+PK_DEVICE void weigh_trials(const seeder &seeds, int64_t row, const real (&distances2)[BATCH], real scale,
+                            int64_t (&errors)[BATCH]) {
+    real nearest = seeds.nearest[row];
+    real weight = weight_at(&seeds.job, row);
+    uint32_t gainers = 0;
     PK_UNROLL
-    for (int trial = 0; trial < BATCH; trial++) sums[trial] = 0;
-    for (int axis = 0; axis < points.dims; axis++) {
-        PK_UNROLL
-        for (int trial = 0; trial < BATCH; trial++)
-            if (trial < candidates.count)
-                sums[trial] = add_square(sums[trial], point[axis] - __ldg(point_at(&candidates, trial) + axis));
+    for (int trial = 0; trial < BATCH; trial++) {
+        errors[trial] += weight_of(real_min(nearest, weight * distances2[trial]), scale);
+        gainers |= (uint32_t)(weight * distances2[trial] < nearest) << trial;
     }
+    seeds.gainers[row] = gainers;
 }
 
-/* A thread tries every candidate on one row at a time, so that the points are read once. The grid just fills the card,
+/* A thread tries every candidate on two rows at a time, so that the points are read once. The grid just fills the card,
  * and each block adds its totals to the trials' errors. The block that finishes last chooses the best, which saves a
  * kernel. */
 template <int BATCH>
-static __global__ void __launch_bounds__(PAIR_THREADS) choose_best_trial(seeder seeds, int trials) {
-    __shared__ int64_t of_warp[PAIR_THREADS / WARP][BATCH];
+static __global__ void __launch_bounds__(TRIAL_THREADS) choose_best_trial(seeder seeds, int trials) {
+    __shared__ int64_t of_warp[TRIAL_THREADS / WARP][BATCH];
     const pk_points &points = seeds.job.points;
     pk_points candidates = {seeds.candidates, trials, points.dims, points.type, points.dims * sizeof(real)};
     choices *state = seeds.state;
     real scale = weight_scale(real_from(state->farthest));
     int64_t errors[BATCH] = {};
-    for (int64_t first = first_of_block(); first < points.count; first += (int64_t)gridDim.x * PAIR_THREADS) {
-        int64_t row = first + threadIdx.x;
-        bool present = row < points.count;
-        real nearest = present ? seeds.nearest[row] : 0;
-        real weight = present ? weight_at(&seeds.job, row) : 0;
-        real distances2[BATCH];
-        measure_trials(points, first, candidates, distances2);
-        uint32_t gainers = 0;
+    for (int64_t first = first_of_block() * TRIAL_ROWS + threadIdx.x; first < points.count;
+         first += (int64_t)gridDim.x * TRIAL_THREADS * TRIAL_ROWS) {
+        const real *own[TRIAL_ROWS];
+        real distances2[TRIAL_ROWS][BATCH];
         PK_UNROLL
-        for (int trial = 0; trial < BATCH; trial++) {
-            errors[trial] += weight_of(real_min(nearest, weight * distances2[trial]), scale);
-            gainers |= (uint32_t)(weight * distances2[trial] < nearest) << trial;
-        }
-        if (present) seeds.gainers[row] = gainers;
+        for (int i = 0; i < TRIAL_ROWS; i++)
+            own[i] = point_at(&points, min(first + i * TRIAL_THREADS, points.count - 1));
+        distances_to_few(own, candidates, distances2);
+        PK_UNROLL
+        for (int i = 0; i < TRIAL_ROWS; i++)
+            if (first + i * TRIAL_THREADS < points.count)
+                weigh_trials(seeds, first + i * TRIAL_THREADS, distances2[i], scale, errors);
     }
     PK_UNROLL
     for (int trial = 0; trial < BATCH; trial++) {
@@ -231,7 +227,7 @@ static pk_status seed_centres(pk_context *context, const pk_kmeans_job *job, uin
                   : most <= 12 ? choose_best_trial<12>
                                : choose_best_trial<MOST_TRIALS>;
     launch_shape per_row;
-    PK_TRY(fill_card_with(context, choose, PAIR_THREADS, job->points.count, &per_row));
+    PK_TRY(fill_card_with(context, choose, TRIAL_THREADS, divide_up(job->points.count, TRIAL_ROWS), &per_row));
     PK_TRY(launch(context, start_unseeded, per_chunk, seeds));
     for (int32_t cluster = 0; cluster < job->k; cluster++) {
         int trials = cluster ? trial_count(job->k) : 1;

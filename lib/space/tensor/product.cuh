@@ -14,6 +14,7 @@ namespace product = portable;
 /* A block stays on its multiprocessor, and takes one strip after another: a band of queries times some tiles. */
 template <class Reader, class Work>
 static __global__ void __launch_bounds__(product::THREADS, 1) multiply_tiles(const __grid_constant__ Work work) {
+    wait_for_previous_kernel();
     product::multiply_strips<Reader>(work);
 }
 
@@ -27,5 +28,5 @@ template <class Reader, class Work> static pk_status launch_product(pk_context *
     int bytes = sizeof(hopper::shared_state);
     if (attributes.maxDynamicSharedSizeBytes < bytes)
         PK_CUDA(context, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-    return launch(context, kernel, {blocks, hopper::THREADS, (size_t)bytes}, work);
+    return launch(context, kernel, early({blocks, hopper::THREADS, (size_t)bytes}), work);
 }

@@ -27,12 +27,19 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job) {
     return PATHS[job->path]->prepare(context, job);
 }
 
+/* One thread sets the state. Unlike a copy from the host, this does not make the host wait. */
+static __global__ void begin_rounds(pk_kmeans_job job, pk_lloyd lloyd) { *state_of(job) = {lloyd}; }
+
+/* What comes before the first of some rounds. */
+static pk_status begin(pk_context *context, const pk_kmeans_job *job, const pk_lloyd &lloyd) {
+    if (!lloyd.continued) PK_TRY(restart_running_sums(context, job));
+    PK_TRY(launch(context, begin_rounds, {1, 1}, *job, lloyd));
+    return PATHS[job->path]->begin ? PATHS[job->path]->begin(context, job) : PK_OK;
+}
+
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
     const gpu_path *path = PATHS[job->path];
-    round_state start = {*lloyd};
-    if (!lloyd->continued) PK_TRY(restart_running_sums(context, job));
-    PK_TRY(pk_transfer(context, job->progress, &start, sizeof start));
-    if (path->begin) PK_TRY(path->begin(context, job, lloyd->continued));
+    PK_TRY(begin(context, job, *lloyd));
     while (lloyd->outcome == LLOYD_RUNNING) {
         int64_t rounds = PK_MIN((int64_t)lloyd->max_iterations - lloyd->iterations + 1, ROUNDS_PER_LOOK);
         for (int round = 0; round < rounds; round++) {
@@ -44,17 +51,12 @@ static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd
     return path->store_labels ? path->store_labels(context, job) : PK_OK;
 }
 
-/* One thread sets the state to that of a first round. Unlike a copy from the host, this does not make the host wait. */
-static __global__ void begin_tally(pk_kmeans_job job, bool measuring) {
-    *state_of(job) = {};
-    state_of(job)->lloyd.measuring = measuring;
-}
-
 static pk_status tally(pk_context *context, const pk_kmeans_job *job, bool measuring, bool continued, int64_t *error) {
     const gpu_path *path = PATHS[job->path];
-    if (!continued) PK_TRY(restart_running_sums(context, job));
-    PK_TRY(launch(context, begin_tally, {1, 1}, *job, measuring));
-    if (path->begin) PK_TRY(path->begin(context, job, continued));
+    pk_lloyd one_round = {};
+    one_round.continued = continued;
+    one_round.measuring = measuring;
+    PK_TRY(begin(context, job, one_round));
     PK_TRY(path->assign(context, job));
     if (measuring && path->store_labels) PK_TRY(path->store_labels(context, job));
     return pk_transfer(context, error, ((round_state *)job->progress)->totals.error, sizeof(round_totals::error));

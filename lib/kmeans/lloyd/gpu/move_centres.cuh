@@ -98,8 +98,7 @@ static __global__ void __launch_bounds__(BLOCK)
     __shared__ int64_t shift[DISTANCE_LIMBS];
     clear_limbs(shift);
     __syncthreads();
-    wait_for_previous_kernel();
-    let_next_kernel_start();
+    take_turn_in_chain();
     round_state *state = state_of(job);
     pk_lloyd lloyd = state->lloyd;
     if (lloyd.outcome != LLOYD_RUNNING) return;

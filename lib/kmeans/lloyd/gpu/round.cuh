@@ -32,8 +32,8 @@ PK_DEVICE void hand_in_limbs(const int64_t *limbs, int64_t *totals) {
 struct gpu_path {
     /* Sets the job's `state` and `running_sums`. */
     pk_status (*prepare)(pk_context *context, pk_kmeans_job *job);
-    /* After the host has set the centres, or NULL. Under `continued` they follow from the round before. */
-    pk_status (*begin)(pk_context *context, const pk_kmeans_job *job, bool continued);
+    /* After the host has set the centres, or NULL. */
+    pk_status (*begin)(pk_context *context, const pk_kmeans_job *job);
     /* The first half of a round: adds each point to its nearest centre's sums, and measures if that is asked for. */
     pk_status (*assign)(pk_context *context, const pk_kmeans_job *job);
     /* The second half; see move_centres.cuh. */

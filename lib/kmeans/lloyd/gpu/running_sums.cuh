@@ -50,7 +50,7 @@ static __global__ void __launch_bounds__(CHANGE_THREADS) list_changes(pk_kmeans_
     int32_t(&own_buckets)[THREAD_BUCKETS] = *(int32_t(*)[THREAD_BUCKETS])(buckets + threadIdx.x * THREAD_BUCKETS);
     for (int32_t &count : own_buckets) count = 0;
     __syncthreads();
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     if (has_ended(job)) return;
 
     int64_t first = first_of_block() * CHANGE_ROWS + threadIdx.x;
@@ -134,7 +134,7 @@ template <bool WEIGHTED> PK_DEVICE void apply_slice(const pk_kmeans_job &job, su
 template <bool WEIGHTED>
 static __global__ void __launch_bounds__(BLOCK)
     apply_changes(const __grid_constant__ pk_kmeans_job job, label_changes changes) {
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     int64_t listed = changes.counts->listed;
     if (listed == 0) return;
     int chunks = (int)divide_up(term_count(&job), WARP);

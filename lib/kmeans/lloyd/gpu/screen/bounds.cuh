@@ -41,7 +41,7 @@ PK_DEVICE float scaled_drift(real drift, real scale) { return 1.001F * (float)(d
 
 /* A warp measures how far one centre has moved since the round before, and gives it its place in this round's order. */
 static __global__ void __launch_bounds__(BLOCK) measure_drifts(const __grid_constant__ screened_job job) {
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     if (thread_index() == 0) *job.screen.next_counts = {};
     int64_t cluster = thread_index() / WARP;
     if (has_ended(job) || cluster >= job.k) return;

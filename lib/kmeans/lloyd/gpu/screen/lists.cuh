@@ -5,13 +5,17 @@
 #include "kmeans/lloyd/gpu/screen/bounds.cuh"
 
 enum {
-    GATHER_COST = 4,   /* of a band, in the tiles of centres that it could meet instead */
-    ROUNDS_BOUGHT = 4, /* a lead that would outlast so many rounds is worth meeting all the centres for */
-    MOST_BAND_STRIPS = 8
+    GATHER_COST = 4,  /* of a band, in the tiles of centres that it could meet instead */
+    ROUNDS_BOUGHT = 4 /* a lead that would outlast so many rounds is worth meeting all the centres for */
 };
 
 PK_DEVICE int place_in_stretch(int j) { return j * STRETCH_THREADS + threadIdx.x; }
 PK_DEVICE int64_t own_slot(stretch own, int j) { return (int64_t)own.first_band * BAND_ROWS + place_in_stretch(j); }
+
+/* For loads. With no branch around them, a thread has those of all its slots under way at once. */
+PK_DEVICE int64_t slot_or_last(stretch own, int j) {
+    return (int64_t)own.first_band * BAND_ROWS + min(place_in_stretch(j), own.count - 1);
+}
 
 /* Some of a stretch's slots. */
 struct slot_choice {
@@ -31,23 +35,23 @@ PK_DEVICE slot_choice count_slots(unsigned mask) {
     return {mask, before, (int32_t)divide_up(total, BAND_ROWS)};
 }
 
-/* Has some bands meet the first `tiles` of their origin's centres, each in up to `parts` strips. */
+/* Has some bands meet the first `tiles` of their origin's centres, in a strip for each part. */
 PK_DEVICE void add_strips(const screened_job &job, pass_counts *counts, int32_t origin, int32_t first_band,
                           int32_t bands, int32_t tiles, int parts) {
     if (threadIdx.x >= bands) return;
-    int32_t length = (int32_t)divide_up(tiles, parts);
+    int32_t length = tiles_of_part(job.k, parts);
     tile_strip *strip = job.screen.strips + atomicAdd(&counts->strips, (int32_t)divide_up(tiles, length));
     for (int32_t first = 0; first < tiles; first += length)
         *strip++ = {first_band + (int32_t)threadIdx.x, origin * tiles_of_centres(job.k) + first,
                     min(length, tiles - first)};
 }
 
-/* Puts the slots in new bands, and adds strips for those. Returns the place of the thread's first among the gathered.
+/* Puts the slots in new bands, and adds strips for those. Notes the row that each one gets.
  */
-PK_DEVICE int32_t gather_slots(const screened_job &job, pass_counts *counts, stretch own, slot_choice choice,
-                               int32_t tiles, int parts) {
+PK_DEVICE void gather_slots(const screened_job &job, pass_counts *counts, stretch own, slot_choice choice,
+                            int32_t tiles, int parts) {
     __shared__ int32_t reserved;
-    if (choice.bands == 0) return 0;
+    if (choice.bands == 0) return;
     if (threadIdx.x == 0) reserved = atomicAdd(&counts->bands, choice.bands);
     __syncthreads();
     int32_t first_band = reserved;
@@ -56,75 +60,117 @@ PK_DEVICE int32_t gather_slots(const screened_job &job, pass_counts *counts, str
     if (threadIdx.x < choice.bands) job.screen.band_origins[job.screen.bands + first_band + threadIdx.x] = own.origin;
     __syncthreads();
     int32_t place = choice.before;
-    for (unsigned mask = choice.mask; mask; mask &= mask - 1)
-        gathered[place++] = (int32_t)own_slot(own, __ffs(mask) - 1);
+    for (unsigned mask = choice.mask; mask; mask &= mask - 1, place++) {
+        int64_t slot = own_slot(own, __ffs(mask) - 1);
+        gathered[place] = (int32_t)slot;
+        job.screen.queries[slot] = (uint32_t)(job.screen.bands + first_band) * BAND_ROWS + place;
+    }
     add_strips(job, counts, own.origin, job.screen.bands + first_band, choice.bands, tiles, parts);
-    return first_band * BAND_ROWS + choice.before;
 }
 
-/* Brings a point's standing up to date, and says which centres it must meet.
+/* Brings a labelled point's standing up to date, and says which centres it must meet.
  *
  * As in Hamerly's method, its own centre may have moved away by its drift, and any other come nearer by the largest, so
  * both come off its lead. While some of that is left, its label cannot have changed. And while its own centre stands
  * still, only one that has moved can take it away. */
-PK_DEVICE scoring scoring_needed(const screened_job &job, int64_t slot, real scale, bool few_moved) {
-    const round_counts &counts = *job.screen.counts;
-    int32_t label = job.labels[job.screen.rows[slot]];
-    if (label < 0) return SCORED_WITH_ALL;
-    if (counts.moved == 0) return NOT_SCORED;
-    standing known = job.screen.standings[slot];
-    real drift = job.screen.drifts[label];
-    float largest = scaled_drift(real_from(counts.largest_drift), scale);
+PK_DEVICE scoring update_standing(standing &known, real drift, real largest_drift, real scale, bool few_moved) {
+    if (largest_drift == 0) return NOT_SCORED;
+    float largest = scaled_drift(largest_drift, scale);
     known.lead = __fsub_rd(known.lead, scaled_drift(drift, scale) + largest); /* rounded down */
     if (drift > 0) known.floor = -INFINITY;
-    job.screen.standings[slot] = known;
     if (known.lead > 0) return NOT_SCORED;
     bool moved_suffice = few_moved && known.floor > -INFINITY && known.fresh_lead < ROUNDS_BOUGHT * largest;
     return moved_suffice ? SCORED_WITH_MOVED : SCORED_WITH_ALL;
 }
 
-/* Lists the first pass. Where most of a stretch is unsure, all of it is scored, in the bands that it has already. */
-static __global__ void __launch_bounds__(STRETCH_THREADS) list_unsure(const __grid_constant__ screened_job job) {
-    wait_for_previous_kernel();
-    if (has_ended(job)) return;
-    stretch own = job.screen.stretches[blockIdx.x];
-    pass_counts *counts = &job.screen.counts->first;
+PK_DEVICE void find_needs(const screened_job &job, stretch own, bool few_moved, scoring (&needs)[THREAD_SLOTS]) {
     real scale = job.screen.origins.scales[own.origin];
+    real largest_drift = real_from(job.screen.counts->largest_drift);
+    standing known[THREAD_SLOTS];
+    int32_t labels[THREAD_SLOTS];
+    real drifts[THREAD_SLOTS];
+    PK_UNROLL
+    for (int j = 0; j < THREAD_SLOTS; j++) {
+        known[j] = job.screen.standings[slot_or_last(own, j)];
+        labels[j] = job.labels[job.screen.rows[slot_or_last(own, j)]];
+        drifts[j] = job.screen.drifts[max(labels[j], 0)];
+    }
+    PK_UNROLL
+    for (int j = 0; j < THREAD_SLOTS; j++) {
+        needs[j] = NOT_SCORED;
+        if (place_in_stretch(j) >= own.count) continue;
+        needs[j] =
+            labels[j] < 0 ? SCORED_WITH_ALL : update_standing(known[j], drifts[j], largest_drift, scale, few_moved);
+        job.screen.standings[own_slot(own, j)] = known[j];
+    }
+}
+
+PK_DEVICE slot_choice slots_needing(const scoring (&needs)[THREAD_SLOTS], scoring need) {
+    unsigned mask = 0;
+    PK_UNROLL
+    for (int j = 0; j < THREAD_SLOTS; j++) mask |= (needs[j] == need) << j;
+    return count_slots(mask);
+}
+
+/* Lists the first pass. Where many of a stretch's points are to meet the same centres, they stay in the bands that they
+ * have, and their neighbours are scored with them. */
+static __global__ void __launch_bounds__(STRETCH_THREADS) list_unsure(const __grid_constant__ screened_job job) {
+    stretch own = job.screen.stretches[blockIdx.x];
+    take_turn_in_chain();
+    if (has_ended(job)) return;
+    pass_counts *counts = &job.screen.counts->first;
+    int parts = first_pass_parts(job.screen);
     int32_t all_tiles = tiles_of_centres(job.k);
     int32_t moved_tiles = tiles_of_centres(job.screen.counts->moved);
-    unsigned all_mask = 0;
-    unsigned moved_mask = 0;
+    scoring needs[THREAD_SLOTS];
+    find_needs(job, own, moved_tiles < all_tiles, needs);
+    slot_choice with_all = slots_needing(needs, SCORED_WITH_ALL);
+    slot_choice with_moved = slots_needing(needs, SCORED_WITH_MOVED);
+
+    int64_t bands = divide_up(own.count, BAND_ROWS);
+    int64_t gathered_all_cost = (int64_t)with_all.bands * (GATHER_COST + all_tiles);
+    int64_t gathered_moved_cost = (int64_t)with_moved.bands * (GATHER_COST + moved_tiles);
+    bool moved_in_place = with_moved.bands > 0 && bands * moved_tiles < gathered_moved_cost;
+    int64_t moved_cost = moved_in_place ? bands * moved_tiles : gathered_moved_cost;
+    bool all_in_place = bands * all_tiles <= gathered_all_cost + moved_cost;
     PK_UNROLL
     for (int j = 0; j < THREAD_SLOTS; j++) {
         if (place_in_stretch(j) >= own.count) continue;
-        scoring needed = scoring_needed(job, own_slot(own, j), scale, moved_tiles < all_tiles);
-        all_mask |= (needed == SCORED_WITH_ALL) << j;
-        moved_mask |= (needed == SCORED_WITH_MOVED) << j;
+        job.screen.scorings[own_slot(own, j)] = all_in_place ? SCORED_WITH_ALL : needs[j];
+        job.screen.queries[own_slot(own, j)] = (uint32_t)own_slot(own, j);
     }
-    slot_choice with_all = count_slots(all_mask);
-    slot_choice with_moved = count_slots(moved_mask);
-
-    int32_t bands = (int32_t)divide_up(own.count, BAND_ROWS);
-    int64_t cost =
-        (int64_t)with_all.bands * (GATHER_COST + all_tiles) + (int64_t)with_moved.bands * (GATHER_COST + moved_tiles);
-    bool whole = cost >= (int64_t)bands * (all_tiles + 1);
-    for (int j = 0; j < THREAD_SLOTS && place_in_stretch(j) < own.count; j++)
-        job.screen.scorings[own_slot(own, j)] = whole || all_mask >> j & 1 ? SCORED_WITH_ALL
-                                                : moved_mask >> j & 1      ? SCORED_WITH_MOVED
-                                                                           : NOT_SCORED;
-    if (whole) {
-        add_strips(job, counts, own.origin, own.first_band, bands, all_tiles, 1);
-        return;
-    }
-    gather_slots(job, counts, own, with_all, all_tiles, 1);
-    gather_slots(job, counts, own, with_moved, moved_tiles, 1);
+    if (all_in_place || moved_in_place)
+        add_strips(job, counts, own.origin, own.first_band, (int32_t)bands, all_in_place ? all_tiles : moved_tiles,
+                   parts);
+    if (all_in_place) return;
+    gather_slots(job, counts, own, with_all, all_tiles, parts);
+    if (!moved_in_place) gather_slots(job, counts, own, with_moved, moved_tiles, parts);
 }
 
-/* Takes what the first pass found for a point. Returns whether its label is proved. */
-PK_DEVICE bool is_decided(const screened_job &job, int64_t slot, real scale) {
-    scoring scored = job.screen.scorings[slot];
-    if (scored == NOT_SCORED) return true;
-    leaders top = job.screen.found[slot];
+/* What the first pass found for each of the thread's points, over all the parts that it met. */
+PK_DEVICE void collect_leaders(const screened_job &job, stretch own, const scoring (&scored)[THREAD_SLOTS],
+                               leaders (&tops)[THREAD_SLOTS]) {
+    const gpu_screen &screen = job.screen;
+    int32_t part_tiles = tiles_of_part(job.k, first_pass_parts(screen));
+    int32_t moved_tiles = tiles_of_centres(screen.counts->moved);
+    uint32_t queries[THREAD_SLOTS];
+    PK_UNROLL
+    for (int j = 0; j < THREAD_SLOTS; j++) {
+        queries[j] = screen.queries[slot_or_last(own, j)];
+        tops[j] = scored[j] == NOT_SCORED ? leaders{} : screen.found[queries[j]];
+    }
+    const leaders *found = screen.found;
+    for (int32_t tile = part_tiles; tile < tiles_of_centres(job.k); tile += part_tiles) {
+        found += query_rows(screen);
+        PK_UNROLL
+        for (int j = 0; j < THREAD_SLOTS; j++)
+            if (scored[j] == SCORED_WITH_ALL || (scored[j] == SCORED_WITH_MOVED && tile < moved_tiles))
+                tops[j] = merge_leaders(tops[j], found[queries[j]]);
+    }
+}
+
+/* Takes a point's leaders. Returns whether its label is proved. */
+PK_DEVICE bool is_decided(const screened_job &job, int64_t slot, scoring scored, leaders top, real scale) {
     rounded_centre best = job.screen.rounded_centres[top.centre];
     int32_t row = job.screen.rows[slot];
     if (scored == SCORED_WITH_MOVED) {
@@ -138,19 +184,25 @@ PK_DEVICE bool is_decided(const screened_job &job, int64_t slot, real scale) {
     return top.second < proof.floor;
 }
 
-/* Lists the second pass: the points that the first could not decide. They are few, so each band is cut into strips. */
+/* Lists the second pass: the points that the first could not decide. They are few, so each band is cut into parts. */
 static __global__ void __launch_bounds__(STRETCH_THREADS) list_doubts(const __grid_constant__ screened_job job) {
-    wait_for_previous_kernel();
-    if (has_ended(job)) return;
     stretch own = job.screen.stretches[blockIdx.x];
+    take_turn_in_chain();
+    if (has_ended(job)) return;
     real scale = job.screen.origins.scales[own.origin];
+    scoring scored[THREAD_SLOTS];
+    leaders tops[THREAD_SLOTS];
+    PK_UNROLL
+    for (int j = 0; j < THREAD_SLOTS; j++)
+        scored[j] = place_in_stretch(j) < own.count ? job.screen.scorings[own_slot(own, j)] : NOT_SCORED;
+    collect_leaders(job, own, scored, tops);
     unsigned mask = 0;
     PK_UNROLL
     for (int j = 0; j < THREAD_SLOTS; j++) {
-        if (place_in_stretch(j) >= own.count || is_decided(job, own_slot(own, j), scale)) continue;
+        if (scored[j] == NOT_SCORED || is_decided(job, own_slot(own, j), scored[j], tops[j], scale)) continue;
         mask |= 1 << j;
         job.screen.candidate_counts[own_slot(own, j)] = 0;
     }
-    int parts = job.screen.steps >= 16 ? MOST_BAND_STRIPS : 2;
+    int parts = PK_MAX(first_pass_parts(job.screen), 2);
     gather_slots(job, &job.screen.counts->second, own, count_slots(mask), tiles_of_centres(job.k), parts);
 }

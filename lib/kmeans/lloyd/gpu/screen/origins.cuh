@@ -4,9 +4,10 @@
 #include "kmeans/lloyd/clumps.h"
 #include "kmeans/lloyd/gpu/all_centres.cuh"
 #include "kmeans/lloyd/gpu/screen/state.cuh"
+#include "space/wide_loads.cuh"
 
 enum {
-    SAMPLE_BATCH = 8,
+    SAMPLE_BATCH = 2,
     LEAST_CLUMP_MEMBERS = 3, /* of the sample */
     LEAST_CLUMP_CENTRES = 2, /* that so many points can expect */
     ORIGIN_BITS = 8
@@ -22,20 +23,17 @@ static pk_points sample_for_origins(const pk_points &points) {
     return sample;
 }
 
-/* A block takes 128 points of the sample and a batch of others, a thread to each of the first. */
-static __global__ void __launch_bounds__(PAIR_THREADS) measure_sample(pk_points sample, double *table) {
-    int batches = (int)divide_up(sample.count, SAMPLE_BATCH);
-    int64_t own_first = blockIdx.x / batches * PAIR_THREADS;
-    int64_t first = blockIdx.x % batches * SAMPLE_BATCH;
+/* A thread takes one point of the sample and a batch of others, which are the same for the whole block. */
+static __global__ void __launch_bounds__(CLUMP_SAMPLE) measure_sample(pk_points sample, double *table) {
+    int64_t first = blockIdx.x * SAMPLE_BATCH;
     pk_points others = sample;
     others.data = point_at(&sample, first);
     others.count = PK_MIN(SAMPLE_BATCH, sample.count - first);
-    real distances2[SAMPLE_BATCH];
-    distances_to_batch(sample, own_first, others, 0, distances2);
+    real distances2[1][SAMPLE_BATCH];
+    distances_to_few({point_at(&sample, threadIdx.x)}, others, distances2);
     PK_UNROLL
     for (int j = 0; j < SAMPLE_BATCH; j++)
-        if (j < others.count && own_first + threadIdx.x < sample.count)
-            table[(first + j) * sample.count + own_first + threadIdx.x] = distances2[j];
+        if (j < others.count) table[(first + j) * sample.count + threadIdx.x] = distances2[0][j];
 }
 
 static pk_status plan_origins(pk_context *context, const pk_kmeans_job *job, const pk_points &sample,
@@ -45,8 +43,7 @@ static pk_status plan_origins(pk_context *context, const pk_kmeans_job *job, con
     double *table = PK_SCRATCH(context, double, entries);
     double *on_host = PK_HOST_SCRATCH(context, double, entries);
     PK_TRY(context->status);
-    int64_t blocks = divide_up(sample.count, PAIR_THREADS) * divide_up(sample.count, SAMPLE_BATCH);
-    PK_TRY(launch(context, measure_sample, {blocks, PAIR_THREADS}, sample, table));
+    PK_TRY(launch(context, measure_sample, {divide_up(sample.count, SAMPLE_BATCH), (int)sample.count}, sample, table));
     PK_TRY(pk_transfer(context, on_host, table, entries * sizeof *table));
 
     /* Each origin has all the centres rounded in every round, and pads a band, which must stay a small part of the

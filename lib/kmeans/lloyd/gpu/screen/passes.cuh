@@ -17,6 +17,12 @@ struct leaders {
     uint32_t centre; /* the slot of the best among the rounded centres */
 };
 
+PK_DEVICE leaders merge_leaders(leaders one, leaders other) {
+    leaders merged = other.best > one.best ? other : one;
+    merged.second = fmaxf(fmaxf(one.second, other.second), fminf(one.best, other.best));
+    return merged;
+}
+
 /* The lowest bits of those scores tell where they were found. If the rest are equal, `centre` may be wrong. */
 enum { MARK_BITS = 5 };
 
@@ -31,19 +37,22 @@ struct standing {
     float floor;      /* a centre that scores below this loses to its own; minus infinity if that is not known */
 };
 
-/* The bands of `queries` are first those of all the points, and then those gathered for this pass. */
+/* The bands of `queries` are first those of all the points, and then those gathered for this pass. A strip has at most
+ * one part of an origin's tiles. */
 struct screen_pass : tile_operands {
     pass_counts *counts;
     tile_strip *strips;
-    uint32_t slots;    /* in the bands of all the points */
-    int32_t *gathered; /* for each slot of the gathered bands: the point's own slot, or -1 */
 };
 
 struct first_pass : screen_pass {
-    leaders *found; /* for each slot */
+    int32_t origin_tiles, part_tiles;
+    size_t part_step; /* in `found` */
+    leaders *found;   /* for each part, and each row of the queries */
 };
 
 struct second_pass : screen_pass {
+    uint32_t slots;          /* in the bands of all the points */
+    const int32_t *gathered; /* for each row of the gathered bands: the point's own slot, or -1 */
     const standing *standings;
     int32_t most_candidates; /* that a slot has room for */
     int32_t *candidate_counts;

@@ -17,11 +17,6 @@ PK_DEVICE uint32_t query_of_row(score_place place, int row) {
     return query_slot_of(place.lane_query(), score_index(row, 0));
 }
 
-/* The point's own slot, or -1 for padding. */
-PK_DEVICE int64_t slot_of_query(const screen_pass &pass, uint32_t query) {
-    return query < pass.slots ? (int64_t)query : pass.gathered[query - pass.slots];
-}
-
 PK_DEVICE tile_strip take_strip(const screen_pass &pass) {
     int32_t strip = atomicAdd(&pass.counts->taken, 1);
     return strip < pass.counts->strips ? pass.strips[strip] : tile_strip{};
@@ -97,14 +92,12 @@ PK_DEVICE leaders pool_leaders(leaders own) {
     for (int partner = 1; partner < 4; partner *= 2) {
         leaders other = {__shfl_xor_sync(ALL_LANES, own.best, partner), __shfl_xor_sync(ALL_LANES, own.second, partner),
                          __shfl_xor_sync(ALL_LANES, own.centre, partner)};
-        float second = fmaxf(fmaxf(own.second, other.second), fminf(own.best, other.best));
-        if (other.best > own.best) own = other;
-        own.second = second;
+        own = merge_leaders(own, other);
     }
     return own;
 }
 
-/* A strip has all the centres that its points are to meet, so no score is ever stored, and lanes talk only at its end.
+/* The tables last for a whole strip, so no other score is ever stored, and lanes talk only at its end.
  */
 struct leader_reader {
     const first_pass &pass;
@@ -116,11 +109,11 @@ struct leader_reader {
         PK_UNROLL
         for (int row = 0; row < LANE_ROWS; row++) tables[row].enter(scores, row, place.lane_point());
         if (!place.ends_strip) return;
+        leaders *found = pass.found + place.tile % pass.origin_tiles / pass.part_tiles * pass.part_step;
         PK_UNROLL
         for (int row = 0; row < LANE_ROWS; row++) {
-            int64_t slot = slot_of_query(pass, query_of_row(place, row));
             leaders top = pool_leaders(tables[row].lane_leaders());
-            if (slot >= 0 && lane_index() % 4 == 0) pass.found[slot] = top;
+            if (lane_index() % 4 == 0) found[query_of_row(place, row)] = top;
             tables[row] = {};
         }
     }
@@ -153,7 +146,7 @@ struct candidate_reader {
         PK_UNROLL
         for (int row = 0; row < LANE_ROWS; row++) {
             uint32_t query = query_of_row(place, row);
-            int64_t slot = slot_of_query(pass, query);
+            int64_t slot = pass.gathered[query - pass.slots];
             if (slot < 0) continue;
             float floor = pass.standings[slot].floor;
             unsigned passed = 0;

@@ -16,7 +16,7 @@ PK_DEVICE int32_t share_length(const screened_job &job) {
 /* A block takes 128 crowded points through one share, a thread to each. */
 static __global__ void __launch_bounds__(PAIR_THREADS) thin_crowds(const __grid_constant__ screened_job job) {
     __shared__ int32_t rows[PAIR_THREADS];
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     const gpu_screen &screen = job.screen;
     int32_t crowded = screen.counts->crowded;
     int32_t length = share_length(job);
@@ -81,7 +81,7 @@ PK_DEVICE void measure_pair(const screened_job &job, int32_t pair, doubt_batch &
  * then a lane of the first warp finds each doubt's nearest. Spare lanes repeat the last pair. */
 static __global__ void __launch_bounds__(PAIR_THREADS) resolve_doubts(const __grid_constant__ screened_job job) {
     __shared__ doubt_batch batch;
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     int64_t gathered = (int64_t)job.screen.counts->second.bands * BAND_ROWS;
     /* Bands fill from their start, so an odd stride spreads the batches that have doubts over the blocks. */
     for (int64_t first = (int64_t)blockIdx.x * WARP; first < gathered; first += (int64_t)gridDim.x * WARP) {
@@ -112,7 +112,7 @@ static __global__ void __launch_bounds__(PAIR_THREADS) measure_error(const __gri
     __shared__ int64_t error[DISTANCE_LIMBS];
     clear_limbs(error);
     __syncthreads();
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     const pk_lloyd &lloyd = state_of(job)->lloyd;
     if (lloyd.outcome != LLOYD_RUNNING || !lloyd.measuring) return;
     for (int64_t own = thread_index(); own - lane_index() < job.points.count;

@@ -101,7 +101,7 @@ static __global__ void __launch_bounds__(ROUNDING_THREADS) round_all_points(cons
  */
 static __global__ void __launch_bounds__(ROUNDING_THREADS)
     round_gathered_points(const __grid_constant__ screened_job job, const pass_counts *counts) {
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     for (int64_t tile = blockIdx.x; tile < (int64_t)counts->bands * BAND_TILES; tile += gridDim.x) {
         int32_t slot = job.screen.gathered[tile * TILE_ROWS + own_tile_row()];
         /* Nobody reads the scores of padding, so its rows may keep what they held. */
@@ -123,7 +123,7 @@ PK_DEVICE float cut_bias(float bias, __half (&terms)[TERM_COLUMNS]) {
 
 /* In every round. A block rounds one tile of centres for one origin. */
 static __global__ void __launch_bounds__(ROUNDING_THREADS) round_centres(const __grid_constant__ screened_job job) {
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     if (has_ended(job)) return;
     int32_t place = blockIdx.x % tiles_of_centres(job.k) * TILE_ROWS + own_tile_row();
     int32_t cluster = place < job.k ? job.screen.order[place] : -1;

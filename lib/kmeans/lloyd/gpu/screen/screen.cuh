@@ -54,11 +54,12 @@ static void take_point_arrays(pk_context *context, const pk_kmeans_job *job, gpu
     screen->most_candidates = PK_MAX(worthwhile, LEAST_CANDIDATES);
     screen->point_tiles = PK_SCRATCH(context, tile_step, all_bands * BAND_TILES * screen->steps);
     screen->gathered = PK_SCRATCH(context, int32_t, (size_t)screen->gathered_bands * BAND_ROWS);
-    screen->strips = PK_SCRATCH(context, tile_strip, (size_t)screen->gathered_bands * MOST_BAND_STRIPS);
+    screen->strips = PK_SCRATCH(context, tile_strip, all_bands * MOST_PARTS);
     screen->rounded_points = PK_SCRATCH(context, rounded_point, slots);
     screen->standings = PK_SCRATCH(context, standing, slots);
     screen->scorings = PK_SCRATCH(context, scoring, slots);
-    screen->found = PK_SCRATCH(context, leaders, slots);
+    screen->queries = PK_SCRATCH(context, uint32_t, slots);
+    screen->found = PK_SCRATCH(context, leaders, query_rows(*screen) * first_pass_parts(*screen));
     screen->candidate_counts = PK_SCRATCH(context, int32_t, slots);
     screen->candidates = PK_SCRATCH(context, uint32_t, slots * screen->most_candidates);
     screen->crowded = PK_SCRATCH(context, int32_t, slots);
@@ -85,18 +86,17 @@ static pk_status prepare_screen(pk_context *context, pk_kmeans_job *job) {
 /* Rounds the points that have been gathered for a pass, and describes that. */
 static pk_status begin_pass(pk_context *context, const screened_job &job, pass_counts *counts, screen_pass *pass) {
     const gpu_screen &screen = job.screen;
-    *pass = {{screen.point_tiles, screen.centre_tiles, screen.steps},
-             counts,
-             screen.strips,
-             (uint32_t)screen.bands * BAND_ROWS,
-             screen.gathered};
+    *pass = {{screen.point_tiles, screen.centre_tiles, screen.steps}, counts, screen.strips};
     launch_shape per_tile = {(int64_t)screen.gathered_bands * BAND_TILES, ROUNDING_THREADS};
     return launch(context, round_gathered_points, early(filling_card(context, per_tile, 4)), job, counts);
 }
 
 static pk_status score_unsure(pk_context *context, const screened_job &job) {
-    first_pass pass;
-    pass.found = job.screen.found;
+    first_pass pass = {{},
+                       tiles_of_centres(job.k),
+                       tiles_of_part(job.k, first_pass_parts(job.screen)),
+                       query_rows(job.screen),
+                       job.screen.found};
     PK_TRY(launch(context, list_unsure, early({job.screen.stretch_count, STRETCH_THREADS}), job));
     PK_TRY(begin_pass(context, job, &job.screen.counts->first, &pass));
     return pk_find_leaders(context, &pass);
@@ -105,6 +105,8 @@ static pk_status score_unsure(pk_context *context, const screened_job &job) {
 static pk_status settle_doubts(pk_context *context, const screened_job &job) {
     const gpu_screen &screen = job.screen;
     second_pass pass = {{},
+                        (uint32_t)screen.bands * BAND_ROWS,
+                        screen.gathered,
                         screen.standings,
                         screen.most_candidates,
                         screen.candidate_counts,

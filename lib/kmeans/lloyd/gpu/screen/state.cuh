@@ -36,7 +36,13 @@ struct rounded_centre {
     float spare; /* what its bias may add to a score */
 };
 
+/* Which centres a point meets in the first pass. */
 enum scoring : uint8_t { NOT_SCORED, SCORED_WITH_ALL, SCORED_WITH_MOVED };
+
+enum {
+    MOST_PARTS = 8,
+    LONG_ROW_STEPS = 18 /* a longer band does not stay in a block's shared memory */
+};
 
 /* In device memory, and all zeros at the start of a round. */
 struct round_counts {
@@ -70,13 +76,14 @@ struct gpu_screen {
     int32_t *band_origins;
     int32_t *gathered;
     tile_strip *strips;
+    leaders *found; /* see first_pass */
 
     /* For each slot: */
     int32_t *rows; /* -1 for padding */
     rounded_point *rounded_points;
     standing *standings;
     scoring *scorings; /* in this round */
-    leaders *found;
+    uint32_t *queries; /* the row of `point_tiles` in which it was scored */
     int32_t most_candidates;
     int32_t *candidate_counts;
     uint32_t *candidates;
@@ -90,7 +97,14 @@ struct screened_job : pk_kmeans_job {
 
 PK_INLINE int32_t tiles_of_centres(int32_t centres) { return (int32_t)divide_up(centres, TILE_ROWS); }
 
-/* The slot of the first of an origin's rounded centres. */
-PK_DEVICE uint32_t first_centre_slot(const screened_job &job, int32_t origin) {
-    return (uint32_t)origin * tiles_of_centres(job.k) * TILE_ROWS;
+/* The first pass cuts a band's tiles into parts if its rows are long. The blocks at work then share a few bands, which
+ * stay in the L2 cache. */
+PK_INLINE int first_pass_parts(const gpu_screen &screen) { return screen.steps > LONG_ROW_STEPS ? MOST_PARTS : 1; }
+
+PK_INLINE int32_t tiles_of_part(int32_t centres, int parts) {
+    return (int32_t)divide_up(tiles_of_centres(centres), parts);
+}
+
+PK_INLINE size_t query_rows(const gpu_screen &screen) {
+    return (size_t)(screen.bands + screen.gathered_bands) * BAND_ROWS;
 }

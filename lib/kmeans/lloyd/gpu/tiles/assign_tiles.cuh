@@ -38,10 +38,14 @@ template <int DIMS> struct tile_labels {
     real least[PER_LANE];
 };
 
-/* Every lane tries a centre on its own points. */
+/* Every lane tries the centre that one of them holds on its own points. */
 template <int DIMS>
-PK_DEVICE void try_rival(const group_view<DIMS> &group, int32_t cluster, tile_labels<DIMS> &result) {
-    tile_centre<DIMS> centre = group.centres[cluster];
+PK_DEVICE void try_rival(int lane, int32_t own_cluster, const tile_centre<DIMS> &own_centre,
+                         tile_labels<DIMS> &result) {
+    int32_t cluster = from_lane(own_cluster, lane);
+    tile_centre<DIMS> centre;
+    PK_UNROLL
+    for (int axis = 0; axis < DIMS; axis++) centre.at[axis] = from_lane(own_centre.at[axis], lane);
     PK_UNROLL
     for (int j = 0; j < PER_LANE; j++) {
         real distance2 = distance_to(result.points, j, centre);
@@ -75,7 +79,7 @@ PK_DEVICE void label_tile(const group_view<DIMS> &group, int32_t tile, const til
             for (int j = 0; j < PER_LANE; j++) result.least[j] = distance_to(result.points, j, owner.centre);
         }
         /* Each turn takes the lowest bit that is set. */
-        for (; rivals; rivals &= rivals - 1) try_rival(group, from_lane(own, __ffs(rivals) - 1), result);
+        for (; rivals; rivals &= rivals - 1) try_rival(__ffs(rivals) - 1, own, own_centre, result);
     }
 }
 
@@ -149,16 +153,13 @@ static __global__ void __launch_bounds__(TILE_THREADS, tile_blocks(DIMS, WEIGHTE
     int tiles = min(GROUP_TILES, job.tiles.count - first);
     int words = tile_words::count(job);
     tile_box<DIMS> group_box = group_boxes<DIMS>(job)[index];
-    unsigned were_read = __ballot_sync(ALL_LANES, lane_index() < tiles && job.tiles.were_read[first + lane_index()]);
-    if (job.tiles.knob & 1) were_read = 0;
     if (threadIdx.x < tiles) boxes[threadIdx.x] = tile_boxes<DIMS>(job)[first + threadIdx.x];
     for (int i = threadIdx.x; i < tiles * words; i += TILE_THREADS)
         tile_sums[i] = job.tiles.sums[(size_t)first * words + i];
-    if (were_read >> warp_index() & 1) prefetch_tile<DIMS>(job, first + warp_index());
     if (threadIdx.x == 0) filter.clear();
     clear_limbs(error);
     __syncthreads();
-    wait_for_previous_kernel(); /* from here on, the centres are this round's */
+    take_turn_in_chain(); /* from here on, the centres are this round's */
 
     const pk_lloyd &lloyd = state_of(job)->lloyd;
     bool measuring = lloyd.measuring;
@@ -174,19 +175,16 @@ static __global__ void __launch_bounds__(TILE_THREADS, tile_blocks(DIMS, WEIGHTE
         int64_t total = 0;
         for (int t = 0; t < tiles && threadIdx.x < words; t++) total += tile_sums[t * words + threadIdx.x];
         if (total) atomic_add(group.sums + (size_t)room[0] * words + threadIdx.x, total);
-        if (were_read && threadIdx.x < tiles) job.tiles.were_read[first + threadIdx.x] = false;
         return;
     }
 
     group.held_cluster = group.shortlist[min(lane_index(), group.shortlist.length - 1)];
     group.held_centre = group.centres[group.held_cluster];
     for (int t = warp_index(); t < tiles; t += TILE_WARPS) {
-        if (were_read >> (t + TILE_WARPS) & 1) prefetch_tile<DIMS>(job, first + t + TILE_WARPS);
         tile_box<DIMS> box = boxes[t];
         box_owner<DIMS> owner = owner_of_tile(group, box);
         tile_labels<DIMS> result;
         label_tile<DIMS, WEIGHTED>(group, first + t, box, owner, measuring, result);
-        if (lane_index() == 0 && result.loaded != (were_read >> t & 1)) job.tiles.were_read[first + t] = result.loaded;
         if (measuring) measure_tile<DIMS, WEIGHTED>(job, first + t, result, error);
         share_out_sum(group, owner.cluster, tile_words::load(job, tile_sums + t * words), result);
     }

@@ -41,11 +41,9 @@ struct gpu_districts {
 /* The state of the path. */
 struct gpu_tiles : pk_tiles {
     stored_column *weights; /* each tile's, or NULL */
-    uint8_t *were_read;     /* for each tile: whether its points were needed in the round before */
     pk_pairs schedule;      /* the groups; those that meet the most centres go first, so as not to hold up the end */
     int64_t rounds;         /* launched so far */
     gpu_districts districts;
-    int knob;
     real *centres;           /* both of the job's sets again, as tile_centres */
     uint16_t *narrow_labels; /* scattering these, which the L2 cache holds, and widening them is the faster way */
 };
@@ -96,14 +94,6 @@ template <int DIMS> PK_DEVICE lane_points<DIMS> load_tile(const tiled_job &job, 
     PK_UNROLL
     for (int axis = 0; axis < DIMS; axis++) load_column(columns_of<DIMS>(job, tile)[axis], points.along[axis]);
     return points;
-}
-
-/* The warp has the L2 cache fetch a tile's points, a line to a lane, and does not wait for them. */
-template <int DIMS> PK_DEVICE void prefetch_tile(const tiled_job &job, int32_t tile) {
-    enum { LINE = 128 };
-    const char *bytes = (const char *)columns_of<DIMS>(job, tile);
-    for (int offset = lane_index() * LINE; offset < DIMS * (int)sizeof(stored_column); offset += WARP * LINE)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(bytes + offset));
 }
 
 template <int DIMS>

@@ -3,6 +3,8 @@
 
 #include "kmeans/lloyd/gpu/tiles/tile_sums.cuh"
 
+enum { GROUP_THREADS = GROUP_TILES * WARP };
+
 /* A warp makes a tile, and returns its box. The last one is padded with NaN, which no rival can win. */
 template <int DIMS, bool WEIGHTED> PK_DEVICE tile_box<DIMS> make_tile(const tiled_job &job, int32_t tile) {
     lane_points<DIMS> points;
@@ -32,24 +34,19 @@ template <int DIMS, bool WEIGHTED> PK_DEVICE tile_box<DIMS> make_tile(const tile
     words.store(job, job.tiles.sums + (size_t)tile * words.count(job));
     box = warp_box(box);
     if (lane_index() == 0) tile_boxes<DIMS>(job)[tile] = box;
-    if (lane_index() == 0) job.tiles.were_read[tile] = false;
     return box;
 }
 
-/* A thread gathers eight points, a warp makes a tile at a time, and a block makes a group. A tile's box and sum are
+/* A thread gathers eight points, a warp makes a tile, and a block makes a group. A tile's box and sum are
  * then reductions within a warp, and only the group's box goes through shared memory. */
-template <int DIMS, bool WEIGHTED> static __global__ void __launch_bounds__(TILE_THREADS) make_tiles(tiled_job job) {
-    __shared__ tile_box<DIMS> of_warp[TILE_WARPS];
-    int32_t first = blockIdx.x * GROUP_TILES;
-    tile_box<DIMS> group = empty_box<DIMS>();
-    for (int32_t tile = first + warp_index(); tile < min(job.tiles.count, first + GROUP_TILES); tile += TILE_WARPS) {
-        tile_box<DIMS> box = make_tile<DIMS, WEIGHTED>(job, tile);
-        PK_UNROLL
-        for (int axis = 0; axis < DIMS; axis++) widen_box(group, axis, box.low[axis], box.high[axis]);
-    }
-    if (lane_index() == 0) of_warp[threadIdx.x / WARP] = group;
+template <int DIMS, bool WEIGHTED> static __global__ void __launch_bounds__(GROUP_THREADS) make_tiles(tiled_job job) {
+    __shared__ tile_box<DIMS> of_warp[GROUP_TILES];
+    int32_t tile = blockIdx.x * GROUP_TILES + warp_index();
+    tile_box<DIMS> box = tile < job.tiles.count ? make_tile<DIMS, WEIGHTED>(job, tile) : empty_box<DIMS>();
+    if (lane_index() == 0) of_warp[threadIdx.x / WARP] = box;
     __syncthreads();
-    group = warp_box(of_warp[lane_index() % TILE_WARPS]);
+    if (threadIdx.x >= WARP) return;
+    tile_box<DIMS> group = warp_box(of_warp[lane_index() % GROUP_TILES]);
     if (threadIdx.x > 0) return;
     group_boxes<DIMS>(job)[blockIdx.x] = group;
     ((uint32_t *)job.tiles.schedule.keys)[blockIdx.x] = 0;

@@ -90,7 +90,7 @@ template <int DIMS> static __global__ void __launch_bounds__(DISTRICT_THREADS) f
     tile_box<DIMS> box = warp_box(group_boxes<DIMS>(job)[group]);
     if (threadIdx.x == 0) filter.clear();
     __syncthreads();
-    wait_for_previous_kernel();
+    take_turn_in_chain();
     if (has_ended(job)) return;
     int32_t *room = districts.lists + (size_t)blockIdx.x * districts.capacity;
     int32_t length = filter_in_block(centres_of_set<DIMS>(job, state_of(job)->lloyd.current), {NULL, job.k}, box,

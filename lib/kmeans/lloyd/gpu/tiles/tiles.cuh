@@ -53,16 +53,14 @@ static pk_status prepare_tiles(pk_context *context, pk_kmeans_job *job) {
     gpu_tiles *tiles = PK_HOST_SCRATCH(context, gpu_tiles, 1);
     PK_TRY(context->status);
     *tiles = {};
-    tiles->knob = getenv("KNOB") ? atoi(getenv("KNOB")) : 0;
     job->state = tiles;
     PK_TRY(pk_plan_tiles(context, job, kernels.dims, sum_words(job), tiles));
     if (job->weights) tiles->weights = PK_SCRATCH(context, stored_column, tiles->count);
-    tiles->were_read = PK_SCRATCH(context, uint8_t, tiles->count);
     tiles->centres = PK_SCRATCH(context, real, (size_t)2 * job->k * kernels.centre_width);
     tiles->narrow_labels = PK_SCRATCH(context, uint16_t, job->points.count);
     PK_TRY(pk_scratch_pairs(context, tiles->groups, sizeof(uint32_t), &tiles->schedule));
     PK_TRY(plan_districts(context, job, tiles));
-    return launch(context, kernels.make[job->weights != NULL], {tiles->groups, TILE_THREADS}, with_tiles(job));
+    return launch(context, kernels.make[job->weights != NULL], {tiles->groups, GROUP_THREADS}, with_tiles(job));
 }
 
 static padded_centres padded_centres_of(const pk_kmeans_job *job) {
@@ -78,7 +76,7 @@ static __global__ void pad_centres(pk_kmeans_job job, padded_centres padded) {
             axis < job.points.dims ? centre_at(&job, set, cluster)[axis] : 0;
 }
 
-static pk_status begin_tiles(pk_context *context, const pk_kmeans_job *job, bool) {
+static pk_status begin_tiles(pk_context *context, const pk_kmeans_job *job) {
     padded_centres padded = padded_centres_of(job);
     return launch(context, pad_centres, thread_per_item((int64_t)job->k * padded.width), *job, padded);
 }
@@ -96,8 +94,8 @@ static pk_status assign_by_tiles(pk_context *context, const pk_kmeans_job *job) 
  * card cannot start all the groups at once. */
 static bool schedule_is_due(const pk_context *context, const gpu_tiles *tiles) {
     int64_t due = 1;
-    while (due < tiles->rounds) due *= (tiles->knob & 4) ? 8 : 4;
-    return due == tiles->rounds && tiles->groups > 2 * context->gpu.multiprocessors && !(tiles->knob & 2);
+    while (due < tiles->rounds) due *= 4;
+    return due == tiles->rounds && tiles->groups > 2 * context->gpu.multiprocessors;
 }
 
 static pk_status move_after_tiles(pk_context *context, const pk_kmeans_job *job) {
