@@ -474,9 +474,14 @@ typedef struct {
     const double *scales; /* NULL, or what to divide each column by in the place of `standardize` */
     const void *centres;  /* k by dims, packed, in the working precision and the input's units */
     const char *path;     /* as in a search's options */
+    /* If not 0, the points are prepared once and clustered for every k up to this; see the result's `take_fit`. */
+    int32_t last_k;
 } pk_kmeans_options;
 #define PK_KMEANS_OPTIONS_INIT                                                                                         \
-    { sizeof(pk_kmeans_options), 3, PK_INIT_BREATHING, 0, 0, 300, -1, PK_ANY_UPDATE, 0, 0, 0, NULL, NULL, NULL, NULL }
+    {                                                                                                                  \
+        sizeof(pk_kmeans_options), 3, PK_INIT_BREATHING, 0, 0, 300, -1, PK_ANY_UPDATE, 0, 0, 0, NULL, NULL, NULL,      \
+            NULL, 0                                                                                                    \
+    }
 
 typedef struct {
     size_t size;
@@ -493,9 +498,12 @@ typedef struct {
     /* For labels that are too many to hold, the caller may set these too. Rank 0 then gets all ranks', in order. */
     void (*take_labels)(void *user, const int32_t *labels, int64_t count);
     void *user;
+    /* Under `last_k`, each rank calls this whenever the result has been filled, with its k. The arrays need room for
+     * the last. To end the sweep, all ranks return 0. */
+    int32_t (*take_fit)(void *user, int32_t k);
 } pk_kmeans_result;
 #define PK_KMEANS_RESULT_INIT                                                                                          \
-    { sizeof(pk_kmeans_result), NULL, NULL, NULL, NULL, 0, 0, 0, 0, NULL, NULL }
+    { sizeof(pk_kmeans_result), NULL, NULL, NULL, NULL, 0, 0, 0, 0, NULL, NULL, NULL }
 
 /* Lloyd iterations. An empty cluster restarts at the point farthest from its centre. With PK_INIT_GIVEN and no
  * iterations, it only labels the points, of which there may then be fewer than k. */

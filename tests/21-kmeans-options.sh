@@ -93,6 +93,16 @@ same_everywhere 'breathing with many clusters' kmeans 500 --centres - grid
 same_everywhere 'weights, scales and cosines' kmeans -q 7 --weights 7 --standardize --cosine --centres - weighted
 same_everywhere 'a sweep' kmeans --sweep 2:4 --init random grid
 
+# sweep_matches_single_runs OPTION...
+sweep_matches_single_runs() {
+    kmeans -q --sweep 3:9 "$@" > swept
+    for k in 3 4 5 6 7 8 9; do kmeans -q --sweep $k:$k "$@"; done | cmp - swept
+    kmeans -q 5 --report report "$@" > /dev/null
+    equal "$(field report sse)" "$(awk '$1 == 5 { print $2 }' swept)"
+}
+on_devices 'a sweep gives what each K gives alone' sweep_matches_single_runs wide.npy
+on_devices 'also with weights and scales' sweep_matches_single_runs weighted --weights 7 --standardize
+
 updates_agree() {
     kmeans -q --init kmeans++ --centres - "$@" > expected
     for update in scatter gather reduce; do kmeans -q --init kmeans++ --centres - --update $update "$@" | cmp - expected; done

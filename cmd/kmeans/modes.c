@@ -144,20 +144,30 @@ void predict(clustering *job) {
     free(sizes);
 }
 
-void sweep(clustering *job) {
+/* Writes one row of a sweep. Should the GPU fail, the CPU goes on from the next. */
+static int32_t take_fit(void *argument, int32_t k) {
+    clustering *job = argument;
     k_range range = job->asked.sweep;
     output *file = job->labels.file;
-    int64_t k = range.last > job->points.count ? range.last : range.first; /* so that too many are refused at once */
-    pk_column columns[] = {{.name = "k", .type = PK_INT32, .data = &job->options.k},
+    int64_t wide_k = k;
+    pk_column columns[] = {{.name = "k", .type = PK_INT32, .data = &k},
                            {.name = "sse", .type = PK_DOUBLE, .data = &job->result.sse},
                            {.name = "silhouette", .type = PK_DOUBLE, .data = &job->result.silhouette}};
-    if (has_format(file, "npy")) columns[0] = (pk_column){.name = "k", .type = PK_INT64, .data = &k};
-    for (bool is_open = true; is_open && k <= range.last; k++) {
-        job->options.k = (int32_t)k;
-        show_progress(&job->run->progress, (double)(k - range.first) / (range.last - range.first + 1));
-        cluster(job);
-        is_open = write_columns(file, columns, sizeof columns / sizeof *columns, 1);
-        tell_ranks(job->run, &is_open, sizeof is_open);
-    }
+    if (has_format(file, "npy")) columns[0] = (pk_column){.name = "k", .type = PK_INT64, .data = &wide_k};
+    bool is_open = write_columns(file, columns, sizeof columns / sizeof *columns, 1);
+    tell_ranks(job->run, &is_open, sizeof is_open);
+    begin_phase(job->run, "cluster");
+    show_progress(&job->run->progress, (k - range.first + 1.0) / (range.last - range.first + 1));
+    if (k < range.last) job->options.k = k + 1;
+    return is_open;
+}
+
+void sweep(clustering *job) {
+    job->options.k = (int32_t)job->asked.sweep.first;
+    job->options.last_k = (int32_t)job->asked.sweep.last;
+    job->result.take_fit = take_fit;
+    job->result.user = job;
+    show_progress(&job->run->progress, 0);
+    cluster(job);
     report_input(job);
 }

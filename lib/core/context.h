@@ -58,14 +58,15 @@ struct pk_context {
         void *stream;
         char *staging; /* pinned memory, once a large copy has needed it */
     } gpu;
-    pk_block *blocks, *host_blocks; /* lists, newest first; see memory.c */
-    size_t scratch_taken;           /* blocks ever taken: a clock for pk_scratch_mark() */
-    size_t scratch_bytes;           /* of the device's scratch that is in use */
-    size_t scratch_peak;            /* the most of that since the outermost call began */
-    size_t block_bytes;             /* in all blocks of the device, idle ones too */
-    size_t host_bytes;              /* in host scratch */
-    pk_status status;               /* of the latest failure in this call */
-    const char *path;               /* the name of the path that the latest search or clustering took */
+    pk_block *blocks, *host_blocks, *idle_host_blocks; /* lists, newest first; see memory.c */
+    size_t scratch_taken;                              /* blocks ever taken: a clock for pk_scratch_mark() */
+    size_t scratch_bytes;                              /* of the device's scratch that is in use */
+    size_t scratch_peak;                               /* the most of that since the outermost call began */
+    size_t block_bytes;                                /* in all blocks of the device, idle ones too */
+    size_t host_bytes;                                 /* in host scratch */
+    size_t idle_host_bytes;
+    pk_status status; /* of the latest failure in this call */
+    const char *path; /* the name of the path that the latest search or clustering took */
     char name[256], message[1024];
 };
 

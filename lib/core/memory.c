@@ -1,7 +1,8 @@
 /* The blocks of memory that a context hands out, and the limits that they must stay within.
  *
  * Allocating on a GPU is slow, so a device block that is given back only becomes idle, and serves a later request of
- * about its size. Idle blocks are freed when memory runs short. Host scratch is simply allocated and freed. */
+ * about its size. Idle blocks are freed when memory runs short. Host scratch is simply allocated and freed, but for
+ * blocks of middling size beside a GPU: fresh pages for those would take longer than the kernels between them. */
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -19,8 +20,20 @@ struct pk_block {
 };
 
 enum { ALIGNMENT = 256 };
+enum { LEAST_REUSED_BYTES = 1 << 16, MOST_REUSED_BYTES = 1 << 26, MOST_IDLE_HOST_BYTES = 1 << 29 };
+
+static void free_idle_host_blocks(pk_context *context) {
+    while (context->idle_host_blocks) {
+        pk_block *block = context->idle_host_blocks;
+        context->idle_host_blocks = block->next;
+        free(block->memory);
+        free(block);
+    }
+    context->idle_host_bytes = 0;
+}
 
 static void free_where(pk_context *context, bool idle_only) {
+    free_idle_host_blocks(context);
     for (pk_block **link = &context->blocks; *link;) {
         pk_block *block = *link;
         if (idle_only && block->use != IDLE) {
@@ -85,9 +98,9 @@ pk_status pk_refuse_memory(pk_context *context, double lacking) {
 }
 
 /* The smallest idle block that is large enough and would not be half wasted. */
-static pk_block *best_idle_block(const pk_context *context, size_t capacity) {
+static pk_block *best_idle_block(pk_block *blocks, size_t capacity) {
     pk_block *best = NULL;
-    for (pk_block *block = context->blocks; block; block = block->next)
+    for (pk_block *block = blocks; block; block = block->next)
         if (block->use == IDLE && block->capacity >= capacity && block->capacity / 2 < capacity &&
             (!best || block->capacity < best->capacity))
             best = block;
@@ -118,7 +131,7 @@ static void *take(pk_context *context, size_t count, size_t size, block_use use)
     size_t bytes = 0;
     if (!__builtin_mul_overflow(count, size, &bytes) && bytes < SIZE_MAX / 2) {
         size_t capacity = (bytes / ALIGNMENT + 1) * ALIGNMENT;
-        block = best_idle_block(context, capacity);
+        block = best_idle_block(context->blocks, capacity);
         if (!block) block = new_block(context, capacity);
     }
     if (!block) {
@@ -139,25 +152,65 @@ static void *take(pk_context *context, size_t count, size_t size, block_use use)
 void *pk_scratch(pk_context *context, size_t count, size_t size) { return take(context, count, size, SCRATCH); }
 void *pk_keep(pk_context *context, size_t count, size_t size) { return take(context, count, size, KEPT); }
 
+/* Takes an idle block out of their list, and zeroes so many bytes of it. NULL if none suits. */
+static pk_block *reuse_host_block(pk_context *context, size_t bytes) {
+    pk_block *block = best_idle_block(context->idle_host_blocks, bytes);
+    if (!block) return NULL;
+    pk_block **link = &context->idle_host_blocks;
+    while (*link != block) link = &(*link)->next;
+    *link = block->next;
+    context->idle_host_bytes -= block->capacity;
+#pragma omp parallel for num_threads(pk_threads_for(context, (int64_t)bytes / 256))
+    for (size_t first = 0; first < bytes; first += LEAST_REUSED_BYTES)
+        memset((char *)block->memory + first, 0, PK_MIN(bytes - first, (size_t)LEAST_REUSED_BYTES));
+    return block;
+}
+
+static pk_block *new_host_block(pk_context *context, size_t count, size_t size) {
+    pk_block *block = pk_host_array(context, 1, sizeof *block);
+    if (!block) return NULL;
+    block->memory = pk_host_array(context, count, size);
+    block->capacity = count * size;
+    if (block->memory) return block;
+    free(block);
+    return NULL;
+}
+
+/* Idle blocks are kept only where they are a small part of any limit. */
+static void give_back_host_block(pk_context *context, pk_block *block) {
+    bool middling = block->capacity >= LEAST_REUSED_BYTES && block->capacity <= MOST_REUSED_BYTES;
+    size_t room = context->device == PK_GPU && !context->memory
+                      ? PK_MIN(context->host_limit / 16, (size_t)MOST_IDLE_HOST_BYTES)
+                      : 0;
+    if (!middling || block->capacity > room) {
+        free(block->memory);
+        free(block);
+        return;
+    }
+    if (context->idle_host_bytes + block->capacity > room) free_idle_host_blocks(context);
+    block->use = IDLE;
+    block->next = context->idle_host_blocks;
+    context->idle_host_blocks = block;
+    context->idle_host_bytes += block->capacity;
+}
+
 void *pk_host_scratch(pk_context *context, size_t count, size_t size) {
     if (!fits_cap(context, true, count * size)) {
         refuse(context, true, (double)(held(context, true) + count * size - cap_on(context, true)));
         return NULL;
     }
-    pk_block *block = pk_host_array(context, 1, sizeof *block);
-    void *memory = block ? pk_host_array(context, count, size) : NULL;
-    if (!memory) {
-        free(block);
-        return NULL;
-    }
-    *block = (pk_block){.next = context->host_blocks,
-                        .memory = memory,
-                        .bytes = count * size,
-                        .taken_at = context->scratch_taken++,
-                        .call = context->open_calls};
+    pk_block *block =
+        count <= MOST_REUSED_BYTES && size <= MOST_REUSED_BYTES ? reuse_host_block(context, count * size) : NULL;
+    if (!block) block = new_host_block(context, count, size);
+    if (!block) return NULL;
+    block->use = SCRATCH;
+    block->next = context->host_blocks;
+    block->bytes = count * size;
+    block->taken_at = context->scratch_taken++;
+    block->call = context->open_calls;
     context->host_blocks = block;
     context->host_bytes += block->bytes;
-    return memory;
+    return block->memory;
 }
 
 size_t pk_scratch_mark(const pk_context *context) { return context->scratch_taken; }
@@ -169,8 +222,7 @@ static void give_back(pk_context *context, size_t mark, int call) {
         if (newest->taken_at < mark || newest->call < call) break;
         context->host_blocks = newest->next;
         context->host_bytes -= newest->bytes;
-        free(newest->memory);
-        free(newest);
+        give_back_host_block(context, newest);
     }
     for (pk_block *block = context->blocks; block; block = block->next) {
         if (block->use != SCRATCH || block->taken_at < mark || block->call < call) continue;

@@ -36,6 +36,8 @@ static pk_status check_options(pk_context *context, const pk_kmeans_options *opt
         return pk_fail(context, PK_BAD_ARGUMENT, "no such start or update");
     if (options->init == PK_INIT_GIVEN && !options->centres)
         return pk_fail(context, PK_BAD_ARGUMENT, "the given centres are NULL");
+    if (options->last_k && (options->last_k < options->k || options->init == PK_INIT_GIVEN))
+        return pk_fail(context, PK_BAD_ARGUMENT, "the last k of a sweep cannot be below k, or go with given centres");
     if (options->restarts < 0 || options->max_iterations < 0)
         return pk_fail(context, PK_BAD_ARGUMENT, "restarts and iterations cannot be negative");
     if (isnan(options->tolerance)) return pk_fail(context, PK_BAD_ARGUMENT, "the tolerance is not a number");
@@ -184,8 +186,28 @@ static pk_status deliver(clustering *run) {
     return pk_deliver_labels(&run->engine, &run->fit, result);
 }
 
-/* Under `short_of_memory`, the GPU has proved too small for the whole. */
-static pk_status cluster(pk_context *context, pk_dataset data, const pk_kmeans_options *options, bool short_of_memory,
+/* The engine was started for at least so many centres. */
+static pk_status cluster_for_k(clustering *run, int32_t k) {
+    pk_context *context = run->context;
+    size_t mark = pk_scratch_mark(context);
+    run->options.k = k;
+    run->engine.most = pk_most_centres(&run->options, run->data.total);
+    PK_TRY(pk_new_fit(&run->engine, k, &run->fit));
+    bool transformed = run->scales || run->options.cosine;
+    run->reported = transformed ? pk_host_scratch(context, (size_t)k, run->engine.centre_bytes) : run->fit.centres;
+    PK_TRY(context->status);
+    PK_TRY(find_centres(run));
+    PK_TRY(deliver(run));
+    pk_scratch_rewind(context, mark);
+    return PK_OK;
+}
+
+typedef struct {
+    bool short_of_memory; /* the GPU has proved too small for the whole */
+    int32_t finished_k;   /* how far a sweep had come by then */
+} attempt;
+
+static pk_status cluster(pk_context *context, pk_dataset data, const pk_kmeans_options *options, attempt *so_far,
                          pk_kmeans_result *given) {
     clustering run = {
         .context = context, .options = PK_KMEANS_OPTIONS_INIT, .result = PK_KMEANS_RESULT_INIT, .data = data};
@@ -195,21 +217,23 @@ static pk_status cluster(pk_context *context, pk_dataset data, const pk_kmeans_o
     PK_TRY(check_options(context, &run.options, data.points.dims));
     PK_TRY(pk_place_among_ranks(context, data.points.count, &run.data.first, &run.data.total));
     if (!data.feed) run.data.weights = run.options.weights;
-    int32_t most = pk_most_centres(&run.options, run.data.total);
-    PK_TRY(pk_plan_split(context, (int32_t)PK_MIN(most, run.data.total), short_of_memory, &run.data));
+    int32_t first_k = PK_MAX(run.options.k, so_far->finished_k + 1);
+    int32_t last_k = PK_MAX(run.options.k, run.options.last_k);
 
+    run.options.k = last_k; /* for which everything is prepared */
+    int32_t most = pk_most_centres(&run.options, run.data.total);
+    PK_TRY(pk_plan_split(context, (int32_t)PK_MIN(most, run.data.total), so_far->short_of_memory, &run.data));
     PK_TRY(count_weighty(&run));
     PK_TRY(scale_points(&run));
     PK_TRY(pk_start_engine(context, &run.data, &run.options, most, run.result.labels, &run.engine));
     context->path = pk_kmeans_path_name(run.engine.path);
-    PK_TRY(pk_new_fit(&run.engine, run.options.k, &run.fit));
-    bool transformed = run.scales || run.options.cosine;
-    run.reported =
-        transformed ? pk_host_scratch(context, (size_t)run.options.k, run.engine.centre_bytes) : run.fit.centres;
-    PK_TRY(context->status);
-    PK_TRY(find_centres(&run));
-    PK_TRY(deliver(&run));
-    pk_hand_back(given, &run.result);
+
+    for (int64_t k = first_k; k <= last_k; k++) {
+        PK_TRY(cluster_for_k(&run, (int32_t)k));
+        pk_hand_back(given, &run.result);
+        so_far->finished_k = (int32_t)k;
+        if (run.options.last_k && run.result.take_fit && !run.result.take_fit(run.result.user, (int32_t)k)) break;
+    }
     return PK_OK;
 }
 
@@ -217,12 +241,14 @@ static pk_status cluster(pk_context *context, pk_dataset data, const pk_kmeans_o
 pk_status pk_kmeans(pk_context *context, const pk_points *points, const pk_kmeans_options *options,
                     pk_kmeans_result *result) {
     pk_dataset data = {0};
+    attempt so_far = {0};
     PK_TRY(pk_check_points(context, points, &data.points));
     PK_TRY(pk_enter(context));
-    pk_status status = pk_leave(context, cluster(context, data, options, false, result));
+    pk_status status = pk_leave(context, cluster(context, data, options, &so_far, result));
     if (status != PK_NO_MEMORY || context->device != PK_GPU || context->team) return status;
     PK_TRY(pk_enter(context));
-    return pk_leave(context, cluster(context, data, options, true, result));
+    so_far.short_of_memory = true;
+    return pk_leave(context, cluster(context, data, options, &so_far, result));
 }
 
 pk_status pk_kmeans_feed(pk_context *context, const pk_feed *given, const pk_kmeans_options *options,
@@ -231,5 +257,5 @@ pk_status pk_kmeans_feed(pk_context *context, const pk_feed *given, const pk_kme
     PK_TRY(pk_check_feed(context, given, &feed));
     PK_TRY(pk_enter(context));
     pk_dataset data = {pk_packed_points(NULL, feed.count, feed.dims, feed.type), .feed = &feed};
-    return pk_leave(context, cluster(context, data, options, false, result));
+    return pk_leave(context, cluster(context, data, options, &(attempt){0}, result));
 }

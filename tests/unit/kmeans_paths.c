@@ -8,7 +8,9 @@ static const struct {
     const char *expected; /* NULL for a refusal */
 } CASES[] = {
     {{.device = PK_CPU, .dims = 8, .k = 5}, NULL, "tiles"},
-    {{.device = PK_CPU, .dims = 9, .k = 5}, NULL, "screen"},
+    {{.device = PK_CPU, .dims = 9, .k = 78}, NULL, "all-pairs"},
+    {{.device = PK_CPU, .dims = 9, .k = 79}, NULL, "screen"},
+    {{.device = PK_CPU, .dims = 80, .k = 1}, NULL, "screen"},
     {{.device = PK_CPU, .dims = 3, .k = 200, .one_round = true}, NULL, "all-pairs"},
     {{.device = PK_CPU, .dims = 3, .k = 201, .one_round = true}, NULL, "tiles"},
     {{.device = PK_CPU, .dims = 3, .k = 5, .update = PK_GATHER}, NULL, "tiles"},

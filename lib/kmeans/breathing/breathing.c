@@ -18,6 +18,10 @@ enum { CENTRES_PER_DEPTH = 4, LEAST_DEPTH = 4, MOST_DEPTH = 2048 }; /* a breath'
 static const double LEAST_BREATH_GAIN = 1e-4;
 static const double LEAST_PASS_GAIN = 5e-5;
 
+/* A breath that costs much must gain more: this share for each point, centre and dimension, up to the second. */
+static const double BREATH_GAIN_FOR_WORK = 1e-14;
+static const double AMPLE_BREATH_GAIN = 5e-4;
+
 static int32_t deepest_breath(int32_t k) {
     if (k == 1) return 0;
     return PK_MIN(PK_MAX(k / CENTRES_PER_DEPTH, PK_MIN(k, LEAST_DEPTH)), MOST_DEPTH);
@@ -71,9 +75,11 @@ static pk_status breathe(pk_clusters *clusters, const pk_splits *splits, int32_t
     return descend_briefly(clusters, 0);
 }
 
-/* A breath that did harm is followed by a smaller one, and one that changed nothing is the last. */
+/* A breath that did harm is followed by a smaller one, and one that changed little is the last. */
 static pk_status breathe_while_it_pays(pk_clusters *clusters) {
     pk_context *context = clusters->engine->context;
+    double work = (double)clusters->engine->data.total * clusters->k * clusters->dims;
+    double least_gain = fmax(LEAST_BREATH_GAIN, fmin(BREATH_GAIN_FOR_WORK * work, AMPLE_BREATH_GAIN));
     PK_TRY(descend_briefly(clusters, 2 * BREATHING_UPDATES + 1));
     for (int32_t depth = clusters->engine->most - clusters->k; depth > 0 && clusters->error > 0;) {
         size_t mark = pk_scratch_mark(context);
@@ -82,7 +88,7 @@ static pk_status breathe_while_it_pays(pk_clusters *clusters) {
         PK_TRY(pk_try_splits(clusters, PLANE_IMPROVEMENTS, &splits));
         PK_TRY(breathe(clusters, &splits, depth, &gain));
         pk_scratch_rewind(context, mark);
-        if (gain < LEAST_BREATH_GAIN) depth = gain > -LEAST_BREATH_GAIN ? 0 : depth / 2;
+        if (gain < least_gain) depth = gain > -LEAST_BREATH_GAIN ? 0 : depth / 2;
     }
     return PK_OK;
 }

@@ -42,6 +42,7 @@ pk_status pk_find_mergers(pk_clusters *clusters, pk_change *mergers, int32_t *co
     pk_points centres = pk_packed_points(clusters->typed, k, clusters->dims, clusters->whole->shape.type);
     PK_TRY(PK_OF_PRECISION(pk_find_neighbours, centres.type)(context, &centres, neighbours));
 
+#pragma omp parallel for num_threads(threads_for_means(clusters))
     for (int32_t own = 0; own < k; own++) {
         int32_t other = neighbours[own];
         mergers[own] = (pk_change){merging_cost(clusters, own, other), own, other};

@@ -28,6 +28,7 @@ typedef struct {
     double *directions;
     pk_plane *planes;
     int64_t *sums;
+    bool has_sums; /* a job has given some to this cut */
     double *peeling_gains;
 } splitter;
 
@@ -123,6 +124,12 @@ static void lay_first_plane(const splitter *run, int32_t cluster) {
                                       .per_length = 1 / sqrt(PK_MAX(run->reaches2[cluster], hidden))};
 }
 
+static void add_copies(splitter *run, const int64_t *copies, size_t words) {
+    if (!run->has_sums) memset(run->sums, 0, words * sizeof *run->sums);
+    for (int32_t copy = 0; copy < run->trial.copies; copy++, copies += words)
+        for (size_t word = 0; word < words; word++) run->sums[word] += copies[word];
+}
+
 static pk_status cut_job(const pk_kmeans_job *job, int64_t first_row, void *argument) {
     splitter *run = argument;
     (void)first_row;
@@ -130,13 +137,15 @@ static pk_status cut_job(const pk_kmeans_job *job, int64_t first_row, void *argu
     run->trial.copies = run->ops->copies(run->context, job);
     size_t bytes = (size_t)run->trial.copies * words * sizeof *run->sums;
     run->trial.sums = pk_scratch(run->context, bytes, 1);
-    int64_t *found = run->context->device == PK_CPU ? run->trial.sums : pk_host_scratch(run->context, bytes, 1);
+    bool is_total = !run->has_sums && run->trial.copies == 1;
+    int64_t *found = is_total ? run->sums : run->trial.sums;
+    if (!is_total && run->context->device == PK_GPU) found = pk_host_scratch(run->context, bytes, 1);
     PK_TRY(run->context->status);
     PK_TRY(pk_fill(run->context, run->trial.sums, 0, bytes));
     PK_TRY(run->ops->cut(run->context, job, &run->trial));
     PK_TRY(pk_deliver(run->context, found, run->trial.sums, bytes));
-    for (int32_t copy = 0; copy < run->trial.copies; copy++, found += words)
-        for (size_t word = 0; word < words; word++) run->sums[word] += found[word];
+    if (!is_total) add_copies(run, found, words);
+    run->has_sums = true;
     return PK_OK;
 }
 
@@ -145,8 +154,9 @@ static pk_status cut_clusters(splitter *run) {
     size_t k = (size_t)run->clusters->k;
     PK_TRY(upload_vectors(run, run->directions, run->trial.directions));
     PK_TRY(pk_transfer(run->context, (void *)run->trial.planes, run->planes, k * sizeof *run->planes));
-    memset(run->sums, 0, k * run->words * sizeof *run->sums);
+    run->has_sums = false;
     PK_TRY(engine->ops->each_job(engine, &run->clusters->assigned, cut_job, run));
+    if (!run->has_sums) memset(run->sums, 0, k * run->words * sizeof *run->sums); /* this rank has no points */
     return pk_all_sum(run->context, run->sums, k * run->words);
 }
 
@@ -268,6 +278,7 @@ pk_status pk_try_splits(pk_clusters *clusters, int improvements, pk_splits *spli
             place_halves(&run, cluster, splits);
         }
     }
+#pragma omp parallel for num_threads(threads_for_means(clusters))
     for (int32_t cluster = 0; cluster < k; cluster++) peel_if_better(&run, cluster, splits);
     pk_sort_changes(splits->changes, k);
     pk_scratch_rewind(context, mark);
@@ -276,6 +287,7 @@ pk_status pk_try_splits(pk_clusters *clusters, int improvements, pk_splits *spli
 
 void pk_split_clusters(pk_clusters *clusters, const pk_splits *splits, int32_t count) {
     size_t dims = (size_t)clusters->dims;
+#pragma omp parallel for num_threads(threads_for_means(clusters))
     for (int32_t i = 0; i < count; i++) {
         int32_t cluster = splits->changes[i].cluster;
         memcpy(mean_at(clusters, cluster), splits->lower + (size_t)cluster * dims, dims * sizeof(double));

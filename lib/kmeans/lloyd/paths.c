@@ -9,6 +9,8 @@
 enum {
     CPU_SORT_COST = 600,         /* of a point, in the centres times dimensions that it could meet instead */
     GPU_SORT_COST = 4000,        /* the same, in more than three dimensions */
+    CPU_SCREEN_COST = 800,       /* the same, for rounding a point and reading its scores */
+    STRIP_LOAD_COST = 10,        /* and for turning one coordinate into a strip */
     USUAL_ROUNDS = 30,           /* that share the cost of a sort */
     LEAST_SCREENED_CENTRES = 17, /* on a GPU, fewer fill at most half of one batch of exact distances */
     LEAST_SCREENED_WORK = 1024   /* centres times dimensions */
@@ -33,8 +35,9 @@ static bool screen_serves(const pk_kmeans_problem *problem) {
 }
 
 static bool screen_pays(const pk_kmeans_problem *problem) {
-    if (problem->device == PK_CPU) return problem->dims > MOST_TILED_DIMS;
-    if (problem->dims <= MOST_TILED_DIMS || problem->cramped) return false;
+    if (problem->dims <= MOST_TILED_DIMS) return false;
+    if (problem->device == PK_CPU) return work_per_point(problem) + STRIP_LOAD_COST * problem->dims > CPU_SCREEN_COST;
+    if (problem->cramped) return false;
     return problem->k >= LEAST_SCREENED_CENTRES && work_per_point(problem) >= LEAST_SCREENED_WORK;
 }
 

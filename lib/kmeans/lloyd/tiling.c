@@ -13,10 +13,12 @@ static int key_bits(const pk_kmeans_job *job) {
     return dims <= CURVE_DIMS ? 16 : 24;
 }
 
-pk_status pk_plan_tiles(pk_context *context, const pk_kmeans_job *job, int dims, int sum_words, pk_tiles *tiles) {
+pk_status pk_plan_tiles(pk_context *context, const pk_kmeans_job *job, int dims, int sum_words, int group_tiles,
+                        pk_tiles *tiles) {
     size_t point_bytes = (size_t)dims * pk_type_size(job->points.type);
     tiles->count = (int32_t)divide_up(job->points.count, TILE);
-    tiles->groups = (int32_t)divide_up(tiles->count, GROUP_TILES);
+    tiles->group_tiles = group_tiles;
+    tiles->groups = (int32_t)divide_up(tiles->count, group_tiles);
     tiles->points = pk_scratch(context, (size_t)tiles->count * TILE, point_bytes);
     tiles->boxes = pk_scratch(context, (size_t)tiles->count, 2 * point_bytes);
     tiles->group_boxes = pk_scratch(context, (size_t)tiles->groups, 2 * point_bytes);

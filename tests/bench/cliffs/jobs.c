@@ -131,12 +131,14 @@ static measurement measure_kmeans(const setting *at, int runs) {
     size_t count = (size_t)points.host.count;
     double *weights = host_array(count, sizeof *weights);
     for (size_t row = 0; row < count; row++) weights[row] = 0.5 + (double)(row % 101) / 100;
+    double *staged_weights = device_array(count, sizeof *weights);
+    must(pk_copy(context, staged_weights, weights, count * sizeof *weights));
     pk_kmeans_options options = PK_KMEANS_OPTIONS_INIT;
     options.k = (int32_t)fmin(at->k, (double)count);
     options.init = PK_INIT_FIRST;
     options.max_iterations = ITERATIONS;
     options.tolerance = 0;
-    options.weights = at->weighted ? weights : NULL;
+    options.weights = at->weighted ? staged_weights : NULL;
     options.cosine = at->cosine;
     pk_kmeans_result result = PK_KMEANS_RESULT_INIT;
     result.labels = device_array(count, sizeof *result.labels);
@@ -151,6 +153,7 @@ static measurement measure_kmeans(const setting *at, int runs) {
     best.path = pk_last_path(context);
 
     pk_release(context, result.labels);
+    pk_release(context, staged_weights);
     free(weights);
     free_points(points);
     return best;

@@ -1,6 +1,7 @@
 /* The path "all-pairs" on the CPU: a strip of rows at a time meets every centre. It needs no preparation, so it suits
- * points that are seen only once. */
+ * points that are seen only once, and a few centres. */
 #include "kmeans/lloyd/cpu/label_strips.h"
+#include "kmeans/lloyd/cpu/running_sums.h"
 
 enum { POINTS_PER_THREAD = 256 }; /* at least */
 
@@ -13,6 +14,7 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job) {
     pairs_state *state = PK_HOST_SCRATCH(context, pairs_state, 1);
     PK_TRY(context->status);
     job->state = state;
+    job->running_sums = job->points.dims > MOST_TILED_DIMS; /* in fewer, summing every point afresh costs little */
     job->copies = threads_for_job(context, job, POINTS_PER_THREAD);
     state->every_centre = PK_SCRATCH(context, int32_t, job->k);
     state->strips = PK_SCRATCH(context, real, (size_t)job->copies * STRIP * (size_t)job->points.dims);
@@ -46,6 +48,17 @@ PK_INLINE void add_strip(const worker *work, const real *strip, const int32_t *l
     }
 }
 
+/* Adds point i of a strip to a cluster's sums. */
+PK_INLINE void add_weighted_point(const pk_kmeans_job *job, const real *strip, int i, real weight, int64_t *sums,
+                                  int dims) {
+    for (int axis = 0; axis <= dims; axis++) {
+        point_term term = term_of(job, weight, axis < dims ? strip_coordinate(strip, dims, i, axis) : 0, axis);
+        for (int limb = 0; limb < COORDINATE_LIMBS && has_digits(term); limb++)
+            sums[term.first_word + limb * term.word_step] += take_term_digit(&term, limb);
+    }
+    sums[count_word(sum_dims(job))]++;
+}
+
 /* Labels and sums the 64 rows from `first` on. */
 PK_INLINE void assign_strip_of(worker *work, int64_t first, int dims) {
     const pk_kmeans_job *job = work->job;
@@ -56,13 +69,17 @@ PK_INLINE void assign_strip_of(worker *work, int64_t first, int dims) {
     int32_t labels[STRIP];
     load_strip(&job->points, NULL, first, strip);
     label_strip(work, strip, state->every_centre, job->k, labels, least, dims);
-    if (!job->weights) add_strip(work, strip, labels, size);
-    for (int i = 0; job->weights && i < size; i++) {
-        add_weighted_point(job, strip, i, weight_at(job, first + i), sums_at(job, work->copy, labels[i]), dims);
-        least[i] *= weight_at(job, first + i);
+    if (job->running_sums) {
+        for (int i = 0; i < size; i++) settle_label(job, work->copy, first + i, labels[i]);
+    } else if (job->weights) {
+        for (int i = 0; i < size; i++)
+            add_weighted_point(job, strip, i, weight_at(job, first + i), sums_at(job, work->copy, labels[i]), dims);
+    } else {
+        add_strip(work, strip, labels, size);
     }
     if (!work->measuring) return;
     memcpy(job->labels + first, labels, (size_t)size * sizeof *labels);
+    for (int i = 0; job->weights && i < size; i++) least[i] *= weight_at(job, first + i);
     add_distances(work->totals.error, least, size);
 }
 

@@ -25,14 +25,3 @@ PK_INLINE void label_strip(const worker *work, const real *strip, const int32_t 
         }
     }
 }
-
-/* Adds point i of a run of strips to a cluster's sums. */
-PK_INLINE void add_weighted_point(const pk_kmeans_job *job, const real *strips, int i, real weight, int64_t *sums,
-                                  int dims) {
-    for (int axis = 0; axis <= dims; axis++) {
-        point_term term = term_of(job, weight, axis < dims ? strip_coordinate(strips, dims, i, axis) : 0, axis);
-        for (int limb = 0; limb < COORDINATE_LIMBS && has_digits(term); limb++)
-            sums[term.first_word + limb * term.word_step] += take_term_digit(&term, limb);
-    }
-    sums[count_word(sum_dims(job))]++;
-}

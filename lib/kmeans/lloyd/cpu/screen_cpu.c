@@ -3,19 +3,21 @@
  * |x - c|^2 = |x|^2 + |c|^2 - 2 x.c, and |x|^2 is the same for every centre. So a point's nearest centre has the lowest
  * score, |c|^2 - 2 x.c. Points and centres are rounded to 16-bit integers about the centres' own middle, where a score
  * takes a quarter of the work of a distance. The centres that score within all rounding of the lowest are contenders,
- * and if there are several, exact distances decide.
+ * and if there are several, their distances decide.
  *
  * As in Hamerly's method, a point remembers its lead: how much farther than its own centre all others are, at least.
  * It is not scored again until the centres have drifted enough to use that up. */
-#include "kmeans/lloyd/cpu/round.h"
+#include "kmeans/lloyd/cpu/running_sums.h"
 #include "space/short_vectors.h"
 #include "space/strips.h"
 
 enum {
     POINTS_PER_THREAD = 256, /* at least */
     CENTRES_FOR_MIDDLE = 15,
-    POINTS_AT_ONCE = 240, /* that a thread takes */
-    BATCH = 8 * DOT_ROWS  /* of those that it scores together */
+    POINTS_AT_ONCE = 240,  /* that a thread takes */
+    BATCH = 8 * DOT_ROWS,  /* of those that it scores together */
+    MEASURED_TOGETHER = 8, /* of those */
+    STRIP_COST = 8         /* of its exact distances, in rough ones */
 };
 
 typedef struct {
@@ -167,6 +169,37 @@ PK_INLINE int32_t nearest_contender(const pk_kmeans_job *job, int64_t row, const
     return label;
 }
 
+/* The two least distances of some centres, summed in any order. */
+typedef struct {
+    real least, second;
+    int32_t label;
+} rough_leaders;
+
+/* Unlike a score, a distance loses no digits in a tight clump far from the origin. So a few contenders are nearly
+ * always told apart by distances that vectorise. */
+PK_INLINE rough_leaders measure_contenders(const pk_kmeans_job *job, int64_t row, const real *scores, real limit) {
+    int dims = job->points.dims;
+    const real *point = point_at(&job->points, row);
+    rough_leaders top = {REAL_INFINITY, REAL_INFINITY, 0};
+    for (int32_t first = 0; first < job->k; first += 32) {
+        uint32_t contending = 0;
+        uint32_t count = (uint32_t)PK_MIN(32, job->k - first);
+        for (uint32_t i = 0; i < count; i++) contending |= (uint32_t)(scores[first + i] <= limit) << i;
+        for (; contending; contending &= contending - 1) {
+            int32_t c = first + __builtin_ctz(contending);
+            const real *centre = state_of(job)->previous + (size_t)c * (size_t)dims;
+            real distance2 = 0;
+#pragma omp simd reduction(+ : distance2)
+            for (int axis = 0; axis < dims; axis++)
+                distance2 += (point[axis] - centre[axis]) * (point[axis] - centre[axis]);
+            top.second = real_min(top.second, real_max(top.least, distance2));
+            top.label = distance2 < top.least ? c : top.label;
+            top.least = real_min(top.least, distance2);
+        }
+    }
+    return top;
+}
+
 /* Finds a point's label from its dot products with the centres, and sets its lead. */
 PK_INLINE int32_t nearest_by_dots(const pk_kmeans_job *job, int64_t row, rounded_vector point,
                                   const int32_t *restrict dots, real *restrict scores) {
@@ -202,33 +235,21 @@ PK_INLINE int32_t nearest_by_dots(const pk_kmeans_job *job, int64_t row, rounded
     double to_others = SHORTER * real_sqrt(real_max(point.length2 + second - margin, 0));
     if (state->longest > horizon) to_others = PK_MIN(to_others, SHORTER * (horizon - length));
     double to_own = LONGER * real_sqrt(real_max(point.length2 + limit, 0));
-    double lead = to_others - to_own;
-    state->leads[row] = contenders == 1 ? (float)PK_MAX(PK_MIN(in_units(job, lead), 1e30), 0) : 0;
-    return contenders == 1 ? label : nearest_contender(job, row, scores, limit);
+    bool decided = contenders == 1;
+    if (!decided && contenders <= STRIP_COST * divide_up(k, STRIP)) {
+        rough_leaders top = measure_contenders(job, row, scores, limit);
+        /* Both of these distances, and both of those that decide, are within dims + 2 roundings of the true ones. */
+        real rounding = 4 * (real)(job->points.dims + 4) * REAL_EPSILON;
+        decided = top.second > top.least * (1 + rounding) + 4 * underflow_of(job);
+        label = top.label;
+        to_others = PK_MIN(to_others, SHORTER * real_sqrt(real_max(top.second - 2 * underflow_of(job), 0)));
+        to_own = LONGER * real_sqrt(top.least + 2 * underflow_of(job));
+    }
+    state->leads[row] = decided ? (float)PK_MAX(PK_MIN(in_units(job, to_others - to_own), 1e30), 0) : 0;
+    return decided ? label : nearest_contender(job, row, scores, limit);
 }
 
 /* ---- Assigning ---- */
-
-/* Adds a point to a cluster's sums, or with a sign of -1 takes it out. */
-PK_INLINE void count_point(const pk_kmeans_job *job, int64_t row, int sign, int64_t *restrict sums) {
-    int dims = job->points.dims;
-    real weight = weight_at(job, row);
-    real highs[PK_MAX_DIMS];
-    real lows[PK_MAX_DIMS];
-    const real *point = point_at(&job->points, row);
-    for (int axis = 0; axis < dims; axis++) {
-        highs[axis] = weight * point[axis];
-        lows[axis] = real_fma(weight, point[axis], -highs[axis]);
-    }
-    point_term total = term_of(job, weight, 0, dims);
-    for (int limb = 0; limb < COORDINATE_LIMBS; limb++) {
-        real rounder = limb_rounder(sum_top(job), limb);
-        for (int axis = 0; axis < dims; axis++)
-            sums[limb * dims + axis] += sign * (take_digit(&highs[axis], rounder) + take_digit(&lows[axis], rounder));
-        if (job->weights) sums[total.first_word + limb] += sign * take_term_digit(&total, limb);
-    }
-    sums[count_word(dims)] += sign;
-}
 
 /* Scores a batch of rows, and moves those whose label changes from one cluster's running sums to another's. */
 PK_INLINE void relabel(const pk_kmeans_job *job, int copy, const int64_t *rows, int count) {
@@ -245,11 +266,8 @@ PK_INLINE void relabel(const pk_kmeans_job *job, int copy, const int64_t *rows, 
         for (int i = 0; i < count; i += DOT_ROWS)
             pk_short_dots(batch + i * pairs, state->panels + c * pairs, (int)pairs, dots + i * k + c, (size_t)k);
     for (int i = 0; i < count; i++) {
-        int32_t old = job->labels[rows[i]];
         int32_t label = nearest_by_dots(job, rows[i], points[i], dots + i * k, state->scores + k * copy);
-        if (label != old && old >= 0) count_point(job, rows[i], -1, sums_at(job, copy, old));
-        if (label != old) count_point(job, rows[i], 1, sums_at(job, copy, label));
-        job->labels[rows[i]] = label;
+        settle_label(job, copy, rows[i], label);
     }
 }
 
@@ -261,6 +279,24 @@ PK_INLINE bool keeps_label(const pk_kmeans_job *job, int64_t row) {
     float *lead = &state->leads[row];
     *lead = (*lead - (state->drifts[job->labels[row]] + state->drifts[job->k])) * (1 - FLT_EPSILON);
     return *lead > 0;
+}
+
+/* The squared distances of some rows from their centres; the last row stands in for any that are missing. Each sum must
+ * be taken in order, so several go side by side, and none waits for its own latest term. */
+PK_INLINE void measure_rows(const worker *work, int64_t first, real *distances2) {
+    const pk_kmeans_job *job = work->job;
+    const real *points[MEASURED_TOGETHER], *centres[MEASURED_TOGETHER];
+    real sums[MEASURED_TOGETHER] = {0};
+    for (int i = 0; i < MEASURED_TOGETHER; i++) {
+        int64_t row = PK_MIN(first + i, job->points.count - 1);
+        points[i] = point_at(&job->points, row);
+        centres[i] = centre_at(job, work->current, job->labels[row]);
+    }
+    for (int axis = 0; axis < job->points.dims; axis++) {
+#pragma GCC unroll 8
+        for (int i = 0; i < MEASURED_TOGETHER; i++) sums[i] = add_square(sums[i], points[i][axis] - centres[i][axis]);
+    }
+    memcpy(distances2, sums, sizeof sums);
 }
 
 /* Relabels the points from `first` on whose lead is used up. */
@@ -278,11 +314,8 @@ PK_VECTORISED static void assign_points(worker *work, int64_t first) {
     if (!work->measuring) return;
 
     real errors[POINTS_AT_ONCE];
-    for (int i = 0; i < count; i++) {
-        int64_t row = first + i;
-        const real *centre = centre_at(job, work->current, job->labels[row]);
-        errors[i] = weight_at(job, row) * squared_distance(point_at(&job->points, row), centre, job->points.dims);
-    }
+    for (int i = 0; i < count; i += MEASURED_TOGETHER) measure_rows(work, first + i, errors + i);
+    for (int i = 0; job->weights && i < count; i++) errors[i] *= weight_at(job, first + i);
     add_distances(work->totals.error, errors, count);
 }
 

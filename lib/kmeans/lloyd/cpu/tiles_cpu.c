@@ -8,6 +8,7 @@
 typedef struct {
     pk_tiles tiles; /* their points are in strips */
     int32_t *lists; /* of centres, two for each thread: those that survive in its group, and in its tile */
+    real *weights;  /* in sorted order, or NULL */
 } tiles_state;
 
 PK_INLINE const pk_tiles *tiles_of(const pk_kmeans_job *job) { return &((const tiles_state *)job->state)->tiles; }
@@ -30,6 +31,10 @@ static int32_t *tile_sums(const pk_kmeans_job *job, int32_t tile) {
     return tiles_of(job)->sums + (size_t)tile * (size_t)sum_words(job);
 }
 
+static real *tile_weights(const pk_kmeans_job *job, int32_t tile) {
+    return ((const tiles_state *)job->state)->weights + (size_t)tile * TILE;
+}
+
 static int tile_size(const pk_kmeans_job *job, int32_t tile) {
     return (int)PK_MIN(TILE, job->points.count - (int64_t)tile * TILE);
 }
@@ -39,6 +44,29 @@ static int32_t group_end(const pk_kmeans_job *job, int32_t group) {
 }
 
 /* ---- Making tiles ---- */
+
+/* Multiplies the values by their weights, and adds what rounding takes from the products to the limbs. */
+PK_INLINE void weigh_values(const real *weights, int size, int top, real *values, int64_t *limbs) {
+    real lost[TILE];
+    for (int i = 0; i < size; i++) {
+        real rounded = weights[i] * values[i];
+        lost[i] = real_fma(weights[i], values[i], -rounded);
+        values[i] = rounded;
+    }
+    add_values(limbs, 0, COORDINATE_LIMBS, top, lost, size);
+}
+
+/* Gathers a tile's weights, and adds them up. */
+PK_INLINE void take_weights(const pk_kmeans_job *job, int32_t tile) {
+    int size = tile_size(job, tile);
+    real values[TILE];
+    int64_t limbs[COORDINATE_LIMBS] = {0};
+    for (int i = 0; i < size; i++) values[i] = weight_at(job, tiles_of(job)->rows[(size_t)tile * TILE + (size_t)i]);
+    memcpy(tile_weights(job, tile), values, (size_t)size * sizeof *values);
+    add_values(limbs, 0, COORDINATE_LIMBS, 0, values, size);
+    for (int limb = 0; limb < COORDINATE_LIMBS; limb++)
+        tile_sums(job, tile)[weight_word(sum_dims(job)) + limb] = (int32_t)limbs[limb];
+}
 
 /* Gathers a tile's points, and works out its box and its sum. */
 PK_VECTORISED static void make_tile(const pk_kmeans_job *job, int32_t tile) {
@@ -50,6 +78,7 @@ PK_VECTORISED static void make_tile(const pk_kmeans_job *job, int32_t tile) {
     for (int i = 0; i < TILE; i += STRIP)
         load_strip(&job->points, tiles_of(job)->rows, (int64_t)tile * TILE + i, points + (size_t)i * dims);
     memset(sums, 0, (size_t)sum_words(job) * sizeof *sums);
+    if (job->weights) take_weights(job, tile);
     for (int axis = 0; axis < dims; axis++) {
         real values[TILE];
         real_bits low = ~(real_bits)0;
@@ -63,6 +92,7 @@ PK_VECTORISED static void make_tile(const pk_kmeans_job *job, int32_t tile) {
         }
         box[axis] = from_ordered(low);
         box[dims + axis] = from_ordered(high);
+        if (job->weights) weigh_values(tile_weights(job, tile), size, sum_top(job), values, limbs);
         add_values(limbs, 0, COORDINATE_LIMBS, sum_top(job), values, size);
         for (int limb = 0; limb < COORDINATE_LIMBS; limb++) sums[limb * sum_dims(job) + axis] = (int32_t)limbs[limb];
     }
@@ -91,7 +121,8 @@ static pk_status prepare(pk_context *context, pk_kmeans_job *job) {
     PK_TRY(context->status);
     job->state = state;
     job->copies = threads_for_job(context, job, (int64_t)TILE * GROUP_TILES);
-    PK_TRY(pk_plan_tiles(context, job, job->points.dims, sum_words(job), &state->tiles));
+    PK_TRY(pk_plan_tiles(context, job, job->points.dims, sum_words(job), GROUP_TILES, &state->tiles));
+    if (job->weights) state->weights = PK_SCRATCH(context, real, job->points.count);
     state->lists = PK_SCRATCH(context, int32_t, 2 * (size_t)job->copies * (size_t)job->k);
     PK_TRY(context->status);
 #pragma omp parallel for num_threads(job->copies) schedule(dynamic)
@@ -128,18 +159,25 @@ PK_INLINE int32_t filter_centres(const worker *work, const real *box, const int3
     return survivors;
 }
 
-/* Moves an unweighted point of a tile from one cluster's sums to another's. Most have digits in two limbs only. */
-PK_INLINE void move_point(const pk_kmeans_job *job, const real *tile, int i, int64_t *from, int64_t *to, int dims) {
-    int top = sum_top(job);
+/* Moves a value's digits from one sum to another. Most values have digits in two limbs only. */
+PK_INLINE void move_value(real rest, int top, int64_t *from, int64_t *to, int step) {
+    for (int limb = 0; limb < COORDINATE_LIMBS && (limb < 2 || rest != 0); limb++) {
+        int32_t digit = take_digit(&rest, limb_rounder(top, limb));
+        from[limb * step] -= digit;
+        to[limb * step] += digit;
+    }
+}
+
+/* Moves point i of a tile from one cluster's sums to another's. `weight` is NULL if it has none. */
+PK_INLINE void move_point(const real *tile, int i, const real *weight, int top, int64_t *from, int64_t *to, int dims) {
     int stride = PK_MAX(dims, FEW_DIMS);
     for (int axis = 0; axis < dims; axis++) {
-        real rest = strip_coordinate(tile, dims, i, axis);
-        for (int limb = 0; limb < COORDINATE_LIMBS && (limb < 2 || rest != 0); limb++) {
-            int32_t digit = take_digit(&rest, limb_rounder(top, limb));
-            from[limb * stride + axis] -= digit;
-            to[limb * stride + axis] += digit;
-        }
+        real value = strip_coordinate(tile, dims, i, axis);
+        real rounded = weight ? *weight * value : value;
+        move_value(rounded, top, from + axis, to + axis, stride);
+        if (weight) move_value(real_fma(*weight, value, -rounded), top, from + axis, to + axis, stride);
     }
+    if (weight) move_value(*weight, 0, from + weight_word(stride), to + weight_word(stride), 1);
     from[count_word(stride)]--;
     to[count_word(stride)]++;
 }
@@ -153,10 +191,8 @@ PK_INLINE void assign_tile(worker *work, int32_t tile, int32_t listed, int dims)
     int64_t *owner_sums = sums_at(job, work->copy, owner);
     const int32_t *sums = tile_sums(job, tile);
     const int32_t *rows = tiles_of(job)->rows + (size_t)tile * TILE;
-    if (!job->weights) {
-        for (int word = 0; word <= count_word(PK_MAX(dims, FEW_DIMS)); word++) owner_sums[word] += sums[word];
-        if (contenders == 1 && !work->measuring) return; /* the owner has it all, and no point need be read */
-    }
+    for (int word = 0; word < sum_words(job); word++) owner_sums[word] += sums[word];
+    if (contenders == 1 && !work->measuring) return; /* the owner has it all, and no point need be read */
 
     const real *points = tile_points(job, tile);
     int32_t labels[TILE];
@@ -164,18 +200,16 @@ PK_INLINE void assign_tile(worker *work, int32_t tile, int32_t listed, int dims)
     int size = tile_size(job, tile);
     for (int i = 0; i < TILE; i += STRIP)
         label_strip(work, points + (size_t)i * dims, tile_list(work), contenders, labels + i, least + i, dims);
-    if (job->weights) {
-        for (int i = 0; i < size; i++) {
-            add_weighted_point(job, points, i, weight_at(job, rows[i]), sums_at(job, work->copy, labels[i]), dims);
-            least[i] *= weight_at(job, rows[i]);
-        }
-    } else {
-        for (int i = 0; i < size; i++)
-            if (labels[i] != owner) move_point(job, points, i, owner_sums, sums_at(job, work->copy, labels[i]), dims);
-    }
+    int top = sum_top(job);
+    const real *weights = job->weights ? tile_weights(job, tile) : NULL;
+    for (int i = 0; contenders > 1 && i < size; i++)
+        if (labels[i] != owner)
+            move_point(points, i, weights ? weights + i : NULL, top, owner_sums, sums_at(job, work->copy, labels[i]),
+                       dims);
     if (!work->measuring) return;
 
     for (int i = 0; i < size; i++) job->labels[rows[i]] = labels[i];
+    for (int i = 0; weights && i < size; i++) least[i] *= weights[i];
     add_distances(work->totals.error, least, size);
 }
 

@@ -46,14 +46,29 @@ PK_DEVICE void try_rival(int lane, int32_t own_cluster, const tile_centre<DIMS> 
     tile_centre<DIMS> centre;
     PK_UNROLL
     for (int axis = 0; axis < DIMS; axis++) centre.at[axis] = from_lane(own_centre.at[axis], lane);
+    real distances2[PER_LANE];
+    bool contends = false;
     PK_UNROLL
     for (int j = 0; j < PER_LANE; j++) {
-        real distance2 = distance_to(result.points, j, centre);
-        if (is_nearer(distance2, cluster, result.least[j], result.label[j])) {
-            result.least[j] = distance2;
+        distances2[j] = distance_to(result.points, j, centre);
+        contends |= distances2[j] <= result.least[j];
+    }
+    if (!any_lane(contends)) return;
+    PK_UNROLL
+    for (int j = 0; j < PER_LANE; j++) {
+        if (is_nearer(distances2[j], cluster, result.least[j], result.label[j])) {
+            result.least[j] = distances2[j];
             result.label[j] = cluster;
         }
     }
+}
+
+/* The largest squared distance of any of the tile's points from its centre so far. */
+template <int DIMS> PK_DEVICE real reach2_of(const tile_labels<DIMS> &result) {
+    real most = 0;
+    PK_UNROLL
+    for (int j = 0; j < PER_LANE; j++) most = result.least[j] > most ? result.least[j] : most; /* passes over padding */
+    return real_from(warp_max(bits_of(most)));
 }
 
 /* Each lane tests one listed centre against the tile's box. Each rival that survives is then passed to the whole warp.
@@ -70,6 +85,9 @@ PK_DEVICE void label_tile(const group_view<DIMS> &group, int32_t tile, const til
         int32_t own = base ? group.shortlist[min(base + lane_index(), listed - 1)] : group.held_cluster;
         tile_centre<DIMS> own_centre = base ? group.centres[own] : group.held_centre;
         bool rival = owner.may_lose_to(own_centre, box) && base + lane_index() < listed && own != owner.cluster;
+        /* A long list lets many rivals through, and those tried so far then rule out all that lie far from the box. */
+        if (result.loaded && any_lane(rival))
+            rival &= squared_distance_to_box(own_centre.at, box.low, box.high, DIMS) <= reach2_of(result);
         unsigned rivals = __ballot_sync(ALL_LANES, rival);
         if ((rivals || measuring) && !result.loaded) {
             result.points = load_tile<DIMS>(group.job, tile);
@@ -128,6 +146,9 @@ enum { SCHEDULE_KEY_BITS = 6 };
 /* Sorts long shortlists first, in steps of half an octave. */
 PK_DEVICE uint32_t schedule_key(int64_t listed) { return __clzll(listed * listed) << (32 - SCHEDULE_KEY_BITS); }
 
+/* Tiles differ in cost, so a warp takes the group's next one when it is free. */
+PK_DEVICE int take_tile(int *taken) { return from_lane(lane_index() == 0 ? atomicAdd(taken, 1) : 0, 0); }
+
 /* As many blocks as leave a thread the registers for its points. */
 constexpr int tile_blocks(int dims, bool weighted) {
     int columns = (dims + weighted) * (int)(sizeof(real) / sizeof(float));
@@ -146,17 +167,19 @@ static __global__ void __launch_bounds__(TILE_THREADS, tile_blocks(DIMS, WEIGHTE
     __shared__ int32_t tile_sums[GROUP_TILES * tile_words::MOST];
     __shared__ int64_t error[DISTANCE_LIMBS];
     __shared__ block_filter filter;
+    __shared__ int tiles_taken;
 
     /* Nothing here depends on the centres, so it overlaps with the kernel that moves them. */
     int32_t index = job.tiles.schedule.rows[blockIdx.x];
-    int32_t first = index * GROUP_TILES;
-    int tiles = min(GROUP_TILES, job.tiles.count - first);
+    int32_t first = index * job.tiles.group_tiles;
+    int tiles = min(job.tiles.group_tiles, job.tiles.count - first);
     int words = tile_words::count(job);
     tile_box<DIMS> group_box = group_boxes<DIMS>(job)[index];
     if (threadIdx.x < tiles) boxes[threadIdx.x] = tile_boxes<DIMS>(job)[first + threadIdx.x];
     for (int i = threadIdx.x; i < tiles * words; i += TILE_THREADS)
         tile_sums[i] = job.tiles.sums[(size_t)first * words + i];
     if (threadIdx.x == 0) filter.clear();
+    if (threadIdx.x == 0) tiles_taken = TILE_WARPS;
     clear_limbs(error);
     __syncthreads();
     take_turn_in_chain(); /* from here on, the centres are this round's */
@@ -180,7 +203,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, tile_blocks(DIMS, WEIGHTE
 
     group.held_cluster = group.shortlist[min(lane_index(), group.shortlist.length - 1)];
     group.held_centre = group.centres[group.held_cluster];
-    for (int t = warp_index(); t < tiles; t += TILE_WARPS) {
+    for (int t = warp_index(); t < tiles; t = take_tile(&tiles_taken)) {
         tile_box<DIMS> box = boxes[t];
         box_owner<DIMS> owner = owner_of_tile(group, box);
         tile_labels<DIMS> result;

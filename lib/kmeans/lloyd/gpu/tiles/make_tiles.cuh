@@ -3,8 +3,6 @@
 
 #include "kmeans/lloyd/gpu/tiles/tile_sums.cuh"
 
-enum { GROUP_THREADS = GROUP_TILES * WARP };
-
 /* A warp makes a tile, and returns its box. The last one is padded with NaN, which no rival can win. */
 template <int DIMS, bool WEIGHTED> PK_DEVICE tile_box<DIMS> make_tile(const tiled_job &job, int32_t tile) {
     lane_points<DIMS> points;
@@ -39,14 +37,15 @@ template <int DIMS, bool WEIGHTED> PK_DEVICE tile_box<DIMS> make_tile(const tile
 
 /* A thread gathers eight points, a warp makes a tile, and a block makes a group. A tile's box and sum are
  * then reductions within a warp, and only the group's box goes through shared memory. */
-template <int DIMS, bool WEIGHTED> static __global__ void __launch_bounds__(GROUP_THREADS) make_tiles(tiled_job job) {
+template <int DIMS, bool WEIGHTED>
+static __global__ void __launch_bounds__(GROUP_TILES *WARP) make_tiles(tiled_job job) {
     __shared__ tile_box<DIMS> of_warp[GROUP_TILES];
-    int32_t tile = blockIdx.x * GROUP_TILES + warp_index();
+    int32_t tile = blockIdx.x * job.tiles.group_tiles + warp_index();
     tile_box<DIMS> box = tile < job.tiles.count ? make_tile<DIMS, WEIGHTED>(job, tile) : empty_box<DIMS>();
     if (lane_index() == 0) of_warp[threadIdx.x / WARP] = box;
     __syncthreads();
     if (threadIdx.x >= WARP) return;
-    tile_box<DIMS> group = warp_box(of_warp[lane_index() % GROUP_TILES]);
+    tile_box<DIMS> group = warp_box(of_warp[lane_index() % job.tiles.group_tiles]);
     if (threadIdx.x > 0) return;
     group_boxes<DIMS>(job)[blockIdx.x] = group;
     ((uint32_t *)job.tiles.schedule.keys)[blockIdx.x] = 0;

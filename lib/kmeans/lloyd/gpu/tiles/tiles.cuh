@@ -7,9 +7,10 @@
 #include "kmeans/lloyd/gpu/tiles/make_tiles.cuh"
 
 enum {
-    LONGEST_SHORTLIST = 8192,        /* of a group, in shared memory */
-    LONGEST_DISTRICT_LIST = 1 << 19, /* 16 bytes for each of its points */
-    MOST_WITHOUT_DISTRICTS = 4096    /* centres: a group filters so many in less time than another kernel takes */
+    LONGEST_SHORTLIST = 8192,                                        /* of a group, in shared memory */
+    LONGEST_DISTRICT_LIST = 6 * DISTRICT_GROUPS * TILE_WARPS * TILE, /* 24 bytes for each of its points */
+    BUSY_GROUPS = 4,                                                 /* on a multiprocessor */
+    MOST_WITHOUT_DISTRICTS = 4096 /* centres: a group filters so many in less time than another kernel takes */
 };
 
 /* The kernels for one shape of tile. */
@@ -38,6 +39,13 @@ static tile_kernels kernels_for(const pk_kmeans_job *job) {
 static gpu_tiles *tiles_of(const pk_kmeans_job *job) { return (gpu_tiles *)job->state; }
 static tiled_job with_tiles(const pk_kmeans_job *job) { return {*job, *tiles_of(job)}; }
 
+/* Large groups share the cost of filtering among more tiles. Small ones, with a tile for each warp, get shorter lists
+ * from many centres, and fill the card with fewer points. */
+static int tiles_of_group(const pk_context *context, const pk_kmeans_job *job) {
+    bool fills_card = job->points.count >= (int64_t)context->gpu.multiprocessors * BUSY_GROUPS * GROUP_TILES * TILE;
+    return fills_card && job->k <= MOST_WITHOUT_DISTRICTS ? (int)GROUP_TILES : TILE_WARPS;
+}
+
 static pk_status plan_districts(pk_context *context, const pk_kmeans_job *job, gpu_tiles *tiles) {
     gpu_districts &districts = tiles->districts;
     if (job->k <= MOST_WITHOUT_DISTRICTS || tiles->groups <= DISTRICT_GROUPS) return PK_OK;
@@ -54,13 +62,14 @@ static pk_status prepare_tiles(pk_context *context, pk_kmeans_job *job) {
     PK_TRY(context->status);
     *tiles = {};
     job->state = tiles;
-    PK_TRY(pk_plan_tiles(context, job, kernels.dims, sum_words(job), tiles));
+    PK_TRY(pk_plan_tiles(context, job, kernels.dims, sum_words(job), tiles_of_group(context, job), tiles));
     if (job->weights) tiles->weights = PK_SCRATCH(context, stored_column, tiles->count);
     tiles->centres = PK_SCRATCH(context, real, (size_t)2 * job->k * kernels.centre_width);
     tiles->narrow_labels = PK_SCRATCH(context, uint16_t, job->points.count);
     PK_TRY(pk_scratch_pairs(context, tiles->groups, sizeof(uint32_t), &tiles->schedule));
     PK_TRY(plan_districts(context, job, tiles));
-    return launch(context, kernels.make[job->weights != NULL], {tiles->groups, GROUP_THREADS}, with_tiles(job));
+    return launch(context, kernels.make[job->weights != NULL], {tiles->groups, tiles->group_tiles * WARP},
+                  with_tiles(job));
 }
 
 static padded_centres padded_centres_of(const pk_kmeans_job *job) {
