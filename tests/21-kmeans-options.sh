@@ -98,7 +98,7 @@ sweep_matches_single_runs() {
     kmeans -q --sweep 3:9 "$@" > swept
     for k in 3 4 5 6 7 8 9; do kmeans -q --sweep $k:$k "$@"; done | cmp - swept
     kmeans -q 5 --report report "$@" > /dev/null
-    equal "$(field report sse)" "$(awk '$1 == 5 { print $2 }' swept)"
+    equal "$(grep -Eo '"sse": [^,]+' report | cut -d ' ' -f 2)" "$(awk '$1 == 5 { print $2 }' swept)"
 }
 on_devices 'a sweep gives what each K gives alone' sweep_matches_single_runs wide.npy
 on_devices 'also with weights and scales' sweep_matches_single_runs weighted --weights 7 --standardize

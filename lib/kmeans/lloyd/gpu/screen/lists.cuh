@@ -68,39 +68,50 @@ PK_DEVICE void gather_slots(const screened_job &job, pass_counts *counts, stretc
     add_strips(job, counts, own.origin, job.screen.bands + first_band, choice.bands, tiles, parts);
 }
 
+/* Drifts in the units of a stretch's origin. */
+struct round_drifts {
+    float largest, of_others;
+    bool only_movers_moved;
+    bool few_movers; /* meeting them costs less than meeting all */
+};
+
 /* Brings a labelled point's standing up to date, and says which centres it must meet.
  *
- * As in Hamerly's method, its own centre may have moved away by its drift, and any other come nearer by the largest, so
- * both come off its lead. While some of that is left, its label cannot have changed. And while its own centre stands
- * still, only one that has moved can take it away. */
-PK_DEVICE scoring update_standing(standing &known, real drift, real largest_drift, real scale, bool few_moved) {
-    if (largest_drift == 0) return NOT_SCORED;
-    float largest = scaled_drift(largest_drift, scale);
-    known.lead = __fsub_rd(known.lead, scaled_drift(drift, scale) + largest); /* rounded down */
-    if (drift > 0) known.floor = -INFINITY;
-    if (known.lead > 0) return NOT_SCORED;
-    bool moved_suffice = few_moved && known.floor > -INFINITY && known.fresh_lead < ROUNDS_BOUGHT * largest;
-    return moved_suffice ? SCORED_WITH_MOVED : SCORED_WITH_ALL;
+ * As in Hamerly's method, its own centre may have moved away by its drift, and any other come nearer by its own, so
+ * both come off its lead. While some is left, its label cannot have changed. If enough is left against all but the
+ * movers, only they can take it away. The same is true, whatever its lead, if they alone have moved. */
+PK_DEVICE scoring update_standing(standing &known, float own_drift, round_drifts drifts) {
+    float lead_over_all = __fsub_rd(known.lead, own_drift + drifts.largest); /* rounded down */
+    float lead_over_others = __fsub_rd(known.lead, own_drift + drifts.of_others);
+    known.lead = lead_over_all > 0 ? lead_over_all : lead_over_others;
+    if (lead_over_all > 0) return NOT_SCORED;
+    bool movers_suffice =
+        known.floor > -INFINITY && (lead_over_others > 0 || (drifts.only_movers_moved && own_drift == 0));
+    bool worth_renewing = known.fresh_lead >= ROUNDS_BOUGHT * drifts.largest;
+    return movers_suffice && drifts.few_movers && !worth_renewing ? SCORED_WITH_MOVERS : SCORED_WITH_ALL;
 }
 
-PK_DEVICE void find_needs(const screened_job &job, stretch own, bool few_moved, scoring (&needs)[THREAD_SLOTS]) {
+PK_DEVICE void find_needs(const screened_job &job, stretch own, bool few_movers, scoring (&needs)[THREAD_SLOTS]) {
+    const round_counts &counts = *job.screen.counts;
     real scale = job.screen.origins.scales[own.origin];
-    real largest_drift = real_from(job.screen.counts->largest_drift);
+    bool any_moved = counts.largest_drift != 0;
+    round_drifts drifts = {scaled_drift(real_from(counts.largest_drift), scale),
+                           scaled_drift(real_from(counts.other_drift), scale), counts.other_drift == 0, few_movers};
     standing known[THREAD_SLOTS];
-    int32_t labels[THREAD_SLOTS];
-    real drifts[THREAD_SLOTS];
+    float lengths2[THREAD_SLOTS], own_drifts[THREAD_SLOTS];
     PK_UNROLL
     for (int j = 0; j < THREAD_SLOTS; j++) {
+        int32_t label = job.labels[job.screen.rows[slot_or_last(own, j)]];
         known[j] = job.screen.standings[slot_or_last(own, j)];
-        labels[j] = job.labels[job.screen.rows[slot_or_last(own, j)]];
-        drifts[j] = job.screen.drifts[max(labels[j], 0)];
+        lengths2[j] = job.screen.rounded_points[slot_or_last(own, j)].length2;
+        own_drifts[j] = scaled_drift(job.screen.drifts[max(label, 0)], scale);
+        needs[j] = label < 0 && place_in_stretch(j) < own.count ? SCORED_WITH_ALL : NOT_SCORED;
     }
     PK_UNROLL
     for (int j = 0; j < THREAD_SLOTS; j++) {
-        needs[j] = NOT_SCORED;
-        if (place_in_stretch(j) >= own.count) continue;
-        needs[j] =
-            labels[j] < 0 ? SCORED_WITH_ALL : update_standing(known[j], drifts[j], largest_drift, scale, few_moved);
+        if (place_in_stretch(j) >= own.count || needs[j] == SCORED_WITH_ALL || !any_moved) continue;
+        if (own_drifts[j] > 0) known[j].floor = floor_after_drift(job, known[j].floor, {lengths2[j], 0}, own_drifts[j]);
+        needs[j] = update_standing(known[j], own_drifts[j], drifts);
         job.screen.standings[own_slot(own, j)] = known[j];
     }
 }
@@ -121,30 +132,30 @@ static __global__ void __launch_bounds__(STRETCH_THREADS) list_unsure(const __gr
     pass_counts *counts = &job.screen.counts->first;
     int parts = first_pass_parts(job.screen);
     int32_t all_tiles = tiles_of_centres(job.k);
-    int32_t moved_tiles = tiles_of_centres(job.screen.counts->moved);
+    int32_t mover_tiles = tiles_of_centres(job.screen.counts->movers);
     scoring needs[THREAD_SLOTS];
-    find_needs(job, own, moved_tiles < all_tiles, needs);
+    find_needs(job, own, mover_tiles < all_tiles, needs);
     slot_choice with_all = slots_needing(needs, SCORED_WITH_ALL);
-    slot_choice with_moved = slots_needing(needs, SCORED_WITH_MOVED);
+    slot_choice with_movers = slots_needing(needs, SCORED_WITH_MOVERS);
 
     int64_t bands = divide_up(own.count, BAND_ROWS);
     int64_t gathered_all_cost = (int64_t)with_all.bands * (GATHER_COST + all_tiles);
-    int64_t gathered_moved_cost = (int64_t)with_moved.bands * (GATHER_COST + moved_tiles);
-    bool moved_in_place = with_moved.bands > 0 && bands * moved_tiles < gathered_moved_cost;
-    int64_t moved_cost = moved_in_place ? bands * moved_tiles : gathered_moved_cost;
-    bool all_in_place = bands * all_tiles <= gathered_all_cost + moved_cost;
+    int64_t gathered_movers_cost = (int64_t)with_movers.bands * (GATHER_COST + mover_tiles);
+    bool movers_in_place = with_movers.bands > 0 && bands * mover_tiles < gathered_movers_cost;
+    int64_t movers_cost = movers_in_place ? bands * mover_tiles : gathered_movers_cost;
+    bool all_in_place = bands * all_tiles <= gathered_all_cost + movers_cost;
     PK_UNROLL
     for (int j = 0; j < THREAD_SLOTS; j++) {
         if (place_in_stretch(j) >= own.count) continue;
         job.screen.scorings[own_slot(own, j)] = all_in_place ? SCORED_WITH_ALL : needs[j];
         job.screen.queries[own_slot(own, j)] = (uint32_t)own_slot(own, j);
     }
-    if (all_in_place || moved_in_place)
-        add_strips(job, counts, own.origin, own.first_band, (int32_t)bands, all_in_place ? all_tiles : moved_tiles,
+    if (all_in_place || movers_in_place)
+        add_strips(job, counts, own.origin, own.first_band, (int32_t)bands, all_in_place ? all_tiles : mover_tiles,
                    parts);
     if (all_in_place) return;
     gather_slots(job, counts, own, with_all, all_tiles, parts);
-    if (!moved_in_place) gather_slots(job, counts, own, with_moved, moved_tiles, parts);
+    if (!movers_in_place) gather_slots(job, counts, own, with_movers, mover_tiles, parts);
 }
 
 /* What the first pass found for each of the thread's points, over all the parts that it met. */
@@ -152,7 +163,7 @@ PK_DEVICE void collect_leaders(const screened_job &job, stretch own, const scori
                                leaders (&tops)[THREAD_SLOTS]) {
     const gpu_screen &screen = job.screen;
     int32_t part_tiles = tiles_of_part(job.k, first_pass_parts(screen));
-    int32_t moved_tiles = tiles_of_centres(screen.counts->moved);
+    int32_t mover_tiles = tiles_of_centres(screen.counts->movers);
     uint32_t queries[THREAD_SLOTS];
     PK_UNROLL
     for (int j = 0; j < THREAD_SLOTS; j++) {
@@ -164,7 +175,7 @@ PK_DEVICE void collect_leaders(const screened_job &job, stretch own, const scori
         found += query_rows(screen);
         PK_UNROLL
         for (int j = 0; j < THREAD_SLOTS; j++)
-            if (scored[j] == SCORED_WITH_ALL || (scored[j] == SCORED_WITH_MOVED && tile < moved_tiles))
+            if (scored[j] == SCORED_WITH_ALL || (scored[j] == SCORED_WITH_MOVERS && tile < mover_tiles))
                 tops[j] = merge_leaders(tops[j], found[queries[j]]);
     }
 }
@@ -173,10 +184,12 @@ PK_DEVICE void collect_leaders(const screened_job &job, stretch own, const scori
 PK_DEVICE bool is_decided(const screened_job &job, int64_t slot, scoring scored, leaders top, real scale) {
     rounded_centre best = job.screen.rounded_centres[top.centre];
     int32_t row = job.screen.rows[slot];
-    if (scored == SCORED_WITH_MOVED) {
-        /* The last tile that it met may hold its own centre. */
+    if (scored == SCORED_WITH_MOVERS) {
+        /* It may have met its own centre too. */
         float rival = best.cluster == job.labels[row] ? top.second : top.best;
-        return rival < job.screen.standings[slot].floor;
+        standing &known = job.screen.standings[slot];
+        known.lead = fminf(known.lead, lead_over(job, known.floor, rival, job.screen.rounded_points[slot], scale));
+        return rival < known.floor;
     }
     standing proof = judge_scores(job, top, job.screen.rounded_points[slot], best, scale);
     job.screen.standings[slot] = proof;
@@ -203,6 +216,6 @@ static __global__ void __launch_bounds__(STRETCH_THREADS) list_doubts(const __gr
         mask |= 1 << j;
         job.screen.candidate_counts[own_slot(own, j)] = 0;
     }
-    int parts = PK_MAX(first_pass_parts(job.screen), 2);
+    int parts = PK_MAX(first_pass_parts(job.screen), 4);
     gather_slots(job, &job.screen.counts->second, own, count_slots(mask), tiles_of_centres(job.k), parts);
 }

@@ -8,7 +8,7 @@
  *
  * The points are rounded once, about origins that lie among them (origins.cuh). Then a round is these steps:
  *
- *     measure_drifts       bounds.cuh          how far each centre has moved
+ *     measure_drifts       drifts.cuh          how far each centre has moved
  *     round_centres        rounding.cuh        for each origin
  *     list_unsure          lists.cuh           the points whose label may have changed
  *     pk_find_leaders      product_gpu.cu      the two best scores of each of those
@@ -23,6 +23,7 @@
 #pragma once
 
 #include "kmeans/lloyd/gpu/all_pairs.cuh"
+#include "kmeans/lloyd/gpu/screen/drifts.cuh"
 #include "kmeans/lloyd/gpu/screen/lists.cuh"
 #include "kmeans/lloyd/gpu/screen/origins.cuh"
 #include "kmeans/lloyd/gpu/screen/recheck.cuh"
@@ -129,7 +130,7 @@ static pk_status assign_by_screen(pk_context *context, const pk_kmeans_job *job)
     screen->next_counts = screened.screen.counts;
     launch_shape per_centre_tile = {(int64_t)screen->origins.count * tiles_of_centres(job->k), ROUNDING_THREADS};
     launch_shape per_point = {divide_up(job->points.count, PAIR_THREADS), PAIR_THREADS};
-    PK_TRY(launch(context, measure_drifts, early(thread_per_item((int64_t)job->k * WARP)), screened));
+    PK_TRY(launch(context, measure_drifts, early({divide_up(job->k, DRIFT_THREADS / WARP), DRIFT_THREADS}), screened));
     PK_TRY(launch(context, round_centres, early(per_centre_tile), screened));
     PK_TRY(score_unsure(context, screened));
     PK_TRY(settle_doubts(context, screened));

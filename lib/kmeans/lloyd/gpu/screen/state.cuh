@@ -37,7 +37,7 @@ struct rounded_centre {
 };
 
 /* Which centres a point meets in the first pass. */
-enum scoring : uint8_t { NOT_SCORED, SCORED_WITH_ALL, SCORED_WITH_MOVED };
+enum scoring : uint8_t { NOT_SCORED, SCORED_WITH_ALL, SCORED_WITH_MOVERS };
 
 enum {
     MOST_PARTS = 8,
@@ -46,8 +46,10 @@ enum {
 
 /* In device memory, and all zeros at the start of a round. */
 struct round_counts {
-    real_bits largest_drift; /* none is negative, so an integer atomic orders them rightly */
-    int32_t moved, still;    /* centres */
+    /* Of all the centres, and of all but the movers. None is negative, so an integer atomic orders them rightly. */
+    real_bits largest_drift, other_drift;
+    int32_t movers;
+    unsigned arrived; /* for is_last_block() */
     pass_counts first, second;
     int32_t crowded;
 };
@@ -64,7 +66,7 @@ struct gpu_screen {
     /* For each centre, renewed in every round: */
     real *previous; /* where it was in the round before */
     real *drifts;   /* how far it has moved since, at most; 0 if not at all */
-    int32_t *order; /* the clusters, those that moved first */
+    int32_t *order; /* the clusters, movers first */
 
     /* For each origin, all the centres in that order, padded to whole tiles: */
     tile_step *centre_tiles;
