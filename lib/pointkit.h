@@ -474,7 +474,7 @@ typedef struct {
     const double *scales; /* NULL, or what to divide each column by in the place of `standardize` */
     const void *centres;  /* k by dims, packed, in the working precision and the input's units */
     const char *path;     /* as in a search's options */
-    /* If not 0, the points are prepared once and clustered for every k up to this; see the result's `take_fit`. */
+    /* If not 0, the points are clustered for every k up to this, sharing their set-up; see the result's `take_fit`. */
     int32_t last_k;
 } pk_kmeans_options;
 #define PK_KMEANS_OPTIONS_INIT                                                                                         \

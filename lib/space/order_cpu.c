@@ -42,17 +42,19 @@ static pk_status bound(pk_context *context, const pk_points *points, double *low
     return PK_OK;
 }
 
-static pk_status order(pk_context *context, const pk_points *points, const pk_region *region, int bits,
+static pk_status order(pk_context *context, const pk_points *points, const pk_region *region, pk_key_length length,
                        pk_pairs *pairs) {
     curve_frame frame = frame_of(region);
     uint8_t steps[CURVE_STEPS];
     list_curve_steps(steps);
+    uint64_t step = run_step(points->count);
 #pragma omp parallel for num_threads(pk_threads_for(context, points->count))
     for (int64_t row = 0; row < points->count; row++) {
-        store_key(pairs, row, curve_key(&frame, point_at(points, row), levels_for_bits(bits), steps));
+        uint64_t key = curve_key(&frame, point_at(points, row), levels_for_bits(length.bits), steps);
+        store_key(pairs, row, key_in_run(key, row, step, length.run_bits));
         pairs->rows[row] = (int32_t)row;
     }
-    return pk_sort_cpu(context, pairs, bits);
+    return pk_sort_cpu(context, pairs, length.bits);
 }
 
 static pk_status order_wide(pk_context *context, const pk_points *points, const pk_wide_region *region, int bits,

@@ -6,6 +6,7 @@
 enum {
     POINT_COPIES = 4,   /* the most that any path holds of a point */
     OTHER_BYTES = 64,   /* for each point besides: its label, key, lead and so on */
+    SCREEN_BYTES = 80,  /* and those that a GPU's screen adds to that, for its lists */
     SPARE_COPIES = 2,   /* of a point in a part: one is loaded while the other is worked on */
     CENTRE_COPIES = 12, /* a set of sums, or of centres with what is derived from them, is this many times their size */
     LEAST_PART = 64,    /* rows */
@@ -33,6 +34,7 @@ static memory_needs needs_of(const pk_context *context, int32_t centres, const p
     memory_needs needs = {.row = (double)pk_type_size(working_type(data->points.type)) * (data->points.dims + 1)};
     needs.fixed = centres * needs.row * (double)(CENTRE_COPIES * (sets_of_sums(context, data->points.dims) + 2));
     needs.per_point = POINT_COPIES * needs.row + OTHER_BYTES;
+    if (context->device == PK_GPU && data->points.dims > 3) needs.per_point += SCREEN_BYTES;
     needs.per_point_in_parts = needs.per_point + SPARE_COPIES * needs.row;
     if (pk_has_weights(data))
         needs.per_point *= 2; /* those of positive weight may be clustered as a set of their own */
