@@ -41,6 +41,7 @@ list_jobs() {
 }
 
 # A job that ends with an error is not clean either.
+# shellcheck disable=SC2317 # xargs calls it
 run_job() {
     local tool=$1 job=$2 output
     # shellcheck disable=SC2086 # a job is a list of words
@@ -50,11 +51,11 @@ run_job() {
 }
 export -f run_job
 
-list_jobs | grep -E "${1:-.}" > jobs
+list_jobs | grep -E "${1:-.}" > chosen
 status=0
 for tool in memcheck racecheck; do
     # shellcheck disable=SC2016 # the inner shell expands these
-    xargs -a jobs -d '\n' -n 1 -P "$(nproc)" bash -c 'run_job "$0" "$1"' $tool || status=1
+    xargs -a chosen -d '\n' -n 1 -P "$(nproc)" bash -c 'run_job "$0" "$1"' $tool || status=1
 done
-[ $status = 1 ] || echo "$(wc -l < jobs) jobs are clean"
+[ $status = 1 ] || echo "$(wc -l < chosen) jobs are clean"
 exit $status
