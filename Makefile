@@ -80,7 +80,7 @@ SHARED_LIBRARY := $(BUILD)/libpointkit.so
 VERSION := $(shell sed -n 's/^.define PK_VERSION "\(.*\)"/\1/p' lib/pointkit.h)
 SONAME := libpointkit.so.1
 
-TOOL_NAMES := kdtree-build kdtree-query kmeans boids-sim points-convert points-gen
+TOOL_NAMES := kdtree-build kdtree-query kmeans boids-sim points-convert points-filter points-gen
 TOOLS := $(TOOL_NAMES:%=$(BIN)/%)
 objects_in = $(patsubst %,$(BUILD)/%.o,$(call sources,$(1),*.c))
 C_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c docs/examples/*.c))

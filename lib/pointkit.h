@@ -436,6 +436,31 @@ pk_status pk_plan_batches(pk_context *context, const pk_search_job *job, pk_sear
 pk_status pk_plan_list(pk_context *context, const pk_search_job *job, const pk_search_plan *plan, int64_t length,
                        double *memory);
 
+/* ---- Filters ---- */
+
+typedef enum {
+    /* Keeps a point if its mean distance to the `neighbours` nearest others is at most the mean of those means, plus so
+     * many sample standard `deviations`. If there are fewer others, it takes them all. */
+    PK_OUTLIERS,
+    PK_ISOLATED, /* keeps a point that has at least `neighbours` others within the `radius` */
+    PK_VOXELS    /* of each cube floor(x / side), keeps the point nearest its centre, ties by row */
+} pk_filter_rule;
+
+typedef struct {
+    size_t size;
+    pk_filter_rule rule;
+    int32_t neighbours;
+    double deviations, radius, side;
+    const double *period; /* as in a search's options; voxels do not wrap */
+} pk_filter_options;
+#define PK_FILTER_OPTIONS_INIT                                                                                         \
+    { sizeof(pk_filter_options), PK_OUTLIERS, 16, 2, 1, 1, NULL }
+
+/* Sets each point's flag in `kept` to 1 or 0. Under PK_VOXELS, `centroids` may be a packed array of dims doubles for
+ * each point. A kept point then gets the mean position of its cube's points, and any other its own. */
+pk_status pk_filter_points(pk_context *context, const pk_points *points, const pk_filter_options *options,
+                           uint8_t *kept, double *centroids);
+
 /* ---- k-means ---- */
 
 /* Labels are numbered by first appearance, except that the last two starts keep their order. */
@@ -614,11 +639,12 @@ typedef struct {
     int32_t comment;     /* the character that begins every comment in a text table, or one of the two values above */
     /* If set, the tables of a LAS or LAZ file have an origin. That holds every column, so keeping "all" adds none. */
     int32_t keep_origin;
+    const char *keep_beside_origin; /* NULL, or a list of the columns that "all" then keeps nevertheless */
 } pk_read_options;
 #define PK_READ_OPTIONS_INIT                                                                                           \
     {                                                                                                                  \
         sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL, 0, 0, NULL, -1, 0, PK_FIND_HEADER, NULL, 0,        \
-            PK_USUAL_COMMENTS, 0                                                                                       \
+            PK_USUAL_COMMENTS, 0, NULL                                                                                 \
     }
 
 /* A tree file has its own coordinates and payload, so `columns` does not apply to one. Its payload is kept whole,
@@ -655,6 +681,8 @@ double pk_reader_progress(const pk_reader *reader);
 /* How many frames the file has, or 0 if it is not of frames. With one chosen, it may count only up to that. */
 int64_t pk_reader_frames(const pk_reader *reader);
 const char *pk_reader_format(const pk_reader *reader);
+/* What stands between the cells of a text: a space for any run of blanks. 0 for a binary file. */
+char pk_reader_separator(const pk_reader *reader);
 /* Whether the file names its columns. If it does not, the reader makes up names for those that are kept. */
 int pk_reader_has_names(const pk_reader *reader);
 /* The name of one of the file's columns, from 0: "" if it has none, and NULL past the last. */
@@ -693,11 +721,10 @@ typedef struct {
     /* A table's origin, with a record for each line. LAS and LAZ then keep its header and its records, and add the
      * columns to those. Without one they need columns named x and y. Other formats ignore it. */
     pk_origin origin;
+    const double *positions; /* NULL, or an x, a y and a z for each line, which replace those in the origin's records */
 } pk_records;
 #define PK_RECORDS_INIT                                                                                                \
-    {                                                                                                                  \
-        sizeof(pk_records), 0, NULL, 0, 0, NULL, 0, { NULL, NULL, 0 }                                                  \
-    }
+    { sizeof(pk_records), 0, NULL, 0, 0, NULL, 0, {NULL, NULL, 0}, NULL }
 
 /* A flock at one step. */
 typedef struct {

@@ -11,7 +11,7 @@ help_is_complete() {
     test "$(wc -l < help)" -le 70
     "$1" --version | grep -Eq "^$1 \(pointkit\) [0-9]+\.[0-9]+\.[0-9]+$"
 }
-for tool in kdtree-build kdtree-query kmeans boids-sim points-convert points-gen; do
+for tool in kdtree-build kdtree-query kmeans boids-sim points-convert points-filter points-gen; do
     check "$tool has help and a version" help_is_complete $tool
     refuses "$tool refuses an unknown option" 2 "^$tool: unknown option '--frobnicate'" "$tool --frobnicate"
 done

@@ -80,7 +80,7 @@ manual_has_every_option() {
     for option in $("usr/bin/$1" --help | grep -Eo -- '^ +(-., )?--[a-z-]+' | grep -Eo -- '--.*'); do grep -q -- "^.fB.*$option" page; done
     if command -v groff > /dev/null; then equal '' "$(groff -man -ww -z "usr/share/man/man1/$1.1" 2>&1)"; fi
 }
-for tool in kdtree-build kdtree-query kmeans boids-sim points-convert points-gen; do check "the manual of $tool" manual_has_every_option $tool; done
+for tool in kdtree-build kdtree-query kmeans boids-sim points-convert points-filter points-gen; do check "the manual of $tool" manual_has_every_option $tool; done
 prints "a manual's table keeps its lines" 4 "grep -c '^  [a-z]*   ' usr/share/man/man1/points-gen.1"
 completes() { prints "completing '$2 $3'" "$1" ". usr/share/bash-completion/completions/kmeans; _pointkit_kmeans kmeans '$3' '$2'; echo \"\${COMPREPLY[*]}\""; }
 completes '--standardize' 4 --st

@@ -36,6 +36,7 @@ list_jobs() {
         for points in 12.npy 40.npy; do echo "$lloyd 300 $points --path screen --precision $precision"; done
     done
     for path in tiles screen all-pairs; do echo "$lloyd 9 cube6.npy --path $path --weights 6 --cosine"; done
+    echo 'points-filter -q 3.npy --outliers 8,1 --isolated 1,2 --voxel 1 --centroids'
     echo "$lloyd 40 clumps.npy --path screen"
     for init in kmeans++ breathing; do echo "kmeans -q 20 40.npy --init $init --restarts 1 --max-iter 4"; done
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "common/output/names.h"
+
 enum { MOST_RESULT_COLUMNS = 16384 };
 
 /* ---- The queries ---- */
@@ -116,12 +118,6 @@ static pk_table *gather_results(const appender *own, const row_results *results,
     pk_table *picked = pick_rows(own, &table, sources->results, sources->count);
     free(columns);
     return picked;
-}
-
-static bool has_column(const pk_column *columns, int count, const char *name) {
-    for (int i = 0; i < count; i++)
-        if (strcasecmp(columns[i].name, name) == 0) return true;
-    return false;
 }
 
 /* Gives name_N, or the name itself if N is 0. For free(). */

@@ -3,27 +3,6 @@
 
 #include "common/input/box.h"
 
-/* One length serves every dimension. */
-static void spread_lengths(box_lengths *period, int dims) {
-    if (period->count > 1 && dims > 0 && period->count != dims)
-        usage_error("--period has %d lengths, but the points have %d dimension%s", period->count, dims,
-                    dims == 1 ? "" : "s");
-    for (int axis = 1; period->count == 1 && axis < dims; axis++) period->lengths[axis] = period->lengths[0];
-}
-
-static bool is_turned_off(const box_lengths *period) {
-    for (int axis = 0; axis < period->count; axis++)
-        if (period->lengths[axis] > 0) return false;
-    return period->count > 0;
-}
-
-/* No lengths describe a sheared box, so it is refused even if the user gives some. */
-static void refuse_shear(const pk_reader *input) {
-    if (!has_periodic_box(input) || !pk_reader_box(input)->sheared) return;
-    fail(EXIT_BAD_INPUT, "%s: the periodic box is sheared, and a search needs a rectangular one; --period 0 ignores it",
-         pk_reader_name(input));
-}
-
 /* A table records no box, and then that of the queries serves. */
 static void take_recorded_box(query_job *job) {
     const pk_reader *points = job->search.input;
@@ -42,8 +21,7 @@ static void take_recorded_box(query_job *job) {
 
 void settle_period(query_job *job) {
     box_lengths *period = &job->asked.period;
-    spread_lengths(period, job->shape.dims);
-    if (is_turned_off(period)) return;
+    if (!spread_period(period, job->shape.dims)) return;
     if (job->run->rank == 0) {
         refuse_shear(job->search.input);
         refuse_shear(job->queries);

@@ -17,21 +17,6 @@ static const command TOOL = {
     .most_operands = 2,
     .traits = READS_POINTS | COMPUTES | SHARES_WORK};
 
-static void parse_period(const option_entry *option, const char *text) {
-    box_lengths *period = option->target;
-    period->count = 0;
-    for (;;) {
-        char number[64];
-        const char *end = cut_item(text, ',', number, sizeof number);
-        if (period->count == PK_MAX_DIMS || !end) usage_error("--period is too long");
-        option_entry one = *option;
-        one.target = &period->lengths[period->count++];
-        parse_real(&one, number);
-        if (!*end) return;
-        text = end + 1;
-    }
-}
-
 static void take_operands(const run_state *run, settings *asked) {
     const command_line *line = &run->line;
     asked->points_path = operand_or_stdin(line, 0);

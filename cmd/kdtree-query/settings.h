@@ -1,16 +1,12 @@
 /* What the user asks of kdtree-query. */
 #pragma once
 
+#include "common/input/box.h"
 #include "common/tool.h"
 
 /* The choices of --print, in this order, then the two that it does not name. */
 #define PRINT_CHOICES "rows|distances|points|payload|count|kth|mean|mean-square|group"
 typedef enum { ROWS, DISTANCES, POINTS, PAYLOAD, COUNT, KTH, MEAN, MEAN_SQUARE, GROUP, PAIRS, SUMMARY } print_field;
-
-typedef struct {
-    double lengths[PK_MAX_DIMS];
-    int count; /* 0 without a box */
-} box_lengths;
 
 typedef struct {
     const char *points_path;

@@ -2,14 +2,12 @@
 #include "labels.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "common/run/ranks.h"
 
-enum { LABEL_LENGTH = 12, LABELS_AT_ONCE = 4096, NAME_LENGTH = 24 };
+#include "common/output/names.h"
 
-#define LAS_FORMATS "las|laz"
-#define POINT_FORMATS "ply|" LAS_FORMATS
+enum { LABEL_LENGTH = 12, LABELS_AT_ONCE = 4096, NAME_LENGTH = 24 };
 
 void open_labels(label_writer *writer, run_state *run, settings *asked) {
     writer->file = open_main_output(run);
@@ -24,12 +22,6 @@ void open_labels(label_writer *writer, run_state *run, settings *asked) {
     if (asked->append) writer->shape = APPENDED;
 }
 
-static bool has_column(const pk_column *columns, int count, const char *name) {
-    for (int i = 0; i < count; i++)
-        if (strcasecmp(columns[i].name, name) == 0) return true;
-    return false;
-}
-
 static bool write_on_line(label_writer *writer, const int32_t *labels, int64_t count) {
     for (int64_t first = 0; first < count; first += LABELS_AT_ONCE) {
         char text[LABELS_AT_ONCE * LABEL_LENGTH + 1];
@@ -40,16 +32,6 @@ static bool write_on_line(label_writer *writer, const int32_t *labels, int64_t c
         if (!write_text(writer->file, text)) return false;
     }
     return true;
-}
-
-/* PLY and LAS want an x, a y and a z, so the coordinates get those names if no column has them. */
-static void name_axes(const run_state *run, const pk_reader *input, pk_column *columns, int count) {
-    static const char *const names[] = {"x", "y", "z"};
-    int dims = pk_reader_shape(input).dims - (run->read_options.last != NULL);
-    if (dims > 3) return;
-    for (int axis = 0; axis < 3; axis++)
-        if (has_column(columns, count, names[axis])) return;
-    for (int axis = 0; axis < dims; axis++) columns[pk_reader_coordinate(input, axis)].name = names[axis];
 }
 
 /* A table that has been labelled before gets label_2, then label_3. */

@@ -3,8 +3,6 @@
 
 #include "common/tool.h"
 
-#define LAS_FORMATS "las|laz"
-
 /* The first input decides the columns, and later ones are matched with it. */
 typedef struct {
     output *file;

@@ -244,7 +244,10 @@ pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     if (options->last) PK_TRY(pk_take_list(reader, reserve_field, options->last));
     PK_TRY(options->columns ? pk_take_list(reader, take_field, options->columns) : take_by_default(reader, options));
     if (reader->dims == 0) return pk_fail(reader->context, PK_BAD_ARGUMENT, "every column that is chosen is excluded");
-    if (reader->origin.header) keep_all = false; /* whole records hold every column already */
+    if (keep_all && reader->origin.header) {
+        keep_all = false; /* whole records hold every column already */
+        if (options->keep_beside_origin) PK_TRY(pk_take_list(reader, keep_field, options->keep_beside_origin));
+    }
     for (int i = 0; keep_all && i < reader->field_count; i++) {
         int slot = reader->fields[i].slot;
         if (slot == NO_SLOT || slot == EXCLUDED || options->keep_coordinates) PK_TRY(keep_field(reader, i));

@@ -196,6 +196,8 @@ const char *pk_reader_format(const pk_reader *reader) {
     return reader->format->label ? reader->format->label : reader->format->name;
 }
 
+char pk_reader_separator(const pk_reader *reader) { return reader->text.dialect.separator; }
+
 int pk_reader_has_names(const pk_reader *reader) {
     return reader->tree.present ? reader->tree.image.names != NULL : reader->has_names;
 }

@@ -160,7 +160,7 @@ static void test_flock_memory(pk_device device, const char *name) {
 
 static void test_filled_lines(pk_context *context) {
     pk_column column = {"n", PK_INT32, (const int32_t[]){1, 2, 3}, sizeof(int32_t), false};
-    pk_records records = {sizeof records, 2, &column, 1, 1, (const int64_t[]){0, 1, 3}, false, {0}};
+    pk_records records = {sizeof records, 2, &column, 1, 1, (const int64_t[]){0, 1, 3}, false, {0}, NULL};
     pk_writer *writer = NULL;
     must(pk_writer_open(context, "/dev/null", NULL, &writer), context);
     ok(refused(pk_write_records(writer, &records), PK_BAD_ARGUMENT, context, "filled out"),

@@ -3,6 +3,10 @@
 
 #include "common/run/run.h"
 
+/* For has_format(). */
+#define LAS_FORMATS "las|laz"
+#define POINT_FORMATS "ply|" LAS_FORMATS /* whose rows must have a position */
+
 typedef struct output {
     run_state *run;
     const char *path;

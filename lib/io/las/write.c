@@ -42,6 +42,23 @@ static pk_status store_columns(pk_writer *writer, const pk_records *records, int
 
 /* ---- Rows with an origin ---- */
 
+/* Stores new positions in the block's records, on the file's own grid. A coordinate that is not a number stays. */
+static pk_status move_records(pk_writer *writer, const double *positions, int64_t count) {
+    const las_writer *las = writer->state;
+    for (int64_t row = 0; row < count; row++) {
+        for (int axis = 0; axis < 3; axis++) {
+            double steps = round((positions[3 * row + axis] - las->header.offsets[axis]) / las->header.scales[axis]);
+            if (isnan(steps)) continue;
+            if (!pk_las_holds_steps(steps))
+                return pk_fail(writer->context, PK_BAD_INPUT,
+                               "a position lies beyond what the LAS file's scale and offsets reach");
+            char *place = las->block + (size_t)row * las->header.record_bytes + axis * sizeof(int32_t);
+            pk_las_put_integer(place, sizeof(int32_t), (uint32_t)(int32_t)steps);
+        }
+    }
+    return PK_OK;
+}
+
 static pk_status write_with_origin(pk_writer *writer, const pk_records *records) {
     las_writer *las = writer->state;
     const pk_origin *origin = &records->origin;
@@ -53,6 +70,7 @@ static pk_status write_with_origin(pk_writer *writer, const pk_records *records)
         const char *stored = (const char *)origin->records + (size_t)first * origin->record_bytes;
         pk_copy_values(las->block, record_bytes, stored, origin->record_bytes, origin->record_bytes, count);
         PK_TRY(pk_shift_las_records(writer, steps, las->block, record_bytes, count));
+        if (records->positions) PK_TRY(move_records(writer, records->positions + 3 * first, count));
         PK_TRY(store_columns(writer, records, first, count, las->block, record_bytes));
         PK_TRY(pk_put_las_records(&las->output, las->block, count));
     }

@@ -1,0 +1,19 @@
+/* Finds columns by name, and names coordinates. */
+#include "names.h"
+
+#include <strings.h>
+
+bool has_column(const pk_column *columns, int count, const char *name) {
+    for (int i = 0; i < count; i++)
+        if (strcasecmp(columns[i].name, name) == 0) return true;
+    return false;
+}
+
+void name_axes(const run_state *run, const pk_reader *input, pk_column *columns, int count) {
+    static const char *const names[] = {"x", "y", "z"};
+    int dims = pk_reader_shape(input).dims - (run->read_options.last != NULL);
+    if (dims > 3) return;
+    for (int axis = 0; axis < 3; axis++)
+        if (has_column(columns, count, names[axis])) return;
+    for (int axis = 0; axis < dims; axis++) columns[pk_reader_coordinate(input, axis)].name = names[axis];
+}

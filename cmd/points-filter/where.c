@@ -1,0 +1,153 @@
+/* Parses the conditions of --where, and tests a table's rows by them. */
+#include "where.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* Whole numbers are read exactly, because an identifier may have more digits than a double. */
+static bool read_number(const char *text, long double *number) {
+    double value = 0;
+    if (!pk_parse_number(text, &value)) return false;
+    bool is_whole = text[strspn(text, "+-0123456789")] == '\0';
+    *number = is_whole && fabs(value) > 0x1p52 && fabs(value) <= 0x1p64 ? strtold(text, NULL) : value;
+    return true;
+}
+
+/* ---- Parsing ---- */
+
+static bool read_end(const char *text, long double missing, long double *end) {
+    *end = missing;
+    return !*text || read_number(text, end);
+}
+
+/* A colon makes a range only between numbers, so that other text may hold one. */
+static wanted_value parse_value(char *text) {
+    wanted_value value = {.text = text};
+    char *colon = strchr(text, ':');
+    if (!colon) {
+        value.is_numeric = read_number(text, &value.low);
+        value.high = value.low;
+        return value;
+    }
+    *colon = '\0';
+    value.is_numeric = read_end(text, -INFINITY, &value.low) && read_end(colon + 1, INFINITY, &value.high);
+    *colon = ':';
+    if (value.is_numeric && !(value.low <= value.high)) usage_error("the range '%s' of --where holds no number", text);
+    if (value.is_numeric) value.text = NULL;
+    return value;
+}
+
+/* Cuts the spaces off both ends, in place. */
+static char *trimmed(char *text) {
+    text += strspn(text, " ");
+    for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--) text[length - 1] = '\0';
+    return text;
+}
+
+condition parse_condition(const char *text) {
+    condition where = {.column = copy_of(text + strspn(text, " "))};
+    char *values = strchr(where.column, '=');
+    bool has_name = values && values > where.column && !(values == where.column + 1 && *where.column == '!');
+    if (!has_name || values[-1] == '<' || values[-1] == '>' || values[1] == '=')
+        usage_error(
+            "--where takes COLUMN=V,V..., COLUMN=A:B or COLUMN!=..., and not '%s'; a range may leave out either end",
+            text);
+    where.is_negated = values[-1] == '!';
+    values[-where.is_negated] = '\0';
+    values++;
+    trimmed(where.column);
+    where.values = allocate(strlen(values) + 1, sizeof *where.values);
+    while (values) where.values[where.value_count++] = parse_value(trimmed(strsep(&values, ",")));
+    return where;
+}
+
+void free_condition(condition *where) {
+    free(where->column);
+    free(where->values);
+}
+
+/* ---- Testing ---- */
+
+/* A name in the same letter case wins over one in another, and any name over a number. */
+static const pk_column *find_column(const condition *where, const pk_reader *input, const pk_table *table) {
+    const char *name = where->column;
+    char *end = NULL;
+    long number = strtol(name, &end, 10);
+    bool is_number = !*end && number >= 1 && number <= INT32_MAX;
+    for (int i = 0; i < table->column_count; i++)
+        if (strcmp(table->columns[i].name, name) == 0) return &table->columns[i];
+
+    /* Beside an origin, the table has only the columns that were asked for, so a number is the file's. */
+    if (is_number && table->origin.header) name = pk_reader_column(input, (int32_t)(number - 1));
+    for (int i = 0; name && i < table->column_count; i++)
+        if (strcasecmp(table->columns[i].name, name) == 0) return &table->columns[i];
+    if (is_number && number <= table->column_count) return &table->columns[number - 1];
+    usage_error("%s has no column '%s' for --where; points-convert --info lists its columns", pk_reader_name(input),
+                where->column);
+}
+
+#define READ_AS(type)                                                                                                  \
+    do {                                                                                                               \
+        type stored;                                                                                                   \
+        memcpy(&stored, cell, sizeof stored);                                                                          \
+        return stored;                                                                                                 \
+    } while (0)
+
+static long double stored_number(const void *cell, pk_type type) {
+    switch (type) {
+    case PK_FLOAT: READ_AS(float);
+    case PK_DOUBLE: READ_AS(double);
+    case PK_INT8: READ_AS(int8_t);
+    case PK_UINT8: READ_AS(uint8_t);
+    case PK_INT16: READ_AS(int16_t);
+    case PK_UINT16: READ_AS(uint16_t);
+    case PK_INT32: READ_AS(int32_t);
+    case PK_UINT32: READ_AS(uint32_t);
+    case PK_INT64: READ_AS(int64_t);
+    default: READ_AS(uint64_t);
+    }
+}
+
+/* A column of floats has each value rounded, so the wanted ones are rounded alike. */
+static bool lies_within(long double number, const wanted_value *value, bool as_floats) {
+    if (isnan(value->low)) return isnan(number);
+    if (as_floats) return (float)number >= (float)value->low && (float)number <= (float)value->high;
+    return number >= value->low && number <= value->high;
+}
+
+static bool matches(const condition *where, const pk_column *column, int64_t row) {
+    const void *cell = (const char *)column->data + (size_t)row * column->stride;
+    const char *text = column->as_text || column->type == PK_TEXT ? *(const char *const *)cell : NULL;
+    long double number = text ? 0 : stored_number(cell, column->type);
+    bool is_numeric = !text || read_number(text, &number);
+    for (const wanted_value *value = where->values; value < where->values + where->value_count; value++) {
+        if (text && value->text && strcmp(text, value->text) == 0) return true;
+        if (is_numeric && value->is_numeric && lies_within(number, value, !text && column->type == PK_FLOAT))
+            return true;
+    }
+    return false;
+}
+
+/* No number can equal a word, so asking for one is a mistake and not an empty result. */
+static void refuse_words(const condition *where, const pk_column *column) {
+    for (int i = 0; i < where->value_count && !column->as_text && column->type != PK_TEXT; i++)
+        if (!where->values[i].is_numeric)
+            usage_error("the column '%s' holds numbers, and '%s' is not one", where->column, where->values[i].text);
+}
+
+int64_t apply_condition(const condition *where, const pk_reader *input, int threads, uint8_t *kept) {
+    pk_table table = pk_reader_table(input);
+    if (table.column_count == 0 && table.count == 0) return 0;
+    const pk_column *column = find_column(where, input, &table);
+    refuse_words(where, column);
+    int64_t dropped = 0;
+#pragma omp parallel for num_threads(threads) reduction(+ : dropped) if (table.count > 100000)
+    for (int64_t row = 0; row < table.count; row++) {
+        if (!kept[row] || matches(where, column, row) != where->is_negated) continue;
+        kept[row] = false;
+        dropped++;
+    }
+    return dropped;
+}
