@@ -52,7 +52,7 @@ chooses() {
     equal "\"$1\"" "$(field report path)"
 }
 on_devices 'three dimensions take tiles' chooses tiles 20 3
-on_devices 'many take the screen' chooses screen 20 64
+on_devices 'many take the screen' chooses screen 100 64
 
 refuses 'an unknown path' 2 "'fastest' is unknown.*: tiles, all-pairs " 'seq 9 | kmeans --path fastest'
 refuses 'a path that cannot serve' 2 "'screen' does not suit.*: tiles, all-pairs " 'seq 9 | kmeans --path screen'

@@ -7,8 +7,6 @@
 
 extern const pk_engine_ops pk_whole_engine, pk_parted_engine_f32, pk_parted_engine_f64;
 
-enum { FEW_ROWS = 4096 };
-
 static const double RELATIVE_TOLERANCE = 1e-8; /* of the error per point, unless the options have a tolerance */
 
 /* A power of two brings the weights below 1, exactly, so that weighted coordinates fit the same sums. */
@@ -32,8 +30,8 @@ static pk_status choose_path(pk_engine *engine) {
                                  .dims = engine->shape.dims,
                                  .k = engine->most,
                                  .one_round = engine->data.split == PK_IN_PARTS || pk_only_labels(engine->options),
-                                 .cramped = engine->context->memory &&
-                                            PK_MIN(engine->data.points.count, engine->data.part_rows) < FEW_ROWS,
+                                 .capped = engine->context->memory != 0,
+                                 .rows = PK_MIN(engine->data.points.count, engine->data.part_rows),
                                  .update = engine->options->update};
     return pk_choose_kmeans_path(engine->context, &problem, engine->options->path, &engine->path);
 }

@@ -6,15 +6,26 @@
 
 #include "space/distance.h"
 
+/* Costs for each point, in the centres times dimensions that it could meet instead. */
 enum {
-    CPU_SORT_COST = 600,         /* of a point, in the centres times dimensions that it could meet instead */
-    GPU_SORT_COST = 4000,        /* the same, in more than three dimensions */
-    CPU_SCREEN_COST = 800,       /* the same, for rounding a point and reading its scores */
-    STRIP_LOAD_COST = 10,        /* and for turning one coordinate into a strip */
-    USUAL_ROUNDS = 30,           /* that share the cost of a sort */
-    LEAST_SCREENED_CENTRES = 17, /* on a GPU, fewer fill at most half of one batch of exact distances */
-    LEAST_SCREENED_WORK = 1024   /* centres times dimensions */
+    CPU_SORT_COST = 600,
+    GPU_SORT_COST = 4000, /* in more than three dimensions */
+    CPU_SCREEN_COST = 800,
+    GPU_SCREEN_COST = 1024,
+    STRIP_LOAD_COST = 10,     /* of one coordinate, on the CPU */
+    SCREEN_LAUNCH_COST = 6000 /* of its many kernels, when the points are too few to fill a GPU */
 };
+
+enum {
+    LEAST_SCREENED_CENTRES = 17, /* on a GPU, fewer are compared as fast as the points are read */
+    LEAST_PADDED_ROWS = 4096     /* under a cap, fewer leave no room for a GPU screen's padding */
+};
+
+/* A GPU's screen makes up for its kernels from so many points times centres times dimensions. */
+static const double LEAST_SCREENED_WORK = 1e9;
+
+/* A GPU's tiles rule out enough from so many points times centres, and four times as many for each dimension. */
+static const double LEAST_TILED_PAIRS = 5e4;
 
 static int64_t work_per_point(const pk_kmeans_problem *problem) { return (int64_t)problem->k * problem->dims; }
 
@@ -26,8 +37,9 @@ static bool tiles_serve(const pk_kmeans_problem *problem) {
 static bool tiles_pay(const pk_kmeans_problem *problem) {
     if (problem->dims > MOST_TILED_DIMS) return false;
     if (problem->device == PK_CPU) return !problem->one_round || work_per_point(problem) > CPU_SORT_COST;
-    int rounds = problem->one_round ? 1 : USUAL_ROUNDS;
-    return problem->dims <= FEW_DIMS || work_per_point(problem) * rounds > GPU_SORT_COST;
+    if (problem->dims <= FEW_DIMS) return true;
+    if (problem->one_round && work_per_point(problem) <= GPU_SORT_COST) return false;
+    return (double)problem->rows * problem->k >= ldexp(LEAST_TILED_PAIRS, 2 * problem->dims);
 }
 
 static bool screen_serves(const pk_kmeans_problem *problem) {
@@ -35,10 +47,12 @@ static bool screen_serves(const pk_kmeans_problem *problem) {
 }
 
 static bool screen_pays(const pk_kmeans_problem *problem) {
-    if (problem->dims <= MOST_TILED_DIMS) return false;
-    if (problem->device == PK_CPU) return work_per_point(problem) + STRIP_LOAD_COST * problem->dims > CPU_SCREEN_COST;
-    if (problem->cramped) return false;
-    return problem->k >= LEAST_SCREENED_CENTRES && work_per_point(problem) >= LEAST_SCREENED_WORK;
+    int64_t work = work_per_point(problem);
+    if (problem->device == PK_CPU)
+        return problem->dims > MOST_TILED_DIMS && work + STRIP_LOAD_COST * problem->dims > CPU_SCREEN_COST;
+    if (problem->k < LEAST_SCREENED_CENTRES || (problem->capped && problem->rows < LEAST_PADDED_ROWS)) return false;
+    return work >= SCREEN_LAUNCH_COST ||
+           (work > GPU_SCREEN_COST && (double)problem->rows * (double)work >= LEAST_SCREENED_WORK);
 }
 
 static bool always(const pk_kmeans_problem *problem) {

@@ -17,10 +17,11 @@ enum { MOST_TILED_DIMS = 8 }; /* in more, a box rules out too little */
 /* All that the choice depends on. */
 typedef struct {
     pk_device device;
+    int64_t rows; /* on the device at a time */
     int dims;
     int32_t k;      /* the most centres that a round will have */
     bool one_round; /* the points stay on the device for just one round, so that sorting them may not pay */
-    bool cramped;   /* few points, under a cap on memory that has no room for padding them */
+    bool capped;    /* memory has a cap */
     pk_update update;
 } pk_kmeans_problem;
 

@@ -68,8 +68,7 @@ static pk_status prepare_tiles(pk_context *context, pk_kmeans_job *job) {
     tiles->narrow_labels = PK_SCRATCH(context, uint16_t, job->points.count);
     PK_TRY(pk_scratch_pairs(context, tiles->groups, sizeof(uint32_t), &tiles->schedule));
     PK_TRY(plan_districts(context, job, tiles));
-    return launch(context, kernels.make[job->weights != NULL], {tiles->groups, tiles->group_tiles * WARP},
-                  with_tiles(job));
+    return launch(context, kernels.make[job->weights != NULL], {tiles->groups, TILE_THREADS}, with_tiles(job));
 }
 
 static padded_centres padded_centres_of(const pk_kmeans_job *job) {
