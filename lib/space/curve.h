@@ -82,13 +82,6 @@ PK_INLINE uint64_t curve_key(const curve_frame *frame, const real *point, int le
     return key;
 }
 
-/* What a row is multiplied by to give its run in the leading bits. */
-PK_INLINE uint64_t run_step(int64_t rows) { return UINT64_MAX / (uint64_t)rows; }
-
-PK_INLINE uint64_t key_in_run(uint64_t key, int64_t row, uint64_t step, int run_bits) {
-    return ((uint64_t)row * step & ~(UINT64_MAX >> run_bits)) | key >> run_bits;
-}
-
 /* Short keys keep the leading half. */
 PK_INLINE void store_key(const pk_pairs *pairs, int64_t i, uint64_t key) {
     if (pairs->key_size == 8) ((uint64_t *)pairs->keys)[i] = key;

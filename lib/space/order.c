@@ -92,19 +92,18 @@ static pk_status take_pairs(pk_context *context, const pk_points *points, int bi
 pk_status pk_order_points(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                           pk_pairs *pairs) {
     PK_TRY(take_pairs(context, points, bits, pairs));
-    return PK_BACKEND(context, pk_space, points->type)->order(context, points, region, (pk_key_length){bits, 0}, pairs);
+    return PK_BACKEND(context, pk_space, points->type)->order(context, points, region, bits, pairs);
 }
 
 pk_status pk_order_bulk(pk_context *context, const pk_points *points, const double *low, const double *high,
-                        double slack, pk_key_length length, pk_pairs *pairs) {
-    const pk_space_ops *ops = PK_BACKEND(context, pk_space, points->type);
-    PK_TRY(take_pairs(context, points, length.bits, pairs));
+                        double slack, int bits, pk_pairs *pairs) {
     if (points->dims <= CURVE_DIMS || points->dims > MOST_CURVE_DIMS) {
         pk_region region;
         PK_TRY(pk_bulk_region(context, points, low, high, slack, &region));
-        return ops->order(context, points, &region, length, pairs);
+        return pk_order_points(context, points, &region, bits, pairs);
     }
     pk_wide_region region = {{0}, {0}};
     PK_TRY(bound_bulk(context, points, low, high, slack, region.low, region.high));
-    return ops->order_wide(context, points, &region, length.bits, pairs);
+    PK_TRY(take_pairs(context, points, bits, pairs));
+    return PK_BACKEND(context, pk_space, points->type)->order_wide(context, points, &region, bits, pairs);
 }

@@ -41,17 +41,11 @@ typedef struct {
     double low[MOST_CURVE_DIMS], high[MOST_CURVE_DIMS];
 } pk_wide_region;
 
-/* The leading bits of a key, by which points are sorted. With `run_bits`, the rows are first cut into 2^run_bits runs,
- * each of which is sorted by itself; so many of the bits then number the run. */
-typedef struct {
-    int bits, run_bits;
-} pk_key_length;
-
 typedef struct {
     /* Writes the least and greatest of each coordinate to host memory; a NaN shows in one of them. */
     pk_status (*bound)(pk_context *context, const pk_points *points, double *low, double *high);
-    /* Fills the pairs with the points' rows, sorted by their Hilbert keys and then by row. */
-    pk_status (*order)(pk_context *context, const pk_points *points, const pk_region *region, pk_key_length length,
+    /* Fills the pairs with the points' rows, sorted by the leading `bits` of their Hilbert keys and then by row. */
+    pk_status (*order)(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                        pk_pairs *pairs);
     /* The same along the wide curve. */
     pk_status (*order_wide)(pk_context *context, const pk_points *points, const pk_wide_region *region, int bits,
@@ -73,9 +67,9 @@ pk_status pk_bulk_region(pk_context *context, const pk_points *points, const dou
 pk_status pk_order_points(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                           pk_pairs *pairs);
 
-/* Orders points within their own bulk region, by all their axes if they have at most MOST_CURVE_DIMS. A key has at most
- * eight bits for each of those, and runs only in up to three dimensions. */
+/* Orders points within their own bulk region, by all their axes if they have at most MOST_CURVE_DIMS. `bits` is at most
+ * eight for each of those. */
 pk_status pk_order_bulk(pk_context *context, const pk_points *points, const double *low, const double *high,
-                        double slack, pk_key_length length, pk_pairs *pairs);
+                        double slack, int bits, pk_pairs *pairs);
 
 PK_END_C

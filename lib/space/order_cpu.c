@@ -42,19 +42,17 @@ static pk_status bound(pk_context *context, const pk_points *points, double *low
     return PK_OK;
 }
 
-static pk_status order(pk_context *context, const pk_points *points, const pk_region *region, pk_key_length length,
+static pk_status order(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                        pk_pairs *pairs) {
     curve_frame frame = frame_of(region);
     uint8_t steps[CURVE_STEPS];
     list_curve_steps(steps);
-    uint64_t step = run_step(points->count);
 #pragma omp parallel for num_threads(pk_threads_for(context, points->count))
     for (int64_t row = 0; row < points->count; row++) {
-        uint64_t key = curve_key(&frame, point_at(points, row), levels_for_bits(length.bits), steps);
-        store_key(pairs, row, key_in_run(key, row, step, length.run_bits));
+        store_key(pairs, row, curve_key(&frame, point_at(points, row), levels_for_bits(bits), steps));
         pairs->rows[row] = (int32_t)row;
     }
-    return pk_sort_cpu(context, pairs, length.bits);
+    return pk_sort_cpu(context, pairs, bits);
 }
 
 static pk_status order_wide(pk_context *context, const pk_points *points, const pk_wide_region *region, int bits,

@@ -53,24 +53,21 @@ static pk_status bound(pk_context *context, const pk_points *points, double *low
 
 /* Gives each point its Hilbert key and its row. A block first works out the curve's table in shared memory; a thread
  * then makes several keys, to spread that cost. They lie a block apart, so that a warp takes adjacent rows. */
-static __global__ void make_keys(pk_points points, curve_frame frame, int levels, uint64_t step, int run_bits,
-                                 pk_pairs pairs) {
+static __global__ void make_keys(pk_points points, curve_frame frame, int levels, pk_pairs pairs) {
     const uint8_t *steps = shared_curve_steps();
     int64_t row = (int64_t)blockIdx.x * BLOCK * KEYS_PER_THREAD + threadIdx.x;
     PK_ROLLED
     for (int i = 0; i < KEYS_PER_THREAD && row < points.count; i++, row += BLOCK) {
-        uint64_t key = curve_key(&frame, point_at(&points, row), levels, steps);
-        store_key(&pairs, row, key_in_run(key, row, step, run_bits));
+        store_key(&pairs, row, curve_key(&frame, point_at(&points, row), levels, steps));
         pairs.rows[row] = (int32_t)row;
     }
 }
 
-static pk_status order(pk_context *context, const pk_points *points, const pk_region *region, pk_key_length length,
+static pk_status order(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                        pk_pairs *pairs) {
     PK_TRY(launch(context, make_keys, thread_per_item(divide_up(points->count, KEYS_PER_THREAD)), *points,
-                  frame_of(region), levels_for_bits(length.bits - length.run_bits), run_step(points->count),
-                  length.run_bits, *pairs));
-    return pk_sort_gpu(context, pairs, length.bits);
+                  frame_of(region), levels_for_bits(bits), *pairs));
+    return pk_sort_gpu(context, pairs, bits);
 }
 
 /* A thread gives one point its key along the wide curve, and its row. */

@@ -46,7 +46,7 @@ static pk_status sort_points(builder *build) {
     pk_spatial *tree = build->tree;
     const pk_space_ops *space = PK_BACKEND(build->context, pk_space, build->points->type);
     int bits = CURVE_DIMS * levels_in_round(tree->dims, 0);
-    PK_TRY(space->order(build->context, build->points, &tree->region, (pk_key_length){bits, 0}, &build->pairs));
+    PK_TRY(space->order(build->context, build->points, &tree->region, bits, &build->pairs));
     int most_rounds = tree->dims > CURVE_DIMS ? MOST_ROUNDS_IN_MANY_DIMS : MOST_ROUNDS;
     for (bool changed = true; changed;) {
         pk_findings found;
