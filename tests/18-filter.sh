@@ -20,6 +20,12 @@ prints 'no points give none' 0 'points-filter -q --outliers 3,1 --voxel 1 --cent
 prints 'both zeros are in one voxel' 1 "printf '0\n-0\n' | points-filter -q --voxel 1 | wc -l"
 prints 'a mean of whole numbers need not be whole' 0.5 "printf '0\n1\n' | points-filter -q --voxel 2 --centroids"
 
+prints 'a mean that a double holds is exact' 0.5 "printf '%s\n' 0 0 0 2 | points-filter -q --voxel 5 --centroids"
+prints 'a condition sees the centroid' 4 "printf '%s\n' 1 5 6 | points-filter -q --voxel 10 --centroids --where 1=:4.5"
+prints 'dropped rows stay as they were' 'x,y,ok|1.00,0,0|far,2,0|4,0,1|6.0,0,0' \
+    "printf '%s\n' x,y 1.00,0 far,2 5,0 6.0,0 | points-filter -q -c x,y --skip-invalid --voxel 10 --centroids --mark ok"
+prints 'even one that had moved' '0.5|0.75' "printf '%s\n' 0.5 0.75 3 | points-filter -q --voxel 1 --voxel 8 --centroids --invert"
+
 # ---- Conditions ----
 printf '%s\n' x,y,kind,id '0.10,0,oak,9007199254740993' '1,0,"elm, old",9007199254740992' '2,0,,7' '3,,12:xx,007' > trees.csv
 where() { points-filter -q trees.csv --skip-invalid -c x,y "$@" | tail -n +2 | cut -d , -f 1 | xargs; }

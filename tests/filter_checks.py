@@ -107,6 +107,9 @@ def las_records():
     assert_allclose(moved.xyz, means, rtol=0, atol=0.000501)
     assert_array_equal(moved.gps_time, left[winners])
     assert_array_equal(moved.header.mins, moved.xyz.min(0))
+    for row in range(20):
+        run("in.las", "--where", f"z={cloud.z[row]:.3f}", "--where", "3=0:", "-o", "out.las")
+        assert row in laspy.read("out.las").gps_time
     run("in.las", "--where", "classification=2", "--mark", "ground", "-o", "out.las")
     assert_array_equal(laspy.read("out.las").ground, np.array(cloud.classification) == 2)
 

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "common/precision/precision.h"
@@ -19,21 +18,18 @@ static char *columns_of_conditions(const settings *asked) {
     char *list = allocate(size, 1);
     char *end = list;
     for (int i = 0; i < asked->step_count; i++) {
-        bool is_new = asked->steps[i].is_where;
-        for (int j = 0; j < i && is_new; j++)
-            is_new = !asked->steps[j].is_where ||
-                     strcasecmp(asked->steps[j].where.column, asked->steps[i].where.column) != 0;
-        if (is_new) end = stpcpy(stpcpy(end, end == list ? "" : ","), asked->steps[i].where.column);
+        if (asked->steps[i].is_where) end = stpcpy(stpcpy(end, end == list ? "" : ","), asked->steps[i].where.column);
     }
     return list;
 }
 
-/* By --to, or by the extension of -o. A terminal takes only text. */
+/* By --to, or by an extension of -o that is more than its compression. A terminal takes only text. */
 static bool has_own_format(const run_state *run) {
     const char *path = run->output_path;
     const char *slash = strrchr(path, '/');
     if (strcmp(path, "-") == 0) return run->output_format || isatty(STDOUT_FILENO);
-    return run->output_format || strchr(slash ? slash : path, '.');
+    const char *extensions = strchr(slash ? slash : path, '.');
+    return run->output_format || (extensions && choice_place(".gz|.zst|.xz|.bz2|.lz4", extensions) < 0);
 }
 
 /* A table's separator counts, whatever its file is called. Plain text is written without a header, so one that has a

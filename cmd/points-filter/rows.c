@@ -6,11 +6,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cells.h"
 #include "common/output/names.h"
 
 typedef struct {
     int64_t *rows;
-    int64_t *points; /* -1 for a row without one */
+    int64_t *points; /* under --centroids: the point of each row that has moved, or else -1 */
     int64_t count;
 } choice;
 
@@ -25,42 +26,48 @@ static choice choose_rows(const settings *asked, const row_batch *batch, const o
         bool is_invalid = passed < table->invalid_count && table->invalid_rows[passed] == row;
         passed += is_invalid;
         if ((is_invalid && !holds_invalid_rows) || (!asked->mark && batch->kept[row] == asked->invert)) continue;
-        if (chosen.points) chosen.points[chosen.count] = is_invalid ? -1 : row - passed;
+        if (chosen.points) chosen.points[chosen.count] = batch->kept[row] ? row - passed : -1;
         chosen.rows[chosen.count++] = row;
     }
     return chosen;
 }
 
-/* The chosen rows' coordinates as they now lie, packed; NaN for a row without a point. For free(). */
-static void *moved_positions(const row_batch *batch, const choice *chosen, pk_type type) {
-    size_t dims = (size_t)batch->points.dims;
-    void *positions = allocate((size_t)chosen->count * dims, pk_type_size(type));
-    for (int64_t i = 0; i < chosen->count; i++)
-        for (size_t axis = 0; axis < dims; axis++) {
-            double value = chosen->points[i] < 0 ? NAN : batch->moved[(size_t)chosen->points[i] * dims + axis];
-            store_number(positions, type, (size_t)i * dims + axis, value);
-        }
+/* A dropped row stays where it was, and gets NaN here. */
+static double moved_coordinate(const row_batch *batch, const choice *chosen, int64_t i, int axis) {
+    return chosen->points[i] < 0 ? NAN : batch->moved[chosen->points[i] * batch->points.dims + axis];
+}
+
+/* For an origin's records. For free(). */
+static double *moved_positions(const row_batch *batch, const choice *chosen) {
+    double *positions = allocate((size_t)chosen->count * 3, sizeof *positions);
+    for (int64_t i = 0; i < chosen->count * 3; i++) positions[i] = moved_coordinate(batch, chosen, i / 3, (int)(i % 3));
     return positions;
 }
 
-/* Columns of floats stay so. Any others become doubles, since a mean of whole numbers need not be whole. */
-static pk_type type_of_positions(const row_batch *batch) {
-    for (int axis = 0; axis < batch->points.dims; axis++)
-        if (batch->table.origin.header ||
-            batch->table.columns[pk_reader_coordinate(batch->input, axis)].type != PK_FLOAT)
-            return PK_DOUBLE;
-    return PK_FLOAT;
+/* Each of these two gives a coordinate's column new data, for free(). Text stays text, so that the cells of dropped
+ * rows stay as they were. The new numbers' digits follow the pointers. */
+static void move_text(const row_batch *batch, const choice *chosen, int axis, pk_column *column) {
+    const char **cells = allocate((size_t)chosen->count, sizeof *cells + PK_NUMBER_LENGTH);
+    char(*digits)[PK_NUMBER_LENGTH] = (void *)(cells + chosen->count);
+    for (int64_t i = 0; i < chosen->count; i++) {
+        if (chosen->points[i] >= 0) pk_format_number(moved_coordinate(batch, chosen, i, axis), digits[i]);
+        cells[i] = chosen->points[i] >= 0 ? digits[i] : text_of_cell(column, i);
+    }
+    if (column->type != PK_TEXT && column->type != PK_FLOAT) column->type = PK_DOUBLE;
+    column->data = cells;
+    column->stride = sizeof *cells;
 }
 
-static void replace_coordinates(const row_batch *batch, const void *positions, pk_type type, pk_column *columns) {
-    size_t size = pk_type_size(type);
-    for (int axis = 0; axis < batch->points.dims; axis++) {
-        pk_column *column = &columns[pk_reader_coordinate(batch->input, axis)];
-        *column = (pk_column){.name = column->name,
-                              .type = type,
-                              .data = (const char *)positions + (size_t)axis * size,
-                              .stride = (size_t)batch->points.dims * size};
+/* Floats stay so. Any other type becomes double, since a mean of whole numbers need not be whole. */
+static void move_numbers(const row_batch *batch, const choice *chosen, int axis, pk_column *column) {
+    pk_type type = column->type == PK_FLOAT ? PK_FLOAT : PK_DOUBLE;
+    void *numbers = allocate((size_t)chosen->count, pk_type_size(type));
+    for (int64_t i = 0; i < chosen->count; i++) {
+        double value =
+            chosen->points[i] >= 0 ? moved_coordinate(batch, chosen, i, axis) : (double)number_of_cell(column, i);
+        store_number(numbers, type, (size_t)i, value);
     }
+    *column = (pk_column){.name = column->name, .type = type, .data = numbers, .stride = pk_type_size(type)};
 }
 
 static pk_column make_marks(const char *name, const row_batch *batch, const choice *chosen) {
@@ -84,9 +91,12 @@ bool write_chosen_rows(const settings *asked, const row_batch *batch, output *fi
     int count = picked->column_count;
     pk_column *columns = allocate((size_t)count + 1, sizeof *columns);
     for (int i = 0; i < count; i++) columns[i] = picked->columns[i];
-    pk_type type = batch->moved ? type_of_positions(batch) : PK_DOUBLE;
-    void *positions = batch->moved ? moved_positions(batch, &chosen, type) : NULL;
-    if (positions && !picked->origin.header) replace_coordinates(batch, positions, type, columns);
+    double *positions = batch->moved && picked->origin.header ? moved_positions(batch, &chosen) : NULL;
+    int moved_axes = batch->moved && !positions ? batch->points.dims : 0;
+    for (int axis = 0; axis < moved_axes; axis++) {
+        pk_column *column = &columns[pk_reader_coordinate(batch->input, axis)];
+        (holds_text(column) ? move_text : move_numbers)(batch, &chosen, axis, column);
+    }
     if (count && has_format(file, POINT_FORMATS)) name_axes(run, batch->input, columns, count);
     if (asked->mark) columns[count] = make_marks(asked->mark, batch, &chosen);
 
@@ -96,8 +106,9 @@ bool write_chosen_rows(const settings *asked, const row_batch *batch, output *fi
                           .column_count = count + (asked->mark != NULL),
                           .named = pk_reader_has_names(batch->input) || asked->mark,
                           .origin = picked->origin,
-                          .positions = picked->origin.header ? positions : NULL};
+                          .positions = positions};
     bool is_open = write_records(file, &records);
+    for (int axis = 0; axis < moved_axes; axis++) free((void *)columns[pk_reader_coordinate(batch->input, axis)].data);
     free((void *)columns[count].data);
     free(columns);
     free(positions);

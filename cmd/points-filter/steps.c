@@ -93,6 +93,35 @@ static int64_t filter_points(const pk_filter_options *options, bool with_centroi
     return dropped;
 }
 
+/* Which coordinate a column of the batch's table is, or -1. */
+static int axis_of_column(const row_batch *batch, const pk_column *column) {
+    for (int axis = 0; axis < batch->points.dims; axis++) {
+        int32_t place = pk_reader_coordinate(batch->input, axis);
+        bool is_it = batch->table.origin.header ? strcmp(column->name, pk_reader_column(batch->input, place)) == 0
+                                                : column == &batch->table.columns[place];
+        if (is_it) return axis;
+    }
+    return -1;
+}
+
+/* Returns how many rows it drops. A coordinate is tested where --centroids has moved it. */
+static int64_t filter_rows(const condition *where, row_batch *batch) {
+    const pk_table *table = &batch->table;
+    if (table->column_count == 0 && table->count == 0) return 0; /* an empty text has no columns to name */
+    const pk_column *column = column_of_condition(where, batch->input, table);
+    int axis = batch->moved ? axis_of_column(batch, column) : -1;
+    double *moved = axis < 0 ? NULL : allocate((size_t)table->count, sizeof *moved);
+    for (int64_t point = 0; moved && point < batch->points.count; point++)
+        moved[pk_row_of_point(table, point)] = batch->moved[point * batch->points.dims + axis];
+    pk_column tested =
+        moved ? (pk_column){.name = column->name, .type = PK_DOUBLE, .data = moved, .stride = sizeof *moved} : *column;
+    bool on_grid = choice_place(LAS_FORMATS, pk_reader_format(batch->input)) >= 0;
+    int64_t dropped =
+        apply_condition(where, &tested, table->count, on_grid, pk_thread_count(batch->run->host), batch->kept);
+    free(moved);
+    return dropped;
+}
+
 void run_steps(settings *asked, row_batch *batch) {
     begin_phase(batch->run, "filter");
     batch->kept = allocate((size_t)batch->table.count, sizeof *batch->kept);
@@ -100,8 +129,7 @@ void run_steps(settings *asked, row_batch *batch) {
     for (filter_step *step = asked->steps; step < asked->steps + asked->step_count; step++) {
         step->filter.period = asked->period.count ? asked->period.lengths : NULL;
         if (step->is_where)
-            step->dropped +=
-                apply_condition(&step->where, batch->input, pk_thread_count(batch->run->host), batch->kept);
+            step->dropped += filter_rows(&step->where, batch);
         else
             step->dropped += filter_points(&step->filter, asked->centroids && step->filter.rule == PK_VOXELS, batch);
     }

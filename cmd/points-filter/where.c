@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cells.h"
+
 /* Whole numbers are read exactly, because an identifier may have more digits than a double. */
 static bool read_number(const char *text, long double *number) {
     double value = 0;
@@ -71,7 +73,7 @@ void free_condition(condition *where) {
 /* ---- Testing ---- */
 
 /* A name in the same letter case wins over one in another, and any name over a number. */
-static const pk_column *find_column(const condition *where, const pk_reader *input, const pk_table *table) {
+const pk_column *column_of_condition(const condition *where, const pk_reader *input, const pk_table *table) {
     const char *name = where->column;
     char *end = NULL;
     long number = strtol(name, &end, 10);
@@ -88,64 +90,41 @@ static const pk_column *find_column(const condition *where, const pk_reader *inp
                 where->column);
 }
 
-#define READ_AS(type)                                                                                                  \
-    do {                                                                                                               \
-        type stored;                                                                                                   \
-        memcpy(&stored, cell, sizeof stored);                                                                          \
-        return stored;                                                                                                 \
-    } while (0)
-
-static long double stored_number(const void *cell, pk_type type) {
-    switch (type) {
-    case PK_FLOAT: READ_AS(float);
-    case PK_DOUBLE: READ_AS(double);
-    case PK_INT8: READ_AS(int8_t);
-    case PK_UINT8: READ_AS(uint8_t);
-    case PK_INT16: READ_AS(int16_t);
-    case PK_UINT16: READ_AS(uint16_t);
-    case PK_INT32: READ_AS(int32_t);
-    case PK_UINT32: READ_AS(uint32_t);
-    case PK_INT64: READ_AS(int64_t);
-    default: READ_AS(uint64_t);
-    }
-}
-
 /* A column of floats has each value rounded, so the wanted ones are rounded alike. */
-static bool lies_within(long double number, const wanted_value *value, bool as_floats) {
+static bool lies_within(long double number, const wanted_value *value, bool as_floats, long double slack) {
     if (isnan(value->low)) return isnan(number);
     if (as_floats) return (float)number >= (float)value->low && (float)number <= (float)value->high;
-    return number >= value->low && number <= value->high;
+    return number + slack >= value->low && number - slack <= value->high;
 }
 
-static bool matches(const condition *where, const pk_column *column, int64_t row) {
-    const void *cell = (const char *)column->data + (size_t)row * column->stride;
-    const char *text = column->as_text || column->type == PK_TEXT ? *(const char *const *)cell : NULL;
-    long double number = text ? 0 : stored_number(cell, column->type);
+static bool matches(const condition *where, const pk_column *column, int64_t row, bool on_grid) {
+    const char *text = holds_text(column) ? text_of_cell(column, row) : NULL;
+    long double number = text ? 0 : number_of_cell(column, row);
     bool is_numeric = !text || read_number(text, &number);
+    bool as_floats = !text && column->type == PK_FLOAT;
+    /* Two roundings of the number, or of an offset of some thousands. */
+    long double slack = on_grid && column->type == PK_DOUBLE && isfinite(number) ? fabsl(number) * 0x1p-51 + 1e-12 : 0;
     for (const wanted_value *value = where->values; value < where->values + where->value_count; value++) {
         if (text && value->text && strcmp(text, value->text) == 0) return true;
-        if (is_numeric && value->is_numeric && lies_within(number, value, !text && column->type == PK_FLOAT))
-            return true;
+        if (is_numeric && value->is_numeric && lies_within(number, value, as_floats, slack)) return true;
     }
     return false;
 }
 
 /* No number can equal a word, so asking for one is a mistake and not an empty result. */
 static void refuse_words(const condition *where, const pk_column *column) {
-    for (int i = 0; i < where->value_count && !column->as_text && column->type != PK_TEXT; i++)
+    for (int i = 0; i < where->value_count && !holds_text(column); i++)
         if (!where->values[i].is_numeric)
             usage_error("the column '%s' holds numbers, and '%s' is not one", where->column, where->values[i].text);
 }
 
-int64_t apply_condition(const condition *where, const pk_reader *input, int threads, uint8_t *kept) {
-    pk_table table = pk_reader_table(input);
-    if (table.column_count == 0 && table.count == 0) return 0;
-    const pk_column *column = find_column(where, input, &table);
+int64_t apply_condition(const condition *where, const pk_column *column, int64_t rows, bool on_grid, int threads,
+                        uint8_t *kept) {
     refuse_words(where, column);
     int64_t dropped = 0;
-#pragma omp parallel for num_threads(threads) reduction(+ : dropped) if (table.count > 100000)
-    for (int64_t row = 0; row < table.count; row++) {
-        if (!kept[row] || matches(where, column, row) != where->is_negated) continue;
+#pragma omp parallel for num_threads(threads) reduction(+ : dropped) if (rows > 100000)
+    for (int64_t row = 0; row < rows; row++) {
+        if (!kept[row] || matches(where, column, row, on_grid) != where->is_negated) continue;
         kept[row] = false;
         dropped++;
     }

@@ -20,5 +20,10 @@ typedef struct {
 condition parse_condition(const char *text);
 void free_condition(condition *where);
 
-/* Clears the flag of each row that fails, and returns how many of those were set. */
-int64_t apply_condition(const condition *where, const pk_reader *input, int threads, uint8_t *kept);
+/* The column of the input's latest table that the condition is about. */
+const pk_column *column_of_condition(const condition *where, const pk_reader *input, const pk_table *table);
+
+/* Clears the flag of each of the rows that fails, and returns how many of those were set. `on_grid` says that the
+ * doubles were worked out from steps and a scale, and so may be a rounding off the decimals that they stand for. */
+int64_t apply_condition(const condition *where, const pk_column *column, int64_t rows, bool on_grid, int threads,
+                        uint8_t *kept);

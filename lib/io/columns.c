@@ -228,6 +228,10 @@ static pk_status number_array_parts(pk_reader *reader) {
     return PK_OK;
 }
 
+static pk_status keep_unless_kept(pk_reader *reader, int field) {
+    return reader->fields[field].kept == NO_SLOT ? keep_field(reader, field) : PK_OK;
+}
+
 static bool are_coordinates_floats(const pk_reader *reader) {
     for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++) {
         bool is_float = field->kind == 'f' && field->bytes > 0 && field->bytes <= 4 && !field->scale;
@@ -246,7 +250,7 @@ pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     if (reader->dims == 0) return pk_fail(reader->context, PK_BAD_ARGUMENT, "every column that is chosen is excluded");
     if (keep_all && reader->origin.header) {
         keep_all = false; /* whole records hold every column already */
-        if (options->keep_beside_origin) PK_TRY(pk_take_list(reader, keep_field, options->keep_beside_origin));
+        if (options->keep_beside_origin) PK_TRY(pk_take_list(reader, keep_unless_kept, options->keep_beside_origin));
     }
     for (int i = 0; keep_all && i < reader->field_count; i++) {
         int slot = reader->fields[i].slot;

@@ -103,6 +103,7 @@ static pk_status find_centroids(const filtering *run, pk_voxels *voxels, double 
     pk_context *context = run->context;
     size_t values = (size_t)run->points.count * (size_t)run->points.dims;
     size_t words = (size_t)run->points.count + 2 * values;
+    voxels->unit = ldexp(1, ilogb(voxels->side));
     voxels->sums = PK_SCRATCH(context, int64_t, words);
     voxels->centroids = pk_result_array(context, centroids, values, sizeof *centroids);
     PK_TRY(context->status);

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     pk_points points;
     double side;
+    double unit; /* of offsets: a power of two, so that scaling by it is exact, and over half the side */
     uint32_t place_count;
 
     /* For each place; all their bits are set at the start: */

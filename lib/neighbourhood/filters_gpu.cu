@@ -5,6 +5,7 @@
 
 enum { BLOCKS_PER_MULTIPROCESSOR = 4 };
 
+/* A thread's list is contiguous, so the L1 cache serves all but its first loads. */
 static __global__ void average_lists(const void *distances, pk_type type, int64_t count, int32_t k, double *means) {
     if (thread_index() < count) means[thread_index()] = mean_of_list(distances, type, thread_index(), k);
 }
@@ -42,6 +43,7 @@ static pk_status find_spread(pk_context *context, const double *values, int64_t 
     return PK_OK;
 }
 
+/* For outliers. */
 static __global__ void mark_at_most(const double *values, int64_t count, double limit, uint8_t *kept) {
     if (thread_index() < count) kept[thread_index()] = values[thread_index()] <= limit;
 }
@@ -50,6 +52,7 @@ static pk_status keep_at_most(pk_context *context, const double *values, int64_t
     return launch(context, mark_at_most, thread_per_item(count), values, count, limit, kept);
 }
 
+/* For isolated points. */
 static __global__ void mark_at_least(const int32_t *counts, int64_t count, int32_t least, uint8_t *kept) {
     if (thread_index() < count) kept[thread_index()] = counts[thread_index()] >= least;
 }
@@ -59,6 +62,7 @@ static pk_status keep_at_least(pk_context *context, const int32_t *counts, int64
     return launch(context, mark_at_least, thread_per_item(count), counts, count, least, kept);
 }
 
+/* Threads meet only through the atomics of voxels.h. */
 static __global__ void visit_voxels(pk_voxels voxels, pk_voxel_pass pass) {
     if (thread_index() < voxels.points.count) make_voxel_pass(&voxels, pass, (uint32_t)thread_index());
 }

@@ -8,7 +8,7 @@
 #define NO_ROW UINT32_MAX
 
 /* An offset within a cube is summed as two digits of this size, which 2^31 points cannot overflow. */
-#define OFFSET_DIGIT 0x1p31
+#define OFFSET_DIGIT 0x1p30
 
 /* ---- Atomics ---- */
 
@@ -106,7 +106,7 @@ PK_INLINE void add_to_centroid(const pk_voxels *voxels, uint32_t row) {
     add_digit(&sums[0], 1);
     for (int axis = 0; axis < voxels->points.dims && row != winner; axis++) {
         double offset = coordinate_of(&voxels->points, row, axis) - coordinate_of(&voxels->points, winner, axis);
-        double units = offset / voxels->side * OFFSET_DIGIT;
+        double units = offset / voxels->unit * OFFSET_DIGIT;
         int64_t high = (int64_t)units;
         add_digit(&sums[1 + 2 * axis], high);
         add_digit(&sums[2 + 2 * axis], (int64_t)((units - (double)high) * OFFSET_DIGIT));
@@ -120,7 +120,7 @@ PK_INLINE void finish_centroid(const pk_voxels *voxels, uint32_t row) {
         double units = (double)sums[1 + 2 * axis] + (double)sums[2 + 2 * axis] / OFFSET_DIGIT;
         double own = coordinate_of(&voxels->points, row, axis);
         voxels->centroids[(size_t)row * (size_t)voxels->points.dims + (size_t)axis] =
-            units == 0 ? own : own + units / (double)sums[0] / OFFSET_DIGIT * voxels->side;
+            units == 0 ? own : own + units / (double)sums[0] / OFFSET_DIGIT * voxels->unit;
     }
 }
 

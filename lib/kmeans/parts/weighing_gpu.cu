@@ -24,6 +24,7 @@ struct weight_extremes {
     int64_t zeros;
 };
 
+/* Each warp pools its threads' findings, and its first lane offers them. */
 static __global__ void find_extremes(int64_t count, const double *weights, weight_extremes *extremes) {
     double heaviest = 0;
     int64_t zeros = 0;
@@ -52,6 +53,7 @@ static pk_status survey_weights(pk_context *context, const double *weights, int6
     return PK_OK;
 }
 
+/* Each warp adds up its threads' digits, and its first lane hands them in. */
 static __global__ void add_weights(int64_t count, const double *weights, double unit, pk_weight_sums *sums) {
     pk_weight_sums own = {};
 #pragma unroll 8
@@ -69,6 +71,7 @@ static pk_status add_up(pk_context *context, const double *weights, int64_t coun
     return reduce_weights(context, add_weights, count, sums, weights, unit);
 }
 
+/* A thread for each row. */
 static __global__ void scale_weights(const double *weights, int64_t count, double unit, pk_type type, void *scaled) {
     if (thread_index() < count) store_number(scaled, type, thread_index(), weights[thread_index()] / unit);
 }
