@@ -166,6 +166,48 @@ typedef struct {
 pk_status pk_generate(pk_context *context, const pk_generate_options *options, int64_t first, int64_t count,
                       void *points);
 
+/* ---- Metrics ---- */
+
+typedef enum {
+    PK_EUCLIDEAN,
+    PK_COSINE,      /* 1 - the cosine of the angle between two points, neither of which may be all zeros */
+    PK_GREAT_CIRCLE /* along a sphere. A point is a longitude and then a latitude, in degrees. */
+} pk_metric_kind;
+
+#define PK_EARTH_RADIUS 6371008.8 /* the mean one, in metres */
+
+typedef struct {
+    pk_metric_kind kind;
+    double sphere; /* its radius, in the unit of great-circle distances */
+} pk_metric;
+#define PK_METRIC_INIT                                                                                                 \
+    { PK_EUCLIDEAN, PK_EARTH_RADIUS }
+
+/* Both other metrics rise with the chord: the straight line between two directions, which are vectors of length 1. So
+ * a tree or a forest serves them if it is made of directions, and is asked about directions and chords. Calls that take
+ * both points and a metric do this by themselves. */
+
+/* The count, dims, type and stride of the points' directions. Those of places on a sphere are three doubles. */
+pk_points pk_shape_of_directions(const pk_metric *metric, const pk_points *points);
+/* Writes them, packed. */
+pk_status pk_find_directions(pk_context *context, const pk_metric *metric, const pk_points *points, void *directions);
+/* The radius for a search among directions of this type, which finds just those at this distance or less. */
+double pk_chord_within(const pk_metric *metric, pk_type type, double distance);
+/* Replaces the chords that a search has found by distances. Infinite ones stay so. */
+pk_status pk_measure_chords(pk_context *context, const pk_metric *metric, pk_type type, void *chords, int64_t count);
+/* The longitude and latitude that a vector points to. */
+void pk_place_of_direction(const double direction[3], double degrees[2]);
+
+/* A feed of the directions of another feed's points. Any weights pass through. */
+typedef struct {
+    pk_feed directions, source;
+    pk_metric metric;
+} pk_direction_feed;
+
+/* Fills in `adapter`, which must then stay where it is, and returns its feed. Under PK_EUCLIDEAN it returns `source`.
+ */
+const pk_feed *pk_feed_directions(const pk_metric *metric, const pk_feed *source, pk_direction_feed *adapter);
+
 /* ---- Tables ---- */
 
 /* One value for each row. A binary format gives PK_TEXT the type that all its cells need, so it holds the records back
@@ -362,8 +404,15 @@ typedef enum { PK_DISTANCES, PK_SQUARED_DISTANCES } pk_summand;
  * query's distances, or 0 if it has none. Any of the arrays may be NULL. */
 pk_status pk_tree_sum(pk_tree *tree, const pk_points *queries, const pk_search_options *options, pk_summand summand,
                       int32_t *counts, double *sums, double *farthest);
+
+#define PK_MAX_RADII 65536
+
+/* Counts the pairs of a query and a point that lie within each of some radii, which replace that of the options. The
+ * radii may come in any order, and both arrays are in host memory. Under `self_from`, two points make two pairs. */
+pk_status pk_tree_pairs(pk_tree *tree, const pk_points *queries, const pk_search_options *options, const double *radii,
+                        int32_t radius_count, int64_t *pairs);
 /* Friends of friends: labels each row by the group that chains of points within the radius link it to. Groups are
- * numbered by first appearance. */
+ * numbered by first appearance. pk_find_groups() offers more. */
 pk_status pk_tree_groups(pk_tree *tree, const pk_search_options *options, int32_t *labels);
 
 /* A forest gives a tree's answers for points that are too many for one. Ranks divide theirs in space, and a query
@@ -436,6 +485,119 @@ pk_status pk_plan_batches(pk_context *context, const pk_search_job *job, pk_sear
 pk_status pk_plan_list(pk_context *context, const pk_search_job *job, const pk_search_plan *plan, int64_t length,
                        double *memory);
 
+/* ---- Figures of neighbours ---- */
+
+/* What can be worked out from a query's neighbours. A figure that does not exist is NaN, unless it says otherwise. */
+typedef enum {
+    PK_NEIGHBOUR_COUNT,
+    /* These three are infinite without a neighbour, and the first also if the last of k places is empty. */
+    PK_LAST_DISTANCE,
+    PK_MEAN_DISTANCE,
+    PK_MEAN_SQUARED_DISTANCE,
+
+    /* Of the neighbours' values. Those that are NaN are left out. */
+    PK_MEAN_VALUE,
+    PK_WEIGHTED_VALUE,  /* by 1 / distance^2; if any neighbours are at distance 0, the mean of those */
+    PK_COMMONEST_VALUE, /* ties go to the value that has the nearest neighbour */
+
+    /* Of the neighbourhood in three dimensions: the neighbours and, under `self_from`, the query. Its covariance has
+     * the eigenvalues a >= b >= c. The normal is the unit eigenvector of c; points on a line have none. */
+    PK_CURVATURE, /* c / (a + b + c) */
+    PK_LINEARITY, /* (a - b) / a */
+    PK_PLANARITY, /* (b - c) / a */
+    PK_NORMAL_X,
+    PK_NORMAL_Y,
+    PK_NORMAL_Z,
+    PK_VERTICALITY,   /* 1 - |the normal's z| */
+    PK_PLANE_DISTANCE /* of the query from the neighbourhood's plane, positive on the normal's side */
+} pk_figure_kind;
+
+typedef struct {
+    pk_figure_kind kind;
+    const double *values; /* for a figure of values: one for each point */
+    double *results;      /* one for each query */
+} pk_figure;
+
+typedef struct {
+    size_t size;
+    const pk_figure *figures; /* in host memory, though their arrays need not be */
+    int32_t figure_count;
+    /* Those that are searched, by row. Only figures of neighbourhoods need their data, and those of values their count.
+     */
+    pk_points points;
+    int32_t within; /* if set, the neighbours are all those within the search's radius, instead of its k nearest */
+    /* In host memory: the position that normals are turned toward. If it is NULL, or lies in the plane, the last
+     * component of a normal that is not 0 is positive. */
+    const double *viewpoint;
+    pk_metric metric; /* pk_tree_figures() measures the chords by this */
+} pk_figure_options;
+#define PK_FIGURE_OPTIONS_INIT                                                                                         \
+    { sizeof(pk_figure_options), NULL, 0, {NULL, 0, 3, PK_FLOAT, 0}, 0, NULL, PK_METRIC_INIT }
+
+/* Searches in batches, and reduces each batch's lists on the device. So only the figures are copied back, and a large
+ * radius takes no more memory than a small one. */
+pk_status pk_tree_figures(pk_tree *tree, const pk_points *queries, const pk_search_options *search,
+                          const pk_figure_options *options);
+
+/* As pk_tree_nearest() or pk_tree_within() wrote them. */
+typedef struct {
+    const int64_t *starts; /* NULL if each query has k places */
+    const int32_t *rows;   /* figures of distances do not need them */
+    const void *distances;
+    pk_type type; /* of those */
+} pk_neighbour_lists;
+
+/* The same figures, from the lists that this search has given. */
+pk_status pk_figures_of_lists(pk_context *context, const pk_neighbour_lists *lists, const pk_points *queries,
+                              const pk_search_options *search, const pk_figure_options *options);
+
+/* ---- Groups ---- */
+
+/* A core point has at least `min_points` points within the search's radius, itself included. Chains of core points
+ * within the radius make a group. Any other point joins the nearest core point within the radius, ties by row. That is
+ * DBSCAN, and with 1 it is friends of friends. */
+typedef struct {
+    size_t size;
+    int32_t min_points;
+    int32_t min_size; /* smaller groups are dissolved */
+    pk_metric metric;
+} pk_group_options;
+#define PK_GROUP_OPTIONS_INIT                                                                                          \
+    { sizeof(pk_group_options), 1, 1, PK_METRIC_INIT }
+
+/* Labels each point by its group, numbered by first appearance, or by -1 if it has none. Of the search, the radius and
+ * the period count. `group_count` is in host memory, or NULL. */
+pk_status pk_find_groups(pk_context *context, const pk_points *points, const pk_search_options *search,
+                         const pk_group_options *options, int32_t *labels, int32_t *group_count);
+/* The same, with the same results, in parts and on ranks. Rank 0 gets the labels of all ranks' points, of which there
+ * may be PK_MAX_POINTS, in host memory. The others' `labels` are not used. */
+pk_status pk_find_groups_feed(pk_context *context, const pk_feed *feed, const pk_search_options *search,
+                              const pk_group_options *options, int32_t *labels, int32_t *group_count);
+
+/* A row for each group or cluster. All its arrays are in host memory. */
+typedef struct {
+    size_t size;
+    /* The caller sets these. */
+    int32_t group_count;
+    const int32_t *labels; /* one for each point: below the count, or negative for none */
+    const double *period;  /* as in a search's options */
+    const double *scales;  /* NULL, or what to divide each column by before distances are measured */
+    pk_metric metric;
+    /* The library fills these, which need room for each group. An empty one gets NaN and -1. */
+    int64_t *sizes;
+    /* Its mean position, dims each. In a periodic box that is taken across the faces, and lies beside the central row.
+     * Under another metric it is the mean direction. */
+    double *means;
+    double *rms;           /* distance of its points from there */
+    int64_t *central_rows; /* the nearest point, ties by row */
+} pk_catalogue;
+#define PK_CATALOGUE_INIT                                                                                              \
+    { sizeof(pk_catalogue), 0, NULL, NULL, NULL, PK_METRIC_INIT, NULL, NULL, NULL, NULL }
+
+/* Goes through the points two or three times, on the host, and without the other ranks. If the feed has weights, they
+ * count in the means and the rms. */
+pk_status pk_make_catalogue(pk_context *context, const pk_feed *feed, const pk_catalogue *catalogue);
+
 /* ---- Filters ---- */
 
 typedef enum {
@@ -452,9 +614,10 @@ typedef struct {
     int32_t neighbours;
     double deviations, radius, side;
     const double *period; /* as in a search's options; voxels do not wrap */
+    pk_metric metric;     /* voxels are cubes in the coordinates as they are */
 } pk_filter_options;
 #define PK_FILTER_OPTIONS_INIT                                                                                         \
-    { sizeof(pk_filter_options), PK_OUTLIERS, 16, 2, 1, 1, NULL }
+    { sizeof(pk_filter_options), PK_OUTLIERS, 16, 2, 1, 1, NULL, PK_METRIC_INIT }
 
 /* Sets each point's flag in `kept` to 1 or 0. Under PK_VOXELS, `centroids` may be a packed array of dims doubles for
  * each point. A kept point then gets the mean position of its cube's points, and any other its own. */
@@ -640,11 +803,13 @@ typedef struct {
     /* If set, the tables of a LAS or LAZ file have an origin. That holds every column, so keeping "all" adds none. */
     int32_t keep_origin;
     const char *keep_beside_origin; /* NULL, or a list of the columns that "all" then keeps nevertheless */
+    /* If set, the coordinates are a longitude and then a latitude, wherever the file names them. */
+    int32_t on_sphere;
 } pk_read_options;
 #define PK_READ_OPTIONS_INIT                                                                                           \
     {                                                                                                                  \
         sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL, 0, 0, NULL, -1, 0, PK_FIND_HEADER, NULL, 0,        \
-            PK_USUAL_COMMENTS, 0, NULL                                                                                 \
+            PK_USUAL_COMMENTS, 0, NULL, 0                                                                              \
     }
 
 /* A tree file has its own coordinates and payload, so `columns` does not apply to one. Its payload is kept whole,
@@ -689,6 +854,11 @@ int pk_reader_has_names(const pk_reader *reader);
 const char *pk_reader_column(const pk_reader *reader, int32_t column);
 /* The column that a coordinate comes from, or -1. */
 int32_t pk_reader_coordinate(const pk_reader *reader, int32_t axis);
+/* Finds the columns of a list such as "2-4,name". It writes up to `room` of them, and gives their whole count. */
+pk_status pk_reader_find_columns(pk_reader *reader, const char *list, int32_t *columns, int32_t room, int32_t *count);
+/* Whether the coordinates are just a longitude and a latitude by name, or begin with those of a LAS file whose
+ * coordinate system is geographic. If so, gives the axis of the longitude, 0 or 1; otherwise -1. */
+int32_t pk_reader_longitude(const pk_reader *reader);
 /* The box that the file records, or NULL. */
 const pk_file_box *pk_reader_box(const pk_reader *reader);
 /* What follows "# pointkit-KEY " on one of the lines that a text begins with, or NULL. */

@@ -1,5 +1,5 @@
-/* Logarithm, exponential and sine from basic operations alone. The C library's versions round differently from one
- * machine to the next; these are good to about 1e-15 and the same everywhere. */
+/* Logarithm, exponential, sine and arcsine from basic operations alone. The C library's versions round differently from
+ * one machine to the next; these are good to about 1e-15 and the same everywhere. */
 #pragma once
 
 #include "core/portable.h"
@@ -42,3 +42,29 @@ PK_INLINE double sine_of_turns(double turns) {
 }
 
 PK_INLINE double cosine_of_turns(double turns) { return sine_of_turns(turns + 0.25); }
+
+/* For x from 0 to 1/2, by the Taylor series: each term is the one before times x^2 (2n - 1)^2 / (2n (2n + 1)). */
+PK_INLINE double small_arcsine(double x) {
+    double square = x * x;
+    double sum = 1;
+    /* Below 2^-12, as for most neighbours on a globe, all later terms are lost in rounding. */
+    if (square < 0x1p-24) return x * (1 + square * (1.0 / 6) * (1 + square * (9.0 / 20)));
+    PK_UNROLL
+    for (int even = 50; even > 0; even -= 2) sum = 1 + square * ((even - 1.0) * (even - 1) / (even * (even + 1))) * sum;
+    return x * sum;
+}
+
+/* For x from 0 to 1. The upper half is folded onto the lower, where the series converges fast. */
+PK_INLINE double portable_arcsine(double x) {
+    return x <= 0.5 ? small_arcsine(x) : PK_TWO_PI / 4 - 2 * small_arcsine(sqrt((1 - x) / 2));
+}
+
+/* As atan2(y, x), in turns. The arcsine is taken of the shorter side, where it loses no digits. */
+PK_INLINE double turns_toward(double x, double y) {
+    double length = sqrt(x * x + y * y);
+    if (length == 0) return 0;
+    double turns = portable_arcsine(fmin(fabs(x), fabs(y)) / length) / PK_TWO_PI;
+    if (fabs(y) > fabs(x)) turns = 0.25 - turns;
+    if (x < 0) turns = 0.5 - turns;
+    return y < 0 ? -turns : turns;
+}

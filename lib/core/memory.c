@@ -264,6 +264,12 @@ pk_status pk_fill(pk_context *context, void *memory, int byte, size_t bytes) {
     return bytes ? context->ops->fill(context, memory, byte, bytes) : PK_OK;
 }
 
+const void *pk_stage_array(pk_context *context, const void *given, size_t count, size_t size) {
+    if (!given || context->ops->holds(context, given)) return given;
+    void *copy = pk_scratch(context, count, size);
+    return copy && pk_transfer(context, copy, given, count * size) == PK_OK ? copy : NULL;
+}
+
 void *pk_result_array(pk_context *context, void *wanted, size_t count, size_t size) {
     return wanted && context->ops->holds(context, wanted) ? wanted : pk_scratch(context, count, size);
 }

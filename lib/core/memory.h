@@ -35,6 +35,8 @@ pk_status pk_refuse_memory(pk_context *context, double lacking);
 pk_status pk_transfer(pk_context *context, void *to, const void *from, size_t bytes);
 pk_status pk_fill(pk_context *context, void *memory, int byte, size_t bytes);
 
+/* Where the device can read an array of the caller's: where it lies, or else in a copy in scratch. NULL stays NULL. */
+const void *pk_stage_array(pk_context *context, const void *given, size_t count, size_t size);
 /* Where the device should write a result that the caller wants in `wanted`: there if it can, else in scratch. */
 void *pk_result_array(pk_context *context, void *wanted, size_t count, size_t size);
 /* Copies the result from there to `wanted`, unless that is the same place or NULL. */

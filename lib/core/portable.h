@@ -43,6 +43,12 @@
 
 PK_INLINE int64_t divide_up(int64_t count, int64_t per_part) { return (count + per_part - 1) / per_part; }
 
+PK_INLINE uint64_t bits_of_number(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 PK_INLINE int leading_zeros(uint64_t bits) {
 #ifdef __CUDA_ARCH__
     return __clzll((long long)bits);

@@ -2,6 +2,7 @@
 #include "io/column_lists.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "core/numbers.h"
 
@@ -87,4 +88,34 @@ pk_status pk_take_list(pk_reader *reader, pk_field_taker *take, const char *list
     for (pk_span item; pk_take_field(commas, &rest, &item);)
         PK_TRY(take_item(reader, take, item, pk_was_quoted(pk_span_of(list), item)));
     return PK_OK;
+}
+
+/* ---- Finding columns for the caller ---- */
+
+/* Lists are read against a file's fields, so a stand-in reader presents the columns as those, be they a tree's. */
+typedef struct {
+    pk_reader listed;
+    int32_t *columns;
+    int32_t room, count;
+} column_finder;
+
+static pk_status note_column(pk_reader *listed, int field) {
+    column_finder *finder = (column_finder *)listed;
+    if (finder->count < finder->room) finder->columns[finder->count] = field;
+    finder->count++;
+    return PK_OK;
+}
+
+pk_status pk_reader_find_columns(pk_reader *reader, const char *list, int32_t *columns, int32_t room, int32_t *count) {
+    column_finder finder = {{.context = reader->context, .source = reader->source}, columns, room, 0};
+    pk_reader *listed = &finder.listed;
+    listed->text.is_table = true; /* the parts of an array have their own names by now */
+    int total = 0;
+    while (pk_reader_column(reader, total)) total++;
+    PK_TRY(pk_make_fields(listed, total));
+    for (int i = 0; i < total; i++) listed->fields[i].name = (char *)pk_reader_column(reader, i);
+    pk_status status = pk_take_list(listed, note_column, list);
+    free(listed->fields);
+    *count = finder.count;
+    return status;
 }

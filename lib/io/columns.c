@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "io/column_lists.h"
+#include "io/degrees.h"
 
 /* Slots of fields that are kept out of the coordinates while those are chosen. */
 enum { FOR_LAST = NO_SLOT - 1, EXCLUDED = NO_SLOT - 2 };
@@ -127,6 +128,16 @@ static pk_status take_by_name(pk_reader *reader, bool velocities) {
     return PK_OK;
 }
 
+/* Takes nothing unless the file has both. */
+static pk_status take_degrees(pk_reader *reader) {
+    int longitude = -1;
+    int latitude = -1;
+    PK_TRY(pk_find_degree_columns(reader, &longitude, &latitude));
+    if (longitude < 0) return PK_OK;
+    PK_TRY(take_field(reader, longitude));
+    return take_field(reader, latitude);
+}
+
 /* Where the coordinates are known not to be simply the numeric columns, taking those would be a wrong answer. */
 static pk_status refuse_fallback(pk_reader *reader, bool first_three) {
     char columns[LIST_LENGTH];
@@ -163,6 +174,8 @@ static pk_status take_by_default(pk_reader *reader, const pk_read_options *optio
         pk_reader_setting(reader, "columns") && !options->keep && !options->last; /* as centres do */
     if (lists_coordinates) return pk_take_list(reader, take_field, "1-");
     if (reader->doubt) return pk_refuse(&reader->source, "%s", reader->doubt);
+    if (options->on_sphere) PK_TRY(take_degrees(reader));
+    if (reader->dims > 0) return PK_OK;
     if (has_x_and_y(reader)) return take_by_name(reader, options->velocities);
     bool first_three = reader->format == &pk_xyz_format && !options->velocities;
     PK_TRY(refuse_fallback(reader, first_three));
@@ -209,6 +222,7 @@ static pk_status take_last(pk_reader *reader) {
         if (taken++) return pk_fail(reader->context, PK_BAD_ARGUMENT, "several columns are named where one is wanted");
         reader->fields[i].slot = NO_SLOT;
         PK_TRY(take_field(reader, i));
+        reader->has_last = true;
     }
     return PK_OK;
 }
@@ -248,6 +262,7 @@ pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     if (options->last) PK_TRY(pk_take_list(reader, reserve_field, options->last));
     PK_TRY(options->columns ? pk_take_list(reader, take_field, options->columns) : take_by_default(reader, options));
     if (reader->dims == 0) return pk_fail(reader->context, PK_BAD_ARGUMENT, "every column that is chosen is excluded");
+    if (options->on_sphere) pk_put_longitude_first(reader);
     if (keep_all && reader->origin.header) {
         keep_all = false; /* whole records hold every column already */
         if (options->keep_beside_origin) PK_TRY(pk_take_list(reader, keep_unless_kept, options->keep_beside_origin));
@@ -257,7 +272,8 @@ pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
         if (slot == NO_SLOT || slot == EXCLUDED || options->keep_coordinates) PK_TRY(keep_field(reader, i));
     }
     PK_TRY(number_array_parts(reader));
-    if (!options->columns) note_choice(reader, options);
+    bool is_plain_choice = options->columns || (options->on_sphere && pk_reader_longitude(reader) == 0);
+    if (!is_plain_choice) note_choice(reader, options);
     for (int i = 0; i < reader->field_count; i++)
         if (reader->fields[i].slot == EXCLUDED) reader->fields[i].slot = NO_SLOT;
     PK_TRY(take_last(reader));

@@ -60,6 +60,8 @@ struct pk_reader {
 
     const char *doubt; /* unless NULL, why the coordinates must be chosen by the user */
     bool has_box;
+    bool is_geographic; /* its coordinate system makes the first two columns a longitude and a latitude */
+    bool has_last;      /* the last of `dims` is no coordinate, but a column such as a weight */
     pk_file_box box;
     bool has_names;         /* of its own, for the columns */
     bool names_coordinates; /* the format calls them x, y and z, so no other columns may stand in for them */

@@ -3,6 +3,7 @@
 
 #include "core/random.h"
 #include "io/las/fields.h"
+#include "io/las/projection.h"
 
 /* Three places may declare EVLRs, and they may name the same ones. */
 typedef enum { COUNTED, WAVEFORMS, INDEX, RUN_KINDS } run_kind;
@@ -51,15 +52,17 @@ static pk_status refuse_cut(const pk_source *source) {
     return pk_refuse(source, "the file is cut short in the extended records after its points");
 }
 
-/* So that files can be compared when they are joined. */
-static pk_status hash_projection(const walk *at, int64_t length) {
+/* Its hash lets files be compared when they are joined. */
+static pk_status read_projection(const walk *at, int64_t length) {
     enum { MOST_HASHED = 1 << 15 }; /* far more than a coordinate system's description has */
     pk_source *source = &at->reader->source;
     size_t end = EVLR_HEAD_BYTES + (size_t)PK_MIN(length, MOST_HASHED);
     PK_TRY(pk_source_fill(source, end));
     uint64_t *hash = &at->header->evlr_projection;
-    for (size_t i = EVLR_HEAD_BYTES; i < PK_MIN(end, pk_buffered(source)); i++)
-        *hash = scramble(*hash + (unsigned char)source->begin[i] + 1);
+    pk_span contents = {source->begin + EVLR_HEAD_BYTES, source->begin + PK_MIN(end, pk_buffered(source))};
+    for (const char *byte = contents.begin; byte < contents.end; byte++)
+        *hash = scramble(*hash + (unsigned char)*byte + 1);
+    at->reader->is_geographic |= pk_says_geographic(source->begin, contents);
     return PK_OK;
 }
 
@@ -73,7 +76,7 @@ static pk_status pass_evlr(walk *at, run_kind kind) {
     if (length > INT64_MAX / 4) return refuse_cut(source);
     pk_evlr evlr = {at->place, EVLR_HEAD_BYTES + (int64_t)length};
     bool is_listed = at->reader->origin.wanted && kind != INDEX && !pk_vlr_is(source->begin, COPC_VLR);
-    if (pk_vlr_is(source->begin, PROJECTION_VLR)) PK_TRY(hash_projection(at, (int64_t)length));
+    if (pk_vlr_is(source->begin, PROJECTION_VLR)) PK_TRY(read_projection(at, (int64_t)length));
 
     pk_status status = pk_source_skip(source, evlr.bytes);
     if (status != PK_OK) return status == PK_BAD_INPUT ? refuse_cut(source) : status;

@@ -7,6 +7,7 @@
 #include "io/las/fields.h"
 #include "io/las/files.h"
 #include "io/las/las.h"
+#include "io/las/projection.h"
 #include "io/las/unpack.h"
 
 typedef struct {
@@ -75,6 +76,8 @@ pk_status pk_open_las(pk_reader *reader) {
     reader->format = header->compressed ? &pk_laz_format : &pk_las_format;
     if (header->compressed) PK_TRY(pk_require_laszip(reader->context));
     PK_TRY(describe_records(reader, header));
+    for (pk_span vlr = {0}; pk_next_vlr_of_kind(header, PROJECTION_VLR, &vlr);)
+        reader->is_geographic |= pk_says_geographic(vlr.begin, pk_vlr_contents(vlr));
 
     /* LASzip seeks, and a writer fetches EVLRs from their file. */
     bool needs_file = header->compressed || (reader->origin.wanted && pk_las_has_ending(header));

@@ -12,6 +12,10 @@ typedef struct {
 
 /* Checks the options, and puts their period on the device. */
 pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, pk_goal goal, pk_search_call *call);
+/* Brings the queries to the device in the tree's precision, and refuses any whose coordinates cannot be used. */
+pk_status pk_take_queries(const pk_tree *tree, const pk_points *given, pk_search_call *call);
+/* The largest squared distance that counts as within the radius: every one whose root rounds to no more. */
+double pk_squared_radius(double radius, pk_type type);
 
 pk_status pk_check_summand(pk_context *context, pk_summand summand);
 /* pk_tree_sum() without the rounding, for sums that go on in other trees. */

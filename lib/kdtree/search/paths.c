@@ -137,7 +137,7 @@ static const search_path PATHS[] = {
     {"all-pairs", BY_ALL_PAIRS, TILED_KERNEL, all_pairs_serves, all_pairs_pays},
     {"balanced-registers", BY_BALANCED_TREE, REGISTER_KERNEL, registers_serve, names_traversal},
     {"balanced", BY_BALANCED_TREE, GENERAL_KERNEL, balanced_serves, balanced_pays},
-    {"spatial-tuned", BY_SPATIAL_TREE, TUNED_KERNEL, tuned_serves, tuned_pays},
+    {PK_TUNED_PATH, BY_SPATIAL_TREE, TUNED_KERNEL, tuned_serves, tuned_pays},
     {"spatial", BY_SPATIAL_TREE, GENERAL_KERNEL, spatial_serves, NULL},
     {"scan", BY_ALL_PAIRS, GENERAL_KERNEL, scan_serves, NULL},
 };
@@ -194,6 +194,11 @@ bool pk_needs_balanced_tree(const pk_search_options *options) {
 
 bool pk_may_add_spatial_tree(const pk_search_options *options) {
     return options->path ? names_route(options, BY_SPATIAL_TREE) : options->traversal == PK_ANY_TRAVERSAL;
+}
+
+bool pk_can_bin_pairs(const pk_tree *tree, const char *named, const pk_search *search) {
+    if (named && strcmp(named, PK_TUNED_PATH) != 0) return false;
+    return tree->context->device == PK_CPU && tuned_serves(tree, search);
 }
 
 /* ---- Taking a path ---- */

@@ -25,8 +25,7 @@ static double next_in(pk_type type, double value, double toward) {
     return type == PK_FLOAT ? nextafterf((float)value, (float)toward) : nextafter(value, toward);
 }
 
-/* The largest squared distance that counts as within the radius: every one whose root rounds to no more. */
-static double squared_radius(double radius, pk_type type) {
+double pk_squared_radius(double radius, pk_type type) {
     double limit = rounded_to(type, radius);
     double bound = rounded_to(type, limit * limit);
     if (isinf(bound)) return bound;
@@ -90,7 +89,7 @@ pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, p
                                .k = options.k,
                                .longest = options.k,
                                .self_from = (int32_t)PK_MAX(PK_MIN(options.self_from, INT32_MAX), -1),
-                               .bound = squared_radius(options.radius, tree->shape.type),
+                               .bound = pk_squared_radius(options.radius, tree->shape.type),
                                .shrink = shrink_for(&options)};
     PK_TRY(upload_period(tree, options.period, &call->search));
     if (!call->path && !pk_tolerance_pays(tree, &call->search)) call->search.shrink = 1;
@@ -113,8 +112,7 @@ static void place_in_periods(const pk_tree *tree, const double *period, const do
     }
 }
 
-/* Brings the queries to the device in the tree's precision, and refuses any whose coordinates cannot be used. */
-static pk_status take_queries(const pk_tree *tree, const pk_points *given, pk_search_call *call) {
+pk_status pk_take_queries(const pk_tree *tree, const pk_points *given, pk_search_call *call) {
     pk_context *context = tree->context;
     pk_search *search = &call->search;
     pk_points *queries = &search->queries;
@@ -135,12 +133,8 @@ static pk_status take_queries(const pk_tree *tree, const pk_points *given, pk_se
 /* Brings the starts to the device, unless they lie there, and checks them. `places` receives the lists' total. */
 static pk_status take_starts(pk_context *context, const int64_t *starts, pk_search *search, size_t *places) {
     int64_t count = search->queries.count;
-    if (!context->ops->holds(context, starts)) {
-        int64_t *copy = PK_SCRATCH(context, int64_t, count + 1);
-        PK_TRY(context->status);
-        PK_TRY(pk_transfer(context, copy, starts, (size_t)(count + 1) * sizeof *starts));
-        starts = copy;
-    }
+    starts = pk_stage_array(context, starts, (size_t)count + 1, sizeof *starts);
+    PK_TRY(context->status);
     pk_list_extent extent;
     PK_TRY(PK_ON_DEVICE(context, pk_measure_lists_cpu, pk_measure_lists_gpu)(context, starts, count, &extent));
     if (extent.first != 0 || extent.longest > PK_MAX_POINTS)
@@ -160,7 +154,7 @@ static pk_status list(pk_tree *tree, const pk_points *queries, const pk_search_o
     pk_search_call call;
     pk_search *search = &call.search;
     PK_TRY(pk_take_options(tree, options, FIND_NEAREST, &call));
-    PK_TRY(take_queries(tree, queries, &call));
+    PK_TRY(pk_take_queries(tree, queries, &call));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
     size_t answers = (size_t)(queries->count * search->k);
     if (starts) PK_TRY(take_starts(context, starts, search, &answers));
@@ -194,7 +188,7 @@ static pk_status count(pk_tree *tree, const pk_points *queries, const pk_search_
     pk_search_call call;
     pk_search *search = &call.search;
     PK_TRY(pk_take_options(tree, options, COUNT_WITHIN, &call));
-    PK_TRY(take_queries(tree, queries, &call));
+    PK_TRY(pk_take_queries(tree, queries, &call));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
     search->rows = pk_result_array(tree->context, counts, (size_t)queries->count, sizeof *counts);
     PK_TRY(tree->context->status);
@@ -251,7 +245,7 @@ static pk_status add_up(pk_tree *tree, const pk_points *queries, const pk_search
     pk_search *search = &call.search;
     PK_TRY(pk_check_summand(context, summand));
     PK_TRY(pk_take_options(tree, options, SUM_WITHIN, &call));
-    PK_TRY(take_queries(tree, queries, &call));
+    PK_TRY(pk_take_queries(tree, queries, &call));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
 
     size_t answers = (size_t)queries->count;

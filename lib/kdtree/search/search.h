@@ -9,9 +9,16 @@ PK_BEGIN_C
 typedef enum {
     FIND_NEAREST, /* k for each query, or as many as `starts` has room for */
     COUNT_WITHIN,
-    SUM_WITHIN,  /* counts too, and adds up the distances or their squares */
-    LINK_FRIENDS /* the queries are the spatial tree's own records */
+    SUM_WITHIN,   /* counts too, and adds up the distances or their squares */
+    LINK_FRIENDS, /* the queries are the spatial tree's own records */
+    BIN_PAIRS     /* counts at many radii, over all queries; only the CPU's tuned kernel has it */
 } pk_goal;
+
+typedef struct {
+    const double *bounds; /* squared distances, rising */
+    int32_t count;
+    int64_t *pairs; /* for each bound: those within it, but not within the one before */
+} pk_pair_bins;
 
 /* The structure that leads a query to the points that it is compared with. */
 typedef enum {
@@ -51,6 +58,7 @@ typedef struct {
     double *farthest;      /* NULL, or for each sum the greatest of its distances */
     uint8_t *covered;      /* for each node of the spatial tree: whether all its points are friends of one point */
     bool *gave_up;         /* set by a query that has used up its allowance; NULL if there is no allowance */
+    const pk_pair_bins *bins;
 } pk_search;
 
 PK_INLINE bool wants_k_each(const pk_search *search) { return search->goal == FIND_NEAREST && !search->starts; }

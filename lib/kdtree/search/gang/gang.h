@@ -53,6 +53,8 @@ void PK_TYPED(pk_form_gang)(gang *team, int64_t first, int count);
 void PK_TYPED(pk_walk_gang)(gang *team, lane_set lanes, const gang_visitor *visitor, void *state);
 /* Those of the lanes that have every point of the node within their bound. */
 lane_set PK_TYPED(pk_lanes_covering)(const gang *team, int32_t node, lane_set lanes);
+/* For each lane, bounds on the squared distances of the node's points. */
+void PK_TYPED(pk_measure_node)(const gang *team, int32_t node, real least[GANG], real most[GANG]);
 
 /* Takes the lowest member out of a set of lanes or hits, which must have one. */
 PK_INLINE int take_lowest(uint32_t *set) {

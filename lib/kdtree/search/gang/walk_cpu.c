@@ -138,16 +138,24 @@ PK_INLINE lane_set lanes_with_hits(const gang_block *block) {
     return lanes;
 }
 
-PK_VECTORISED static lane_set lanes_covering(const gang *team, int32_t node) {
-    gang_block block;
-    block.first = node;
-    measure_block(team, TO_FARTHEST_CORNERS, 1, &block);
-    if (team->space == MANY_PERIODS) sharpen_duplicates(team, 1, &block);
-    return lanes_with_hits(&block);
+PK_VECTORISED static lane_set lanes_covering(const gang *team, int32_t node, gang_block *block) {
+    block->first = node;
+    measure_block(team, TO_FARTHEST_CORNERS, 1, block);
+    if (team->space == MANY_PERIODS) sharpen_duplicates(team, 1, block);
+    return lanes_with_hits(block);
 }
 
 lane_set PK_TYPED(pk_lanes_covering)(const gang *team, int32_t node, lane_set lanes) {
-    return lanes & lanes_covering(team, node);
+    gang_block block;
+    return lanes & lanes_covering(team, node, &block);
+}
+
+void PK_TYPED(pk_measure_node)(const gang *team, int32_t node, real least[GANG], real most[GANG]) {
+    gang_block block;
+    lanes_covering(team, node, &block);
+    memcpy(most, block.distances2[0], sizeof block.distances2[0]);
+    measure_nodes(team, 1, &block);
+    memcpy(least, block.distances2[0], sizeof block.distances2[0]);
 }
 
 /* ---- The walk ---- */

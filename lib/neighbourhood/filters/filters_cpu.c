@@ -1,13 +1,6 @@
 /* The filters' passes on the CPU. */
-#include "neighbourhood/spread.h"
-#include "neighbourhood/voxels.h"
-
-static pk_status average(pk_context *context, const void *distances, pk_type type, int64_t count, int32_t k,
-                         double *means) {
-#pragma omp parallel for num_threads(pk_threads_for(context, count))
-    for (int64_t list = 0; list < count; list++) means[list] = mean_of_list(distances, type, list, k);
-    return PK_OK;
-}
+#include "neighbourhood/filters/spread.h"
+#include "neighbourhood/filters/voxels.h"
 
 static pk_status find_spread(pk_context *context, const double *values, int64_t count, double centre,
                              pk_spread *spread) {
@@ -49,4 +42,4 @@ static pk_status pass_over_voxels(pk_context *context, const pk_voxels *voxels, 
     return PK_OK;
 }
 
-const pk_filter_ops pk_filters_cpu = {average, find_spread, keep_at_most, keep_at_least, pass_over_voxels};
+const pk_filter_ops pk_filters_cpu = {find_spread, keep_at_most, keep_at_least, pass_over_voxels};

@@ -1,19 +1,9 @@
 /* The filters' passes on a GPU. Unless a kernel says otherwise, a thread takes a row, and threads share nothing. */
 #include "core/launch.cuh"
-#include "neighbourhood/spread.h"
-#include "neighbourhood/voxels.h"
+#include "neighbourhood/filters/spread.h"
+#include "neighbourhood/filters/voxels.h"
 
 enum { BLOCKS_PER_MULTIPROCESSOR = 4 };
-
-/* A thread's list is contiguous, so the L1 cache serves all but its first loads. */
-static __global__ void average_lists(const void *distances, pk_type type, int64_t count, int32_t k, double *means) {
-    if (thread_index() < count) means[thread_index()] = mean_of_list(distances, type, thread_index(), k);
-}
-
-static pk_status average(pk_context *context, const void *distances, pk_type type, int64_t count, int32_t k,
-                         double *means) {
-    return launch(context, average_lists, thread_per_item(count), distances, type, count, k, means);
-}
 
 /* A thread strides through the rows. The block then merges its threads' spreads in shared memory, half into half. */
 static __global__ void __launch_bounds__(BLOCK)
@@ -71,4 +61,4 @@ static pk_status pass_over_voxels(pk_context *context, const pk_voxels *voxels, 
     return launch(context, visit_voxels, thread_per_item(voxels->points.count), *voxels, pass);
 }
 
-const pk_filter_ops pk_filters_gpu = {average, find_spread, keep_at_most, keep_at_least, pass_over_voxels};
+const pk_filter_ops pk_filters_gpu = {find_spread, keep_at_most, keep_at_least, pass_over_voxels};

@@ -38,9 +38,6 @@ typedef struct {
 typedef enum { PLACE_IN_VOXEL, CLAIM_VOXEL, MARK_WINNERS, ADD_TO_CENTROID, FINISH_CENTROID } pk_voxel_pass;
 
 typedef struct {
-    /* The mean of each of `count` lists of k distances. */
-    pk_status (*average)(pk_context *context, const void *distances, pk_type type, int64_t count, int32_t k,
-                         double *means);
     pk_status (*find_spread)(pk_context *context, const double *values, int64_t count, double centre,
                              pk_spread *spread);
     pk_status (*keep_at_most)(pk_context *context, const double *values, int64_t count, double limit, uint8_t *kept);

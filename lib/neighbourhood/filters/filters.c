@@ -1,10 +1,9 @@
 /* The public filters. Each stages its points, works on the device, and hands back only a flag for each point. */
-#include "neighbourhood/filters.h"
+#include "neighbourhood/filters/filters.h"
 
 #include "core/memory.h"
+#include "space/metric.h"
 #include "space/order.h"
-
-enum { MOST_DISTANCES_AT_ONCE = 1 << 28, CAP_SHARES = 16 };
 
 /* Beyond so many sides from zero, doubles are too far apart to tell where in its cube a point lies. */
 static const double MOST_SIDES = 0x1p52;
@@ -22,32 +21,18 @@ typedef struct {
 static pk_search_options among_themselves(const filtering *run) {
     pk_search_options search = PK_SEARCH_OPTIONS_INIT;
     search.self_from = 0;
-    search.period = run->options.period;
+    if (run->options.metric.kind == PK_EUCLIDEAN) search.period = run->options.period;
     return search;
 }
 
-/* The lists of a batch of points stay on the device, and only their means are kept. */
 static pk_status find_mean_distances(const filtering *run, pk_tree *tree, double *means) {
-    pk_context *context = run->context;
     pk_search_options search = among_themselves(run);
     search.k = (int32_t)PK_MIN(run->options.neighbours, run->points.count - 1);
-    size_t size = pk_type_size(run->points.type);
-    size_t at_once =
-        context->memory ? PK_MIN(context->memory / CAP_SHARES / size, MOST_DISTANCES_AT_ONCE) : MOST_DISTANCES_AT_ONCE;
-    /* The CPU gains nothing by larger batches, and would wait for their pages. */
-    if (context->device == PK_CPU) at_once = PK_MIN(at_once, MOST_DISTANCES_AT_ONCE / 8);
-    int64_t batch_rows = PK_MIN((int64_t)(at_once / (size_t)search.k) + 1, run->points.count);
-    void *distances = pk_scratch(context, (size_t)batch_rows * (size_t)search.k, size);
-    PK_TRY(context->status);
-    for (int64_t first = 0; first < run->points.count; first += batch_rows) {
-        pk_points batch = run->points;
-        batch.data = point_address(&run->points, first);
-        batch.count = PK_MIN(batch_rows, run->points.count - first);
-        search.self_from = first;
-        PK_TRY(pk_tree_nearest(tree, &batch, &search, NULL, distances));
-        PK_TRY(run->ops->average(context, distances, batch.type, batch.count, search.k, means + first));
-    }
-    return PK_OK;
+    pk_figure_options wanted = PK_FIGURE_OPTIONS_INIT;
+    wanted.figures = &(pk_figure){PK_MEAN_DISTANCE, NULL, means};
+    wanted.figure_count = 1;
+    wanted.metric = run->options.metric;
+    return pk_tree_figures(tree, &run->points, &search, &wanted);
 }
 
 static pk_status keep_inliers(const filtering *run, pk_tree *tree) {
@@ -68,7 +53,7 @@ static pk_status keep_inliers(const filtering *run, pk_tree *tree) {
 
 static pk_status keep_accompanied(const filtering *run, pk_tree *tree) {
     pk_search_options search = among_themselves(run);
-    search.radius = run->options.radius;
+    search.radius = pk_chord_within(&run->options.metric, run->points.type, run->options.radius);
     int32_t *counts = PK_SCRATCH(run->context, int32_t, run->points.count);
     PK_TRY(run->context->status);
     PK_TRY(pk_tree_count(tree, &run->points, &search, counts));
@@ -157,11 +142,13 @@ static pk_status filter(filtering *run, const pk_filter_options *options, uint8_
     pk_context *context = run->context;
     PK_TRY(pk_adopt(context, &run->options, options));
     PK_TRY(check_options(context, &run->options, centroids));
+    if (run->options.rule == PK_VOXELS) run->options.metric.kind = PK_EUCLIDEAN;
+    PK_TRY(pk_check_metric(context, &run->options.metric, run->points.dims, run->options.period));
     if (run->points.count == 0) return PK_OK;
     if (!kept) return pk_fail(context, PK_BAD_ARGUMENT, "the array of flags is NULL");
     run->kept = pk_result_array(context, kept, (size_t)run->points.count, sizeof *kept);
-    PK_TRY(pk_stage_points(context, working_type(run->points.type), &run->points));
     PK_TRY(context->status);
+    PK_TRY(pk_stage_for_metric(context, &run->options.metric, &run->points));
     PK_TRY(run->options.rule == PK_VOXELS ? filter_by_voxels(run, centroids) : filter_by_neighbours(run));
     return pk_deliver(context, kept, run->kept, (size_t)run->points.count);
 }

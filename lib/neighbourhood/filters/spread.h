@@ -1,15 +1,7 @@
 /* The arithmetic of finding outliers, for both devices. */
 #pragma once
 
-#include "neighbourhood/filters.h"
-
-/* The distances come nearest first, so their order is the same everywhere. */
-PK_INLINE double mean_of_list(const void *distances, pk_type type, int64_t list, int32_t k) {
-    double sum = 0;
-    for (int64_t i = list * k; i < (list + 1) * k; i++)
-        sum += type == PK_FLOAT ? ((const float *)distances)[i] : ((const double *)distances)[i];
-    return sum / k;
-}
+#include "neighbourhood/filters/filters.h"
 
 PK_INLINE pk_spread empty_spread(void) {
     pk_spread spread = {empty_sum(), empty_sum(), INFINITY, 0};

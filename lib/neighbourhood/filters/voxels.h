@@ -2,52 +2,14 @@
  * minima and integer sums do not, so the results are always the same. */
 #pragma once
 
+#include "core/atomics.h"
 #include "core/random.h"
-#include "neighbourhood/filters.h"
-
-#define NO_ROW UINT32_MAX
+#include "neighbourhood/filters/filters.h"
 
 /* An offset within a cube is summed as two digits of this size, which 2^31 points cannot overflow. */
 #define OFFSET_DIGIT 0x1p30
 
-/* ---- Atomics ---- */
-
-#ifdef __CUDA_ARCH__
-PK_INLINE uint32_t found_if_free(uint32_t *founder, uint32_t row) { return atomicCAS(founder, NO_ROW, row); }
-PK_INLINE void lower_row(uint32_t *least, uint32_t row) { atomicMin(least, row); }
-PK_INLINE void lower_bits(uint64_t *least, uint64_t bits) { atomicMin((unsigned long long *)least, bits); }
-PK_INLINE void add_digit(int64_t *sum, int64_t digit) { atomicAdd((unsigned long long *)sum, digit); }
-#define PEEK(word) (*(volatile decltype(word + 0) *)&(word))
-#else
-#define PEEK(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
-#define REPLACE(place, seen, value)                                                                                    \
-    __atomic_compare_exchange_n(place, seen, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
-
-/* Returns who had the place, or NO_ROW if this row now has. */
-PK_INLINE uint32_t found_if_free(uint32_t *founder, uint32_t row) {
-    uint32_t seen = NO_ROW;
-    REPLACE(founder, &seen, row);
-    return seen;
-}
-
-PK_INLINE void lower_row(uint32_t *least, uint32_t row) {
-    for (uint32_t seen = PEEK(*least); row < seen && !REPLACE(least, &seen, row);) continue;
-}
-
-PK_INLINE void lower_bits(uint64_t *least, uint64_t bits) {
-    for (uint64_t seen = PEEK(*least); bits < seen && !REPLACE(least, &seen, bits);) continue;
-}
-
-PK_INLINE void add_digit(int64_t *sum, int64_t digit) { __atomic_fetch_add(sum, digit, __ATOMIC_RELAXED); }
-#endif
-
 /* ---- Cubes ---- */
-
-PK_INLINE uint64_t bits_of_number(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
 
 /* A whole number. Adding zero turns -0 into 0, which must hash alike. */
 PK_INLINE double cube_along(const pk_voxels *voxels, int64_t row, int axis) {

@@ -1,0 +1,234 @@
+/* The public calls for figures of neighbours. They stage the caller's arrays once, and then reduce batches of lists. */
+#include "neighbourhood/figures/figures.h"
+
+#include "core/memory.h"
+#include "kdtree/tree.h"
+
+/* The most places in a batch of lists. Its queries lie closer together the more there are, which makes the search
+ * faster; but the CPU soon gains less by that than it waits for fresh pages. */
+enum { MOST_GPU_PLACES = 1 << 28, MOST_CPU_PLACES = 1 << 25 };
+/* What a search takes for each of its queries, beside their lists. */
+enum { SEARCH_BYTES_PER_QUERY = 64 };
+
+typedef struct {
+    pk_context *context;
+    pk_search_options search;
+    pk_figure_options options;
+    pk_points queries;
+    pk_figure *staged; /* in host memory: the options' figures, with their arrays on the device */
+    bool needs_lists, needs_shapes, needs_rows, needs_ballots;
+    pk_figure_batch batch;
+} reduction;
+
+/* ---- Setting up ---- */
+
+static pk_status check_figure(reduction *run, const pk_figure *figure) {
+    const char *fault = NULL;
+    if (!figure->results) fault = "a figure's results are NULL";
+    if (is_of_values(figure->kind) && !figure->values && run->options.points.count)
+        fault = "a figure's values are NULL";
+    if ((unsigned)figure->kind > PK_PLANE_DISTANCE) fault = "no such figure";
+    if (fault) return pk_fail(run->context, PK_BAD_ARGUMENT, "%s", fault);
+    run->needs_shapes |= is_of_shape(figure->kind);
+    run->needs_lists |= !is_of_shape(figure->kind);
+    run->needs_rows |= is_of_shape(figure->kind) || is_of_values(figure->kind);
+    run->needs_ballots |= figure->kind == PK_COMMONEST_VALUE;
+    return PK_OK;
+}
+
+static pk_status stage_figures(reduction *run) {
+    pk_context *context = run->context;
+    size_t count = (size_t)run->options.figure_count;
+    run->staged = PK_HOST_SCRATCH(context, pk_figure, count);
+    pk_figure *on_device = PK_SCRATCH(context, pk_figure, count);
+    PK_TRY(context->status);
+    for (size_t i = 0; i < count; i++) {
+        pk_figure figure = run->options.figures[i];
+        PK_TRY(check_figure(run, &figure));
+        if (is_of_values(figure.kind))
+            figure.values = pk_stage_array(context, figure.values, (size_t)run->options.points.count, sizeof(double));
+        figure.results = pk_result_array(context, figure.results, (size_t)run->queries.count, sizeof(double));
+        PK_TRY(context->status);
+        run->staged[i] = figure;
+    }
+    run->batch.figures = on_device;
+    run->batch.figure_count = (int32_t)count;
+    return pk_transfer(context, on_device, run->staged, count * sizeof *on_device);
+}
+
+static pk_status stage_space(reduction *run, pk_type type) {
+    pk_context *context = run->context;
+    pk_figure_batch *batch = &run->batch;
+    PK_TRY(pk_check_points(context, &run->options.points, &batch->points));
+    bool is_solid = run->queries.dims == SHAPE_DIMS && (batch->points.dims == SHAPE_DIMS || batch->points.count == 0);
+    if (!is_solid || run->options.metric.kind != PK_EUCLIDEAN)
+        return pk_fail(context, PK_BAD_ARGUMENT,
+                       "the shape of a neighbourhood needs 3 dimensions and Euclidean distances");
+    batch->includes_query = run->search.self_from >= 0;
+    batch->has_viewpoint = run->options.viewpoint != NULL;
+    for (int axis = 0; axis < SHAPE_DIMS; axis++) {
+        double period = run->search.period ? run->search.period[axis] : 0;
+        batch->period[axis] = type == PK_FLOAT ? (float)period : period; /* as the search has it */
+        batch->viewpoint[axis] = batch->has_viewpoint ? run->options.viewpoint[axis] : 0;
+    }
+    return pk_stage_points(context, type, &batch->points);
+}
+
+/* Leaves the rest undone if there are no queries. */
+static pk_status start_reduction(reduction *run, const pk_points *queries, const pk_search_options *search,
+                                 const pk_figure_options *options, pk_type type) {
+    pk_context *context = run->context;
+    run->search = (pk_search_options)PK_SEARCH_OPTIONS_INIT;
+    run->options = (pk_figure_options)PK_FIGURE_OPTIONS_INIT;
+    PK_TRY(pk_adopt(context, &run->search, search));
+    PK_TRY(pk_adopt(context, &run->options, options));
+    PK_TRY(pk_check_points(context, queries, &run->queries));
+    if (run->options.figure_count < 1 || !run->options.figures || run->options.points.count < 0 || run->search.k < 1)
+        return pk_fail(context, PK_BAD_ARGUMENT, "there must be a figure, a count of points, and a k of at least 1");
+    if (run->queries.count == 0) return PK_OK;
+    run->batch.k = run->search.k;
+    run->batch.lists.type = type;
+    PK_TRY(stage_figures(run));
+    return run->needs_shapes ? stage_space(run, type) : PK_OK;
+}
+
+static pk_status deliver_figures(const reduction *run) {
+    size_t bytes = (size_t)run->queries.count * sizeof(double);
+    for (int i = 0; i < run->options.figure_count; i++)
+        PK_TRY(pk_deliver(run->context, run->options.figures[i].results, run->staged[i].results, bytes));
+    return PK_OK;
+}
+
+/* The batch has its lists and its queries. */
+static pk_status reduce_batch(reduction *run, int64_t places) {
+    pk_context *context = run->context;
+    const pk_figure_ops *ops = PK_ON_DEVICE(context, &pk_figures_cpu, &pk_figures_gpu);
+    if (run->needs_ballots) run->batch.ballots = PK_SCRATCH(context, int32_t, BALLOTS_PER_PLACE * places);
+    PK_TRY(context->status);
+    if (run->needs_lists) PK_TRY(ops->reduce_lists(context, &run->batch));
+    return run->needs_shapes ? ops->reduce_shapes(context, &run->batch) : PK_OK;
+}
+
+/* ---- From the caller's lists ---- */
+
+static pk_status reduce_given_lists(reduction *run, const pk_neighbour_lists *given) {
+    pk_context *context = run->context;
+    pk_neighbour_lists *lists = &run->batch.lists;
+    int64_t count = run->queries.count;
+    int64_t places = count * run->search.k;
+    if (given->starts) PK_TRY(pk_transfer(context, &places, given->starts + count, sizeof places));
+    if (places < 0 || (places > 0 && (!given->distances || (run->needs_rows && !given->rows))))
+        return pk_fail(context, PK_BAD_ARGUMENT, "the lists lack the rows or the distances that these figures need");
+    lists->starts = pk_stage_array(context, given->starts, (size_t)count + 1, sizeof *given->starts);
+    lists->distances = pk_stage_array(context, given->distances, (size_t)places, pk_type_size(given->type));
+    if (run->needs_rows) lists->rows = pk_stage_array(context, given->rows, (size_t)places, sizeof *given->rows);
+    PK_TRY(context->status);
+    run->batch.queries = run->queries;
+    if (run->needs_shapes) PK_TRY(pk_stage_points(context, given->type, &run->batch.queries));
+    PK_TRY(reduce_batch(run, places));
+    return deliver_figures(run);
+}
+
+pk_status pk_figures_of_lists(pk_context *context, const pk_neighbour_lists *lists, const pk_points *queries,
+                              const pk_search_options *search, const pk_figure_options *options) {
+    if (!lists || (lists->type != PK_FLOAT && lists->type != PK_DOUBLE))
+        return pk_fail(context, PK_BAD_ARGUMENT, "the lists' distances must be PK_FLOAT or PK_DOUBLE");
+    PK_TRY(pk_enter(context));
+    reduction run = {.context = context};
+    pk_status status = start_reduction(&run, queries, search, options, lists->type);
+    if (status == PK_OK && run.queries.count) status = reduce_given_lists(&run, lists);
+    return pk_leave(context, status);
+}
+
+/* ---- From a tree ---- */
+
+static int64_t bytes_per_place(const reduction *run) {
+    size_t ballots = run->needs_ballots ? BALLOTS_PER_PLACE * sizeof(int32_t) : 0;
+    return (int64_t)(sizeof(int32_t) + pk_type_size(run->batch.lists.type) + ballots);
+}
+
+/* A batch may take half of the memory that is left. */
+static int64_t places_at_once(const reduction *run) {
+    size_t most = run->context->device == PK_GPU ? MOST_GPU_PLACES : MOST_CPU_PLACES;
+    return (int64_t)PK_MIN(pk_memory_left(run->context) / 2 / (size_t)bytes_per_place(run), most);
+}
+
+/* The memory that a query takes in a search, counted in places. */
+static int64_t places_per_query(const reduction *run) {
+    return run->context->memory ? divide_up(SEARCH_BYTES_PER_QUERY, bytes_per_place(run)) : 0;
+}
+
+/* `starts` is in host memory, or NULL for the k nearest. */
+static pk_status search_and_reduce(reduction *run, pk_tree *tree, int64_t first, int64_t count, const int64_t *starts) {
+    pk_context *context = run->context;
+    pk_figure_batch *batch = &run->batch;
+    pk_search_options search = run->search;
+    if (search.self_from >= 0) search.self_from += first;
+    batch->first_result = first;
+    batch->queries = run->queries;
+    batch->queries.data = point_address(&run->queries, first);
+    batch->queries.count = count;
+
+    size_t mark = pk_scratch_mark(context);
+    int64_t places = starts ? starts[count] : count * search.k;
+    pk_type type = batch->lists.type;
+    int32_t *rows = PK_SCRATCH(context, int32_t, places);
+    void *distances = pk_scratch(context, (size_t)places, pk_type_size(type));
+    starts = pk_stage_array(context, starts, (size_t)count + 1, sizeof *starts);
+    PK_TRY(context->status);
+    PK_TRY(starts ? pk_tree_within(tree, &batch->queries, &search, starts, rows, distances)
+                  : pk_tree_nearest(tree, &batch->queries, &search, rows, distances));
+    PK_TRY(pk_measure_chords(context, &run->options.metric, type, distances, places));
+    batch->lists = (pk_neighbour_lists){starts, rows, distances, type};
+    PK_TRY(reduce_batch(run, places));
+    pk_scratch_rewind(context, mark);
+    return PK_OK;
+}
+
+/* With one more place than there are points, the last is always empty, so further ones would change nothing. */
+static pk_status reduce_nearest(reduction *run, pk_tree *tree) {
+    run->search.k = (int32_t)PK_MIN(run->search.k, tree->shape.count + 1);
+    run->batch.k = run->search.k;
+    int64_t total = run->queries.count;
+    int64_t batches = divide_up(total, places_at_once(run) / (run->search.k + places_per_query(run)) + 1);
+    int64_t each = divide_up(total, batches);
+    for (int64_t first = 0; first < total; first += each)
+        PK_TRY(search_and_reduce(run, tree, first, PK_MIN(each, total - first), NULL));
+    return PK_OK;
+}
+
+/* The counts tell how many queries' lists fit in a batch. */
+static pk_status reduce_within(reduction *run, pk_tree *tree) {
+    int64_t total = run->queries.count;
+    int32_t *counts = PK_HOST_SCRATCH(run->context, int32_t, total);
+    int64_t *starts = PK_HOST_SCRATCH(run->context, int64_t, total + 1);
+    PK_TRY(run->context->status);
+    PK_TRY(pk_tree_count(tree, &run->queries, &run->search, counts));
+    int64_t room = places_at_once(run);
+    int64_t overhead = places_per_query(run);
+    for (int64_t first = 0, taken = 0; first < total; first += taken) {
+        for (taken = 0; first + taken < total; taken++) {
+            starts[taken + 1] = starts[taken] + counts[first + taken];
+            if (taken > 0 && starts[taken + 1] + taken * overhead > room) break;
+        }
+        PK_TRY(search_and_reduce(run, tree, first, taken, starts));
+    }
+    return PK_OK;
+}
+
+static pk_status reduce_from_tree(reduction *run, pk_tree *tree) {
+    if (run->needs_rows && run->options.points.count != tree->shape.count)
+        return pk_fail(run->context, PK_BAD_ARGUMENT, "these figures need the points that the tree was built from");
+    PK_TRY(pk_stage_points(run->context, tree->shape.type, &run->queries));
+    PK_TRY(run->options.within ? reduce_within(run, tree) : reduce_nearest(run, tree));
+    return deliver_figures(run);
+}
+
+pk_status pk_tree_figures(pk_tree *tree, const pk_points *queries, const pk_search_options *search,
+                          const pk_figure_options *options) {
+    PK_TRY(pk_enter(tree->context));
+    reduction run = {.context = tree->context};
+    pk_status status = start_reduction(&run, queries, search, options, tree->shape.type);
+    if (status == PK_OK && run.queries.count) status = reduce_from_tree(&run, tree);
+    return pk_leave(tree->context, status);
+}
