@@ -253,6 +253,9 @@ int64_t pk_row_of_point(const pk_table *table, int64_t point);
 pk_status pk_table_pick(pk_context *context, const pk_table *table, const int64_t *rows, int64_t count,
                         int32_t with_missing, pk_table **picked);
 void pk_table_destroy(pk_table *picked);
+/* Reads a column as numbers. An empty cell, or a mark such as NA, is NaN. So is any other word, and the first row that
+ * has one is returned; otherwise -1. */
+int64_t pk_column_numbers(const pk_context *context, const pk_column *column, int64_t count, double *numbers);
 
 /* ---- k-d trees ---- */
 
@@ -449,10 +452,11 @@ typedef struct {
     int32_t needs_one_tree;    /* if set, a forest is of no use to it */
     /* Unless 0, a cap on the data of the program and the library together. Give the context 3/4 of it. */
     size_t memory;
-    int32_t on_gpu; /* the tree will be on a GPU, even if the context that plans is not */
+    int32_t on_gpu;            /* the tree will be on a GPU, even if the context that plans is not */
+    int32_t figures_per_query; /* doubles that it keeps for each query, beside any lists */
 } pk_search_job;
 #define PK_SEARCH_JOB_INIT                                                                                             \
-    { sizeof(pk_search_job), {NULL, 0, 3, PK_FLOAT, 0}, NULL, PK_TABLE_INIT, NULL, 0, 0, 0, 0, 0 }
+    { sizeof(pk_search_job), {NULL, 0, 3, PK_FLOAT, 0}, NULL, PK_TABLE_INIT, NULL, 0, 0, 0, 0, 0, 0 }
 
 /* From the fastest to the one that needs least memory. */
 typedef enum {
@@ -534,8 +538,8 @@ typedef struct {
 #define PK_FIGURE_OPTIONS_INIT                                                                                         \
     { sizeof(pk_figure_options), NULL, 0, {NULL, 0, 3, PK_FLOAT, 0}, 0, NULL, PK_METRIC_INIT }
 
-/* Searches in batches, and reduces each batch's lists on the device. So only the figures are copied back, and a large
- * radius takes no more memory than a small one. */
+/* Reduces each query's neighbours on the device, and never holds the lists of more than a batch. So only the figures
+ * are copied back, and a large radius takes no more memory than a small one. */
 pk_status pk_tree_figures(pk_tree *tree, const pk_points *queries, const pk_search_options *search,
                           const pk_figure_options *options);
 
@@ -702,6 +706,12 @@ pk_status pk_kmeans(pk_context *context, const pk_points *points, const pk_kmean
 pk_status pk_kmeans_feed(pk_context *context, const pk_feed *feed, const pk_kmeans_options *options,
                          pk_kmeans_result *result);
 
+/* Each point's distance from the centre that its label names, or NaN if it names none. `scales` are NULL, or a
+ * result's. All the arrays are in host memory. Spherical k-means of directions serves the great-circle metric. */
+pk_status pk_distances_to_centres(pk_context *context, const pk_points *points, const pk_points *centres,
+                                  const int32_t *labels, const pk_metric *metric, const double *scales,
+                                  double *distances);
+
 /* ---- Boids ---- */
 
 /* A rule acts among boids strictly closer than its radius. */
@@ -802,7 +812,7 @@ typedef struct {
     int32_t comment;     /* the character that begins every comment in a text table, or one of the two values above */
     /* If set, the tables of a LAS or LAZ file have an origin. That holds every column, so keeping "all" adds none. */
     int32_t keep_origin;
-    const char *keep_beside_origin; /* NULL, or a list of the columns that "all" then keeps nevertheless */
+    const char *keep_also; /* NULL, or a list of more columns to keep, which has no say in the choice of coordinates */
     /* If set, the coordinates are a longitude and then a latitude, wherever the file names them. */
     int32_t on_sphere;
 } pk_read_options;
@@ -854,6 +864,8 @@ int pk_reader_has_names(const pk_reader *reader);
 const char *pk_reader_column(const pk_reader *reader, int32_t column);
 /* The column that a coordinate comes from, or -1. */
 int32_t pk_reader_coordinate(const pk_reader *reader, int32_t axis);
+/* Where a column stands in the tables of the reads, or -1 if it is not kept. */
+int32_t pk_reader_kept(const pk_reader *reader, int32_t column);
 /* Finds the columns of a list such as "2-4,name". It writes up to `room` of them, and gives their whole count. */
 pk_status pk_reader_find_columns(pk_reader *reader, const char *list, int32_t *columns, int32_t room, int32_t *count);
 /* Whether the coordinates are just a longitude and a latitude by name, or begin with those of a LAS file whose

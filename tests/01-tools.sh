@@ -8,7 +8,7 @@ help_is_complete() {
     grep -q "^Usage: $1 " help
     grep -q -- '--device' help
     tail -n 1 help | grep -q "^  $1 "
-    test "$(wc -l < help)" -le 70
+    test "$(wc -l < help)" -le 90
     "$1" --version | grep -Eq "^$1 \(pointkit\) [0-9]+\.[0-9]+\.[0-9]+$"
 }
 for tool in kdtree-build kdtree-query kmeans boids-sim points-convert points-filter points-gen; do

@@ -80,7 +80,7 @@ prints 'floats that are kept stay floats' '0.10000000149011612' \
     "perl -e 'print pack q(f<*), 5, 0.1' | points-convert --from f32:2 --keep 2 --to npy | points-convert -c 2 --precision double"
 prints 'a kept column does not take a name from a coordinate' '1 3' \
     "printf 'x,y,z\n1,2,3\n' | points-convert -c x,z --keep y --to ply | points-convert -q"
-prints 'appended PLY has an x and a y' '2 1' "printf 'lat,lon\n1,2\n' | kmeans 1 -c lon,lat --append --to ply | points-convert -q"
+prints 'appended PLY has an x and a y' '2 1' "printf 'lat,lon\n1,2\n' | kmeans 1 -c lon,lat --metric euclidean --append --to ply | points-convert -q"
 prints 'OBJ under a long comment' '1 2 3' "{ seq -f '# %g' 30000; printf 'v 1 2 3\nvn 0 0 1\n'; } | points-convert"
 
 round_trip() {

@@ -46,6 +46,7 @@ prints 'rows stay as they were' 'x,y,kind,id|1,0,"elm, old",9007199254740992' 'p
 prints 'CSV stays CSV through pipes' 'x,t|3,b' "printf 'x,t\n1,a\n3,b\n' | points-filter -q --voxel 1 | points-filter -q --where t=b"
 prints 'a header between blanks survives' 'x,t|3,b' "printf 'x t\n1 a\n3 b\n' | points-filter -q --where t=b | tr '\t' ,"
 prints 'no rows leave the header' 'x,y,kind,id' 'points-filter -q trees.csv -c x --where x=9'
+prints 'and so does a header alone' 'x,kind,ok' 'echo x,kind | points-filter -q --where kind=oak --outliers 2,1 --voxel 1 --centroids --mark ok'
 prints 'a note for each step' 'points-filter: --where 1=2: dropped 1 of 4 rows|points-filter: --voxel 2 dropped 1 of 3 rows' \
     'seq 4 | points-filter --where 1=2: --voxel 2 2>&1 > /dev/null'
 
@@ -69,7 +70,7 @@ refuses 'no step' 2 'at least one step' 'points-filter scan.npy'
 refuses 'one number for two' 2 'takes two numbers, K,S' 'points-filter --outliers 16 scan.npy'
 refuses 'a comparison' 2 'a range may leave out either end' "points-filter --where 'x>=3' trees.csv"
 refuses 'a falling range' 2 'holds no number' 'points-filter --where x=3:1 trees.csv'
-refuses 'an unknown column' 2 "no column 'colour'" 'points-filter -c x --where colour=red trees.csv'
+refuses 'an unknown column' 1 "no column is named 'colour'" 'points-filter -c x --where colour=red trees.csv'
 refuses 'a word among numbers' 2 "'far' is not one" 'points-filter --where 1=far scan.npy'
 refuses 'a mark that would hide a column' 2 "has a column 'id' already" 'points-filter -c x --where x=1 --mark id trees.csv'
 refuses 'a voxel too small to place' 1 'too small for a coordinate' 'echo 1e20 | points-filter --voxel 1e-3'

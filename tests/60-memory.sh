@@ -104,11 +104,17 @@ on_devices 'groups say what they need' needs_what_it_says kdtree-query large.npy
 prints 'the largest k fits under a cap' '2|2|2' 'kdtree-query three.txt --self -k 2147483647 --print count --memory 100K'
 refuses 'too little for the centres' 3 'needs at least [0-9.]+ MB more than --memory' 'kmeans 500 wide.npy --memory 100K'
 refuses 'too little for one answer' 3 'one query needs about' 'kdtree-query large.npy --self -k 100000 --memory 1M'
-refuses 'too little for appended rows' 3 'needs at least.*--append holds the whole' 'kmeans 2 large.npy --append --memory 4M'
-refuses 'too little for groups' 3 'or group, needs about --memory' \
+refuses 'too little for the rows of a named pipe' 3 'needs at least.*a named pipe cannot be read twice' \
+    'mkfifo pipe; cat large.npy > pipe 2> /dev/null & kmeans 2 pipe --append --memory 4M'
+refuses 'too little for groups' 3 'a label for each point needs about --memory' \
     'kdtree-query large.npy --self -r 1 --print group --memory 1M'
+refuses 'too little for normals' 3 'the whole tree, for --print normal, needs' 'kdtree-query blobs.npy --self -k 5 --print normal --memory 100K'
+for job in 'kmeans 3 --init first' 'kdtree-query --self -r 0.01 --print group,count'; do
+    prints "appending to a pipe: $job" '' "cat large.npy | $job --append --memory 4M | cmp - <($job --append large.npy)"
+    prints "and to a substitution: $job" '' "$job --append --memory 200K <(cat lattice.txt) | cmp - <($job --append lattice.txt)"
+done
 refuses 'a size without a number' 2 '--memory must be a size' 'kmeans --memory lots three.txt'
-refuses 'a fault in a later part' 1 'point 2999 is all zeros' \
+refuses 'a fault in a later part' 1 'row 2999: the point is all zeros' \
     '{ points-convert blobs.npy | head -n 2999; echo 0 0 0; } | kmeans --cosine --memory 100K'
 refuses 'no room for the spool' 1 'temporary file in absent: .*TMPDIR' 'TMPDIR=absent kmeans --memory 1M lattice.txt'
 

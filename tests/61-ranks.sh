@@ -68,7 +68,7 @@ prints 'and leaves nothing' 'old|old' 'ls -A out; cat out/old'
 refuses 'a failure on the first' 1 'No space left' 'on_ranks 3 kdtree-query blobs.npy --self -o /dev/full'
 refuses 'a missing file' 1 'absent: No such file' 'on_ranks 3 kmeans absent'
 refuses 'bad usage' 2 frobnicate 'on_ranks 3 kmeans --frobnicate'
-for refused in 'kmeans blobs.npy --append' 'kdtree-query blobs.npy --self -r 1 --print group' 'boids-sim -n 5 --to vtk'; do
+for refused in 'kdtree-query blobs.npy --self -k 5 --print normal' 'kdtree-query blobs.npy --self --print points' 'boids-sim -n 5 --to vtk'; do
     refuses "${refused##* } is refused by name" 2 "${refused##* } has no form" "on_ranks 2 $refused"
 done
 refuses 'so is a tool' 2 'kdtree-build: this tool has no form' 'on_ranks 2 kdtree-build'

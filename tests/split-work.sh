@@ -23,6 +23,9 @@ KMEANS_JOBS=(
     'kmeans --sweep 2:4 blobs.npy --init kmeans++'
     'kmeans --predict far-centres.txt weighted.txt -c 1-3 --skip-invalid'
     'kmeans 3 three.txt'
+    'kmeans 4 weighted.txt --weights 4 --skip-invalid --standardize --init first --append --print distance,label --catalogue /dev/stdout'
+    'kmeans 3 blobs.npy -c 1-2 --metric great-circle --init first --centres /dev/stdout --print distance'
+    'kmeans --predict far-centres.txt blobs.npy --catalogue /dev/stdout --to ply'
 )
 # shellcheck disable=SC2034
 QUERY_JOBS=(
@@ -38,6 +41,13 @@ QUERY_JOBS=(
     'kdtree-query outlier.txt --self -r 1e10 --print mean'
     'kdtree-query wide.npy --self -r 7 --print mean-square'
     'kdtree-query weighted.txt -c 1-3 --skip-invalid --self -r 0.4 --period 3 --print kth'
+    'kdtree-query blobs.npy --self -r 0.5 --period 3,0,20 --print group --catalogue /dev/stdout'
+    'kdtree-query lattice.txt --self -r 1 --min-points 70 --min-size 200'
+    'kdtree-query weighted.txt -c 1-3 --skip-invalid --self -r 0.6 --min-points 5 --print count,group,mean --append'
+    'kdtree-query blobs.npy queries.npy -k 3 --print mean,rows --append --to csv'
+    'kdtree-query blobs.npy --self -c 1-2 --metric great-circle -r 2e4 --print group,mean'
+    'kdtree-query wide.npy --self --metric cosine -k 3'
+    'kdtree-query blobs.npy --self --pairs 0.1:9:4'
 )
 
 # same_when_split JOB LAUNCHER [OPTIONS]: the launcher and the options are lists of words.

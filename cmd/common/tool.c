@@ -56,6 +56,7 @@ run_state *new_run(const command *tool) {
                        .output_path = "-",
                        .ranks = 1,
                        .why_held_whole = "",
+                       .reading = PTHREAD_MUTEX_INITIALIZER,
                        .choice.options = PK_CONTEXT_OPTIONS_INIT,
                        .worker = BACKGROUND_INIT};
     running = run;

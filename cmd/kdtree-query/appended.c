@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "common/output/names.h"
 
@@ -11,24 +10,43 @@ enum { MOST_RESULT_COLUMNS = 16384 };
 
 /* ---- The queries ---- */
 
+/* A format for points begins with the coordinates, and --keep may choose among the rest. Any other gets whole rows. */
+void keep_rows_for(const output *file, pk_read_options *options) {
+    if (has_format(file, POINT_FORMATS)) {
+        if (!options->keep) options->keep = "all";
+        options->keep_origin = has_format(file, LAS_FORMATS);
+    } else {
+        options->keep_also = "1-";
+        options->keep_coordinates = true;
+    }
+}
+
 static bool names_x_y_or_z(const pk_reader *queries) {
     for (int i = 0; pk_reader_column(queries, i); i++)
         if (choice_place("x|y|z|X|Y|Z", pk_reader_column(queries, i)) >= 0) return true;
     return false;
 }
 
-/* PLY and LAS want an x, a y and a z, so the coordinates get those names if no column has them. */
-void open_appender(appender *own, output *file, const pk_reader *queries, const int *axes) {
-    pk_points shape = pk_reader_shape(queries);
-    *own = (appender){.file = file, .dims = shape.dims, .stored_type = shape.type};
-    own->axis_names = allocate((size_t)shape.dims, sizeof *own->axis_names);
-    bool keeps_names = shape.dims > 3 || names_x_y_or_z(queries);
-    for (int axis = 0; axis < shape.dims; axis++) {
+/* PLY and LAS want an x, a y and a z, so there the coordinates get those names if no column has them. */
+static void name_axes_of_queries(appender *own, const pk_reader *queries, const int *axes) {
+    own->axis_names = (char **)allocate((size_t)own->dims, sizeof *own->axis_names);
+    bool keeps_names = own->dims > 3 || names_x_y_or_z(queries) || !has_format(own->file, POINT_FORMATS);
+    for (int axis = 0; axis < own->dims; axis++) {
         const char *name = pk_reader_column(queries, pk_reader_coordinate(queries, axes ? axes[axis] : axis));
         char made_up[PK_NUMBER_LENGTH];
-        pk_name_axis(axis, shape.dims, made_up);
+        pk_name_axis(axis, own->dims, made_up);
         own->axis_names[axis] = copy_of(keeps_names && *name ? name : made_up);
     }
+}
+
+void append_to_queries(appender *own, pk_reader *queries, const pk_read_options *options, const int *axes) {
+    own->has_queries = true;
+    own->stored_type = pk_reader_shape(queries).type;
+    if (pk_reader_table(queries).origin.header) return; /* which holds the coordinates and every column */
+    bool has_whole_rows = options->keep_coordinates && !pk_reader_tree(queries);
+    own->kept = has_whole_rows ? view_of_whole_rows(queries) : view_of_list(own->file->run, queries, options->keep);
+    own->dims = has_whole_rows ? 0 : pk_reader_shape(queries).dims;
+    name_axes_of_queries(own, queries, axes);
 }
 
 void begin_queries(appender *own, const pk_points *queries, pk_table rows) {
@@ -38,148 +56,174 @@ void begin_queries(appender *own, const pk_points *queries, pk_table rows) {
 
 void close_appender(appender *own) {
     for (int axis = 0; axis < own->dims; axis++) free(own->axis_names[axis]);
+    for (int i = 0; i < own->name_count; i++) free(own->names[i]);
     free((void *)own->axis_names);
+    free((void *)own->names);
+    free(own->kept.places);
 }
 
-/* ---- What each record is made of ---- */
+/* ---- A table with all the columns, before it is decided which rows become records ---- */
 
 typedef struct {
-    int64_t count;
-    int64_t *rows;    /* of the queries' table */
-    int64_t *points;  /* among the queries, or -1 for a skipped row */
-    int64_t *results; /* a row of the results, or under `starts` one value */
-} record_sources;
+    pk_column *columns;
+    bool *per_pair; /* for each column: its values go by the results' `starts`, and not by row */
+    int count;
+    pk_origin origin;
+    int64_t *points;   /* for each row: its place among the queries, or -1 if it was skipped */
+    void *coordinates; /* what their columns point into */
+} joined_rows;
 
-/* A LAS record cannot be without a position, unless it is its file's own. So other skipped rows get none. */
-static record_sources find_sources(appender *own, const row_results *results) {
-    row_cursor *done = &own->done;
-    size_t most = (size_t)(results->starts ? results->starts[results->rows] : results->rows);
-    record_sources sources = {.rows = allocate(most, sizeof(int64_t)),
-                              .points = allocate(most, sizeof(int64_t)),
-                              .results = allocate(most, sizeof(int64_t))};
-    bool holds_skipped_rows = done->all.origin.header || has_format(own->file, "ply");
-    for (int64_t i = 0; i < results->rows; i++) {
+/* Moves on by so many rows. */
+static int64_t *take_rows(row_cursor *done, int64_t rows) {
+    int64_t *points = allocate((size_t)rows, sizeof *points);
+    for (int64_t i = 0; i < rows; i++) {
         int64_t row = done->points + done->invalid;
         bool is_skipped = done->invalid < done->all.invalid_count && done->all.invalid_rows[done->invalid] == row;
-        int64_t first = results->starts ? results->starts[i] : i;
-        int64_t end = results->starts ? results->starts[i + 1] : i + 1;
-        for (int64_t result = first; result < end && (!is_skipped || holds_skipped_rows); result++) {
-            sources.rows[sources.count] = row;
-            sources.points[sources.count] = is_skipped ? -1 : done->points;
-            sources.results[sources.count] = result;
-            sources.count++;
-        }
+        points[i] = is_skipped ? -1 : done->points;
         done->invalid += is_skipped;
         done->points += !is_skipped;
     }
-    return sources;
+    return points;
 }
 
-static pk_table *pick_rows(const appender *own, const pk_table *table, const int64_t *rows, int64_t count) {
-    pk_table *picked = NULL;
-    pk_context *context = own->file->context; /* this runs beside the search, so it cannot share that one */
-    check(own->file->run, pk_table_pick(context, table, rows, count, false, &picked), context, NULL);
-    return picked;
-}
-
-/* ---- The three groups of columns ---- */
-
-/* Describes the first `dims` coordinates, and gives their values, for free(). A skipped row has NaN. */
-static void *gather_coordinates(const appender *own, const record_sources *sources, int dims, pk_column *columns) {
+/* A skipped row has NaN. */
+static void add_coordinates(const appender *own, int64_t rows, joined_rows *joined) {
     size_t size = pk_type_size(own->stored_type);
-    char *values = allocate((size_t)(sources->count * dims), size);
-    for (int axis = 0; axis < dims; axis++) {
-        char *column = values + (size_t)(axis * sources->count) * size;
-        columns[axis] =
-            (pk_column){.name = own->axis_names[axis], .type = own->stored_type, .data = column, .stride = size};
-        for (int64_t i = 0; i < sources->count; i++) {
-            int64_t point = sources->points[i];
+    joined->coordinates = allocate((size_t)(rows * own->dims), size);
+    for (int axis = 0; axis < own->dims; axis++) {
+        char *values = (char *)joined->coordinates + (size_t)(axis * rows) * size;
+        joined->columns[joined->count++] =
+            (pk_column){.name = own->axis_names[axis], .type = own->stored_type, .data = values, .stride = size};
+        for (int64_t i = 0; i < rows; i++) {
+            int64_t point = joined->points[i];
             double value = point < 0 ? NAN : number_at(point_at(&own->queries, point), own->queries.type, axis);
-            store_number(column, own->stored_type, (size_t)i, value);
+            store_number(values, own->stored_type, (size_t)i, value);
         }
     }
-    return values;
 }
 
-/* A column for each place of each field. */
-static pk_table *gather_results(const appender *own, const row_results *results, const record_sources *sources) {
-    int count = results->field_count * results->places;
-    pk_column *columns = allocate((size_t)count, sizeof *columns);
-    for (int i = 0; i < count; i++) {
-        pk_column *column = &columns[i];
-        *column = results->fields[i / results->places];
-        size_t place = (size_t)least(i % results->places, results->stored - 1);
-        if (sources->count) column->data = (const char *)column->data + place * column->stride;
-        column->stride *= (size_t)results->stored;
-    }
-    pk_table table = {.count = results->starts ? results->starts[results->rows] : results->rows,
-                      .columns = columns,
-                      .column_count = count};
-    pk_table *picked = pick_rows(own, &table, sources->results, sources->count);
-    free(columns);
-    return picked;
+static void add_queries(appender *own, int64_t rows, joined_rows *joined) {
+    const pk_table *table = &own->done.all;
+    int64_t first_row = own->done.points + own->done.invalid;
+    joined->points = take_rows(&own->done, rows);
+    add_coordinates(own, rows, joined);
+    look_through(&own->kept, table, first_row, joined->columns + joined->count);
+    joined->count += own->kept.count;
+    joined->origin = table->origin;
+    if (first_row > 0 && table->origin.header)
+        joined->origin.records = (const char *)table->origin.records + (size_t)first_row * table->origin.record_bytes;
 }
 
-/* Gives name_N, or the name itself if N is 0. For free(). */
-static char *numbered(const char *name, int number) {
-    char *text = NULL;
-    if (asprintf(&text, "%s%s%.0d", name, number ? "_" : "", number) < 0) fail(EXIT_NO_RESOURCE, "not enough memory");
-    return text;
-}
-
-/* The neighbour's number follows the field's name, and then _2, _3... if the queries have a column of that name. */
-static char *name_result(const char *field, int neighbour, const pk_column *taken, int taken_count) {
-    char *wanted = numbered(field, neighbour);
-    char *name = copy_of(wanted);
-    for (int copy = 2; has_column(taken, taken_count, name); copy++) {
-        free(name);
-        name = numbered(wanted, copy);
-    }
+/* The neighbour's number follows the field's name, and then _2, _3... if an earlier column has that name. */
+static char *name_result(const char *field, int neighbour, const joined_rows *joined) {
+    char *wanted = neighbour ? numbered_name(field, neighbour) : copy_of(field);
+    char *name = unused_name(wanted, joined->columns, joined->count);
     free(wanted);
     return name;
 }
 
+static int places_of(const row_results *results, int column) {
+    return results->columns[column].per_neighbour ? results->places : 1;
+}
+
+static void add_results(appender *own, const row_results *results, joined_rows *joined) {
+    int named = 0;
+    for (int i = 0; i < results->column_count; i++) {
+        int places = places_of(results, i);
+        for (int place = 0; place < places; place++) {
+            pk_column column = results->columns[i].column;
+            if (named == own->name_count)
+                own->names[own->name_count++] = name_result(column.name, places > 1 ? place + 1 : 0, joined);
+            column.name = own->names[named++];
+            if (results->columns[i].per_neighbour) {
+                size_t stored_place = (size_t)least(place, results->stored - 1);
+                if (results->rows) column.data = (const char *)column.data + stored_place * column.stride;
+                column.stride *= (size_t)results->stored;
+                joined->per_pair[joined->count] = results->starts != NULL;
+            }
+            joined->columns[joined->count++] = column;
+        }
+    }
+}
+
 /* ---- Writing ---- */
 
-static bool write_joined(const appender *own, const record_sources *sources, const pk_table *others,
-                         const pk_table *found, int32_t places) {
-    bool has_origin = others->origin.header != NULL; /* which holds the coordinates and every column */
-    int dims = has_origin ? 0 : own->dims;
-    int from_queries = has_origin ? 0 : dims + others->column_count;
-    int count = from_queries + found->column_count;
-    pk_column *columns = allocate((size_t)count, sizeof *columns);
-    void *coordinates = gather_coordinates(own, sources, dims, columns);
-    for (int i = dims; i < from_queries; i++) columns[i] = others->columns[i - dims];
-    for (int i = 0; i < found->column_count; i++) {
-        int neighbour = places > 1 ? i % places + 1 : 0;
-        columns[from_queries + i] = found->columns[i];
-        columns[from_queries + i].name = name_result(found->columns[i].name, neighbour, columns, from_queries);
-    }
-    pk_records records = PK_RECORDS_INIT;
-    records.count = sources->count;
-    records.columns = columns;
-    records.column_count = count;
-    records.origin = others->origin;
-    bool is_open = write_records(own->file, &records);
+pk_table *pick_rows(const output *file, const pk_table *table, const int64_t *rows, int64_t count) {
+    pk_table *picked = NULL;
+    check(file->run, pk_table_pick(file->context, table, rows, count, false, &picked), file->context, NULL);
+    return picked;
+}
 
-    for (int i = from_queries; i < count; i++) free((void *)columns[i].name);
-    free(coordinates);
+static bool write_joined(const appender *own, const joined_rows *joined, int64_t count) {
+    pk_records records = PK_RECORDS_INIT;
+    records.count = count;
+    records.columns = joined->columns;
+    records.column_count = joined->count;
+    records.named = own->has_queries;
+    records.origin = joined->origin;
+    return write_records(own->file, &records);
+}
+
+/* A LAS record cannot be without a position, unless it is its file's own. So other skipped rows get none. */
+static bool drops_skipped_rows(const appender *own) {
+    return own->has_queries && has_format(own->file, LAS_FORMATS) && !own->done.all.origin.header;
+}
+
+/* Replaces the columns of one kind, those per pair or the others, by these of their values. */
+static pk_table *pick_columns(const appender *own, joined_rows *joined, bool per_pair, const int64_t *values,
+                              int64_t count) {
+    pk_column *columns = allocate((size_t)joined->count, sizeof *columns);
+    pk_table table = {.columns = columns, .origin = per_pair ? (pk_origin){0} : joined->origin};
+    for (int i = 0; i < joined->count; i++)
+        if (joined->per_pair[i] == per_pair) columns[table.column_count++] = joined->columns[i];
+    pk_table *picked = pick_rows(own->file, &table, values, count);
+    for (int i = 0, taken = 0; i < joined->count; i++)
+        if (joined->per_pair[i] == per_pair) joined->columns[i] = picked->columns[taken++];
+    if (!per_pair) joined->origin = picked->origin;
     free(columns);
+    return picked;
+}
+
+/* For rows that make any number of records, and not just one each. */
+static bool write_picked(const appender *own, const row_results *results, joined_rows *joined) {
+    size_t most = (size_t)(results->starts ? results->starts[results->rows] : results->rows);
+    int64_t *rows = allocate(most, sizeof *rows);
+    int64_t *pairs = allocate(most, sizeof *pairs);
+    int64_t count = 0;
+    for (int64_t row = 0; row < results->rows; row++) {
+        if (joined->points && joined->points[row] < 0 && drops_skipped_rows(own)) continue;
+        int64_t end = results->starts ? results->starts[row + 1] : row + 1;
+        for (int64_t pair = results->starts ? results->starts[row] : row; pair < end; pair++) {
+            rows[count] = row;
+            pairs[count++] = pair;
+        }
+    }
+    pk_table *of_rows = pick_columns(own, joined, false, rows, count);
+    pk_table *of_pairs = pick_columns(own, joined, true, pairs, count);
+    bool is_open = write_joined(own, joined, count);
+    pk_table_destroy(of_rows);
+    pk_table_destroy(of_pairs);
+    free(rows);
+    free(pairs);
     return is_open;
 }
 
 bool append_results(appender *own, const row_results *results) {
-    if ((int64_t)results->field_count * results->places > MOST_RESULT_COLUMNS)
-        usage_error("a point in PLY or LAS takes at most %d results; give a smaller -k, or write NPY",
+    int64_t result_columns = 0;
+    for (int i = 0; i < results->column_count; i++) result_columns += places_of(results, i);
+    if (result_columns > MOST_RESULT_COLUMNS)
+        usage_error("a table takes at most %d results in a row; give a smaller -k, or write one field alone as NPY",
                     MOST_RESULT_COLUMNS);
-    record_sources sources = find_sources(own, results);
-    pk_table *others = pick_rows(own, &own->done.all, sources.rows, sources.count);
-    pk_table *found = gather_results(own, results, &sources);
-    bool is_open = write_joined(own, &sources, others, found, results->places);
-    pk_table_destroy(found);
-    pk_table_destroy(others);
-    free(sources.rows);
-    free(sources.points);
-    free(sources.results);
+    if (!own->names) own->names = (char **)allocate((size_t)result_columns, sizeof *own->names);
+    size_t count = (size_t)(own->dims + own->kept.count + result_columns);
+    joined_rows joined = {.columns = allocate(count, sizeof(pk_column)), .per_pair = allocate(count, sizeof(bool))};
+    if (own->has_queries) add_queries(own, results->rows, &joined);
+    add_results(own, results, &joined);
+    bool is_record_each = !results->starts && !(drops_skipped_rows(own) && own->done.all.invalid_count);
+    bool is_open = is_record_each ? write_joined(own, &joined, results->rows) : write_picked(own, results, &joined);
+    free(joined.columns);
+    free(joined.per_pair);
+    free(joined.points);
+    free(joined.coordinates);
     return is_open;
 }

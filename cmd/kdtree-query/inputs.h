@@ -5,6 +5,8 @@
 
 /* All ranks call this, once the output is open. */
 void open_inputs(query_job *job);
+/* For a job that `reads_twice`: makes the points' file the queries' too. */
+void open_rows_again(query_job *job);
 /* Reads the next batch of queries, with their axes in the order of the points'. */
 void read_queries(query_job *job);
 /* Before the first batch: adds the whole file of queries to what has been seen, if its precision depends on that. */

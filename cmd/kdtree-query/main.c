@@ -1,6 +1,8 @@
 /* kdtree-query: finds the neighbours of each query among the points, and writes a line about them. */
 #include <math.h>
 
+#include "common/catalogue.h"
+#include "groups.h"
 #include "inputs.h"
 #include "points.h"
 #include "queries.h"
@@ -20,13 +22,13 @@ static void open_files(query_job *job) {
     settings *asked = &job->asked;
     claim_input(run, asked->points_path, NULL);
     claim_input(run, asked->queries_path, NULL);
+    if (asked->catalogue_path) job->catalogue = open_catalogue(run, asked->catalogue_path);
+    output *file = open_main_output(run);
     job->search = (search){.run = run,
-                           .self = asked->self,
-                           .radius_alone = asked->radius_alone,
+                           .asked = asked,
                            .points_name = name_of_input(asked->points_path),
                            .queries_name = name_of_input(asked->self ? asked->points_path : asked->queries_path),
-                           .print = {.field = asked->field, .file = open_main_output(run)}};
-    job->search.print.gets_figures = asked->radius_alone && is_figure_of_distances(asked->field);
+                           .print = {.asked = asked, .file = file, .appended.file = file}};
     open_inputs(job);
     job->search.options = asked->options;
 }
@@ -39,6 +41,7 @@ static void report_search(const query_job *job) {
     report_text(&run->report, "path", pk_last_path(run->device));
     report_integer(&run->report, "queries", job->search.answered);
     if (!job->asked.radius_alone) report_integer(&run->report, "k", job->asked.options.k);
+    if (has_field(&job->asked.fields, GROUP)) report_integer(&run->report, "groups", job->group_count);
     report_text(&run->report, "tree", sources[job->search.plan.source]);
 }
 
@@ -54,11 +57,14 @@ int main(int count, char **arguments) {
     choose_precision(&job);
 
     choose_device(run, core_seconds(&job.search.print.points, expected_queries(&job), job.asked.options.k));
-    plant_tree(&job);
+    find_groups(&job);
+    if (needs_search(&job.asked)) plant_tree(&job);
     answer_queries(&job);
 
     close_points(&job);
     close_queries(&job);
+    close_groups(&job);
     report_search(&job);
+    free_settings(&job.asked);
     return finish_run(run);
 }

@@ -21,7 +21,7 @@ static void take_recorded_box(query_job *job) {
 
 void settle_period(query_job *job) {
     box_lengths *period = &job->asked.period;
-    if (!spread_period(period, job->shape.dims)) return;
+    if (!spread_period(period, job->shape.dims) || !takes_period(&job->asked.distance, period)) return;
     if (job->run->rank == 0) {
         refuse_shear(job->search.input);
         refuse_shear(job->queries);

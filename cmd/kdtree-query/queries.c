@@ -48,12 +48,23 @@ static void answer_file(query_job *job) {
         read_queries(job);
         if (!has_rows(job->queries)) return;
         check_batch(&job->surveyed_batch, &job->seen, job->batch.dims);
+        check_directions(&job->surveyed_batch, job->asked.distance.metric.kind, job->batch.dims);
     }
+}
+
+/* These are the points, which have been checked. */
+static void answer_rows_again(query_job *job) {
+    open_rows_again(job);
+    do {
+        read_queries(job);
+        if (job->search.answered + job->batch.count > job->search.print.points.count)
+            fail(EXIT_BAD_INPUT, "%s has grown while it was read", job->search.points_name);
+    } while (answer_batch(job) && has_rows(job->queries));
 }
 
 /* The lines that will be written, or -1 if that is not known yet. A tree's count leaves out its skipped rows. */
 static int64_t expected_lines(const query_job *job) {
-    if (job->asked.field == SUMMARY || job->search.print.appends) return -1;
+    if (!writes_lines(&job->asked) || job->search.print.appends) return -1;
     if (job->asked.self) return job->search.print.table.count;
     return pk_reader_tree(job->queries) ? -1 : pk_reader_shape(job->queries).count;
 }
@@ -63,8 +74,8 @@ static void ask_all(query_job *job) {
     int64_t lines = expected_lines(job);
     if (lines >= 0) pk_writer_expect(print->file->writer, lines);
     if (print->appends && job->asked.self) begin_queries(&print->appended, &print->points, print->table);
-    if (job->asked.field == GROUP)
-        answer_with_groups(&job->search);
+    if (job->reads_twice)
+        answer_rows_again(job);
     else if (!job->asked.self)
         answer_file(job);
     else if (job->is_shared)
@@ -74,7 +85,12 @@ static void ask_all(query_job *job) {
 }
 
 void answer_queries(query_job *job) {
+    search *own = &job->search;
+    const radius_list *radii = &job->asked.pair_radii;
+    own->pair_counts = allocate((size_t)radii->count, sizeof *own->pair_counts);
     if (job->run->rank == 0) ask_all(job);
-    end_search(&job->search);
-    if (job->asked.field == SUMMARY) print_summary(&job->search.print);
+    end_search(own);
+    if (job->asked.summary) print_summary(own->print.file, &own->print.summary);
+    if (radii->count) print_pair_counts(own->print.file, radii, own->pair_counts, job->asked.self);
+    free(own->pair_counts);
 }

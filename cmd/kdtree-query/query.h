@@ -1,6 +1,7 @@
 /* The state of one run of kdtree-query: its inputs, and the search that they feed. */
 #pragma once
 
+#include "common/input/reread.h"
 #include "common/precision/surveyed.h"
 #include "search.h"
 
@@ -14,6 +15,12 @@ typedef struct {
     share shared;
     pk_feed stored_feed; /* of a stored tree's points, if a new tree or a forest is made of them */
     surveyed_input surveyed_points;
+    char *kept_for_fields; /* a list of their columns */
+    bool reads_twice;      /* under --self, the rows that results are appended to are read again, and not held */
+    rereadable again;
+
+    output *catalogue;
+    int32_t group_count;
 
     pk_reader *queries;     /* on rank 0; under --self, the points' own */
     int64_t query_estimate; /* from their header or their file's size, or -1 */

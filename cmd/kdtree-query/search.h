@@ -8,34 +8,37 @@
 typedef struct {
     printer *print;
     answers batch;
-    reusable starts, rows, distances, invalid;
+    reusable starts, rows, distances, figures, invalid;
 } answer_slot;
 
 typedef struct {
     /* The tool sets these. */
     run_state *run;
-    pk_search_options options;
-    bool self, radius_alone;
-    pk_reader *input; /* a tree, or the printer's points */
+    const settings *asked;
+    pk_search_options options; /* under another metric, its radius is a chord */
+    pk_reader *input;          /* a tree, or the printer's points */
     const char *points_name, *queries_name;
     printer print;
-    pk_search_plan plan; /* what is searched, and in what batches */
-    const pk_feed *feed; /* of the points, if the printer does not hold them by row or they go into a forest */
+    pk_search_plan plan;   /* what is searched, and in what batches */
+    const pk_feed *feed;   /* of the points, if the printer does not hold them by row or they go into a forest */
+    const int32_t *labels; /* of the points' groups, if a field needs them */
 
     pk_tree *tree;
     const pk_context *tree_device; /* where it was made */
     pk_forest *forest;             /* in its place, for points in parts or on several ranks */
+    pk_direction_feed directions;  /* which that is made of, under another metric */
+    reusable query_directions;
     int64_t answered;
+    int64_t *pair_counts; /* so far, for each radius of --pairs */
     answer_slot slots[2];
     int turn;
 } search;
 
-/* These print from the points themselves, or link them all, so they cannot work in parts. */
-static inline bool needs_all_points(print_field field) { return field == POINTS || field == PAYLOAD || field == GROUP; }
+static inline const pk_metric *metric_of(const search *job) { return &job->asked->distance.metric; }
 
-/* Within a radius, the library works these out without listing the neighbours. */
-static inline bool is_figure_of_distances(print_field field) {
-    return field == KTH || field == MEAN || field == MEAN_SQUARE;
+/* Of what the tree is made of. Its type is that of the distances. */
+static inline pk_points searched_shape(const search *job) {
+    return shape_to_search(metric_of(job), &job->print.points);
 }
 
 /* NULL unless the input is a tree file. */
@@ -47,4 +50,12 @@ static inline const pk_tree_image *stored_tree(const search *job) {
 static inline bool has_points_by_row(const search *job) {
     const pk_tree_image *image = stored_tree(job);
     return job->print.points.data && !(image && image->points.data == job->print.points.data);
+}
+
+/* Within a radius, the library counts and sums distances without listing them. It can only sum Euclidean ones. */
+static inline bool is_tallied(const settings *asked) {
+    if (!asked->radius_alone || (asked->fields.sources & ~(unsigned)(OF_DISTANCES | OF_GROUPS))) return false;
+    bool sums =
+        has_field(&asked->fields, KTH) || has_field(&asked->fields, MEAN) || has_field(&asked->fields, MEAN_SQUARE);
+    return !sums || is_euclidean(&asked->distance);
 }

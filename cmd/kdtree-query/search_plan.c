@@ -12,20 +12,25 @@ void return_freed_memory(const run_state *run) {
 
 /* The values that are printed for each neighbour in the place of its row. */
 static int32_t printed_values(const printer *print) {
-    if (print->field == POINTS) return print->points.dims;
-    return print->field == PAYLOAD ? print->table.column_count : 0;
+    int32_t values = has_field(&print->asked->fields, POINTS) ? print->points.dims : 0;
+    bool repeats_rows = print->appends && print->asked->radius_alone && (print->asked->fields.sources & PER_NEIGHBOUR);
+    if (repeats_rows) values += print->appended.dims + print->appended.kept.count;
+    return values + print->payload.count;
 }
 
+/* A stored tree is of no use under another metric, because the directions get a tree of their own. */
 static pk_search_job describe(const search *job) {
+    const settings *asked = job->asked;
     pk_search_job described = PK_SEARCH_JOB_INIT;
-    described.points = job->print.points;
-    if (!has_points_by_row(job)) described.points.data = NULL;
-    described.image = stored_tree(job);
-    described.table = described.image ? described.image->table : job->print.table;
+    described.points = searched_shape(job);
+    if (has_points_by_row(job)) described.points.data = job->print.points.data;
+    described.image = is_euclidean(&asked->distance) ? stored_tree(job) : NULL;
+    described.table = stored_tree(job) ? stored_tree(job)->table : job->print.table;
     described.options = &job->options;
-    described.within = job->radius_alone && job->print.field != COUNT && !job->print.gets_figures;
+    described.within = asked->radius_alone && !is_tallied(asked);
     described.values_per_answer = printed_values(&job->print);
-    described.needs_one_tree = needs_all_points(job->print.field);
+    described.figures_per_query = asked->fields.figure_count;
+    described.needs_one_tree = needs_all_points(asked);
     described.memory = job->run->memory_cap;
     return described;
 }
@@ -33,7 +38,8 @@ static pk_search_job describe(const search *job) {
 double cap_for_tree(const search *job, const pk_points *points) {
     enum { CAP_PER_READ_BYTE = 4 }; /* a reader gets a quarter of the cap */
     pk_search_job described = describe(job);
-    described.points = *points;
+    described.points = shape_to_search(metric_of(job), points);
+    described.points.data = points->data;
     described.on_gpu = !job->run->choice.automatic && job->run->choice.options.device == PK_GPU;
     pk_search_plan plan = PK_SEARCH_PLAN_INIT;
     check(job->run, pk_plan_search(job->run->host, &described, &plan), job->run->host, NULL);
@@ -44,7 +50,7 @@ double cap_for_tree(const search *job, const pk_points *points) {
 void plan_search(search *job, pk_type type) {
     pk_context *device = job->run->device;
     pk_search_job described = describe(job);
-    described.points.type = type;
+    if (metric_of(job)->kind != PK_GREAT_CIRCLE) described.points.type = type;
     job->plan = (pk_search_plan)PK_SEARCH_PLAN_INIT;
     check(job->run, pk_plan_search(device, &described, &job->plan), device, NULL);
 }
@@ -53,6 +59,8 @@ void plan_batches(search *job) {
     pk_context *device = job->run->device;
     pk_search_job described = describe(job);
     check(job->run, pk_plan_batches(device, &described, &job->plan), device, NULL);
+    /* Lists that stay on the device hold up no output, and the library cuts them into batches itself. */
+    if (!(job->asked->fields.sources & PER_NEIGHBOUR)) job->plan.call_queries = job->plan.batch_queries;
     job->print.slice_answers = job->plan.slice_answers;
 }
 

@@ -1,151 +1,20 @@
-/* Making kdtree-query's tree, and passing batches of queries through it to the printer. */
+/* Passes batches of queries through the tree to the printer, asking for no more than the fields need. */
 #include "searches.h"
 
-#include <math.h>
 #include <stdlib.h>
 
+#include "figures.h"
 #include "search_plan.h"
 
-typedef enum { ASK_NEAREST, ASK_COUNTS, ASK_SUMS, ASK_FARTHEST, ASK_WITHIN, ASK_GROUPS, ASK_NO_MORE } question;
+/* ---- Batches ---- */
 
-/* The queries of one read. */
-typedef struct {
-    pk_points queries;
-    row_cursor done;
-} pending;
-
-/* ---- The tree ---- */
-
-/* Points that come from a feed are held only until the tree has its own copy. */
-static pk_status build_tree(search *job) {
-    pk_points points = job->print.points;
-    void *fetched = NULL;
-    if (job->feed) {
-        points.stride = (size_t)points.dims * pk_type_size(points.type); /* a feed packs them */
-        fetched = allocate((size_t)points.count, points.stride);
-        points.data = fetched;
-        const char *fault = job->feed->fetch(job->feed->user, 0, points.count, fetched);
-        if (fault) {
-            free(fetched);
-            fail(EXIT_BAD_INPUT, "%s", fault);
-        }
-    }
-    pk_status status = pk_tree_build(job->run->device, &points, &job->plan.build, &job->tree);
-    free(fetched);
-    return status;
-}
-
-static pk_status make_tree_or_forest(search *job) {
-    pk_tree_destroy(job->tree);
-    job->tree = NULL;
-    if (job->plan.source == PK_IMPORTED_TREE)
-        return pk_tree_import_as(job->run->device, stored_tree(job), job->print.points.type, &job->tree);
-    if (job->plan.source == PK_BUILT_TREE) return build_tree(job);
-    return pk_forest_create(job->run->device, job->feed, &job->forest);
-}
-
-/* The plan counts on the room that the library's scratch had. */
-static void give_back_scratch(const search *job) {
-    if (!job->run->memory_cap || job->run->device != job->run->host || job->forest) return;
-    pk_release_scratch(job->run->host);
-}
-
-typedef struct {
-    search *job;
-    bool may_decline, has_declined;
-} tree_attempt;
-
-static pk_status attempt_tree(pk_context *device, void *argument) {
-    tree_attempt *attempt = argument;
-    attempt->job->tree_device = device;
-    pk_status status = make_tree_or_forest(attempt->job);
-    give_back_scratch(attempt->job);
-    attempt->has_declined = status == PK_NO_MEMORY && attempt->may_decline;
-    return attempt->has_declined ? PK_OK : status;
-}
-
-bool begin_search(search *job, bool may_decline) {
-    begin_phase(job->run, "build");
-    tree_attempt attempt = {.job = job, .may_decline = may_decline};
-    compute(job->run, attempt_tree, &attempt, job->points_name);
-    if (attempt.has_declined) return false;
-    plan_batches(job);
-    if (!job->radius_alone) require_room_for_answers(job, job->options.k);
-    return true;
-}
-
-/* ---- Asking ---- */
-
-static pk_summand summand_of(const search *job) {
-    return job->print.field == MEAN_SQUARE ? PK_SQUARED_DISTANCES : PK_DISTANCES;
-}
-
-static pk_status ask_forest(const search *job, question asked, const pk_points *queries, const answers *batch) {
-    pk_forest *forest = job->forest;
-    const pk_search_options *options = &job->options;
-    int64_t *rows = batch->rows;
-    void *distances = batch->distances;
-    switch (asked) {
-    case ASK_NEAREST: return pk_forest_nearest(forest, queries, options, rows, distances);
-    case ASK_COUNTS: return pk_forest_count(forest, queries, options, rows);
-    case ASK_SUMS: return pk_forest_sum(forest, queries, options, summand_of(job), rows, distances, NULL);
-    case ASK_FARTHEST: return pk_forest_sum(forest, queries, options, PK_DISTANCES, rows, NULL, distances);
-    default: return pk_forest_within(forest, queries, options, batch->starts, rows, distances);
-    }
-}
-
-typedef struct {
-    search *job;
-    question asked;
-    const pk_points *queries;
-    const answers *batch;
-} tree_question;
-
-/* If the GPU has given out, the tree first follows the run to the CPU. */
-static pk_status ask_tree(pk_context *device, void *argument) {
-    const tree_question *own = argument;
-    search *job = own->job;
-    if (job->tree_device != device) {
-        begin_search(job, false);
-        begin_phase(job->run, "search");
-    }
-    int32_t *rows = own->batch->narrow_rows;
-    void *distances = own->batch->distances;
-    switch (own->asked) {
-    case ASK_NEAREST: return pk_tree_nearest(job->tree, own->queries, &job->options, rows, distances);
-    case ASK_COUNTS: return pk_tree_count(job->tree, own->queries, &job->options, rows);
-    case ASK_SUMS: return pk_tree_sum(job->tree, own->queries, &job->options, summand_of(job), rows, distances, NULL);
-    case ASK_FARTHEST: return pk_tree_sum(job->tree, own->queries, &job->options, PK_DISTANCES, rows, NULL, distances);
-    case ASK_GROUPS: return pk_tree_groups(job->tree, &job->options, rows);
-    default: return pk_tree_within(job->tree, own->queries, &job->options, own->batch->starts, rows, distances);
-    }
-}
-
-/* Asks about as many of the pending queries as the batch has room for. */
-static void ask(search *job, question asked, const pending *left, const answers *batch) {
-    run_state *run = job->run;
-    pk_points part = left->queries;
-    part.count = batch->queries;
-    part.data = part.count ? point_at(&left->queries, left->done.points) : NULL;
-    job->options.self_from = job->self ? job->answered : -1;
-    begin_phase(run, "search");
-    tell_ranks(run, &asked, sizeof asked);
-    if (job->forest)
-        check(run, ask_forest(job, asked, &part, batch), run->device, job->queries_name);
-    else
-        compute(run, ask_tree, &(tree_question){job, asked, &part, batch}, job->queries_name);
-    give_back_scratch(job);
-}
-
-static answers *next_batch(search *job, int64_t queries, int32_t k, int64_t count, bool with_distances) {
+static answers *next_batch(search *job, int64_t queries) {
     answer_slot *slot = &job->slots[job->turn];
-    pk_type type = job->print.points.type;
-    slot->batch = (answers){queries, k, .type = type};
-    if (job->tree)
-        slot->batch.narrow_rows = reuse(&slot->rows, (size_t)count, sizeof(int32_t));
-    else
-        slot->batch.rows = reuse(&slot->rows, (size_t)count, sizeof(int64_t));
-    if (with_distances) slot->batch.distances = reuse(&slot->distances, (size_t)count, pk_type_size(type));
+    size_t figures = (size_t)queries * (size_t)job->asked->fields.figure_count;
+    slot->batch = (answers){.queries = queries,
+                            .type = searched_shape(job).type,
+                            .figures = reuse(&slot->figures, figures, sizeof(double)),
+                            .figure_stride = queries};
     return &slot->batch;
 }
 
@@ -154,108 +23,151 @@ static bool print_slot(void *argument) {
     return print_answers(slot->print, &slot->batch);
 }
 
-static bool send_batch(search *job, pending *left) {
-    answer_slot *slot = &job->slots[job->turn];
-    int64_t count = slot->batch.queries;
-    slot->print = &job->print;
-    slot->batch.lines = next_rows(&left->done, count, &slot->invalid);
+static void count_as_answered(search *job, int64_t count) {
     job->answered += count;
+    if (job->asked->self && count)
+        show_progress(&job->run->progress, (double)job->answered / (double)job->print.points.count);
+}
+
+static bool send_batch(search *job, row_cursor *done) {
+    answer_slot *slot = &job->slots[job->turn];
+    copy_labels(job, job->answered, &slot->batch);
+    slot->print = &job->print;
+    slot->batch.lines = next_rows(done, slot->batch.queries, &slot->invalid);
+    count_as_answered(job, slot->batch.queries);
     job->turn = !job->turn;
-    if (job->self && count) show_progress(&job->run->progress, (double)job->answered / (double)job->print.points.count);
     begin_phase(job->run, "write");
     return wait_for_background(&job->run->worker) && in_background(&job->run->worker, print_slot, slot);
 }
 
-/* ---- The kinds of answer ---- */
+/* ---- Lists ---- */
 
-static bool answer_nearest(search *job, pending *left, int64_t count) {
-    ask(job, ASK_NEAREST, left, next_batch(job, count, job->options.k, count * job->options.k, true));
-    return send_batch(job, left);
+/* For lists that were only a means to the figures. */
+static void drop_lists(answers *batch) {
+    batch->k = 0;
+    batch->starts = NULL;
+    batch->distances = NULL;
 }
 
-static bool answer_with_counts(search *job, pending *left, int64_t count) {
-    ask(job, ASK_COUNTS, left, next_batch(job, count, 1, count, false));
-    return send_batch(job, left);
+/* Without `starts`, the k nearest. */
+static bool answer_with_lists(search *job, question about, int64_t *starts, row_cursor *done) {
+    answer_slot *slot = &job->slots[job->turn];
+    answers *batch = next_batch(job, about.queries.count);
+    batch->k = job->options.k;
+    batch->starts = starts;
+    about.kind = starts ? ASK_WITHIN : ASK_NEAREST;
+    about.starts = starts;
+    about.rows = reuse(&slot->rows, (size_t)answer_count(batch), row_size(job));
+    about.distances = reuse(&slot->distances, (size_t)answer_count(batch), pk_type_size(batch->type));
+    ask(job, &about);
+    if (job->tree)
+        batch->narrow_rows = about.rows;
+    else
+        batch->rows = about.rows;
+    batch->distances = about.distances;
+    pk_context *host = job->run->host;
+    check(job->run, pk_measure_chords(host, metric_of(job), batch->type, batch->distances, answer_count(batch)), host,
+          NULL);
+    reduce_lists(job, about, batch);
+    if (!(job->asked->fields.sources & PER_NEIGHBOUR)) drop_lists(batch);
+    return send_batch(job, done);
 }
 
-/* The library gives a count and a double for each query, which make its figure. With no neighbour, that is infinite. */
-static bool answer_with_figures(search *job, pending *left, int64_t count) {
-    bool is_mean = job->print.field != KTH;
-    answers *batch = next_batch(job, count, 1, count, true);
-    double *values = allocate((size_t)count, sizeof *values);
-    answers tallies = *batch;
-    tallies.distances = values;
-    ask(job, is_mean ? ASK_SUMS : ASK_FARTHEST, left, &tallies);
-    for (int64_t query = 0; query < count; query++) {
-        int64_t found = batch->narrow_rows ? batch->narrow_rows[query] : batch->rows[query];
-        double figure = INFINITY;
-        if (found > 0) figure = is_mean ? values[query] / (double)found : values[query];
-        store_number(batch->distances, batch->type, (size_t)query, figure);
-    }
-    free(values);
-    return send_batch(job, left);
+static question about_some(const question *about, int64_t first, int64_t count) {
+    question some = {.queries = about->queries, .first = about->first + first};
+    some.queries.data = count ? point_at(&about->queries, first) : NULL;
+    some.queries.count = count;
+    return some;
 }
 
 /* The counts tell how many queries' answers fit in a batch. */
-static bool answer_within_radius(search *job, pending *left, int64_t count) {
-    void *lengths = allocate((size_t)count, job->tree ? sizeof(int32_t) : sizeof(int64_t));
-    answers counts = {count, 1, .rows = job->tree ? NULL : lengths, .narrow_rows = job->tree ? lengths : NULL};
-    ask(job, ASK_COUNTS, left, &counts);
+static bool answer_within_radius(search *job, question about, row_cursor *done) {
+    int64_t count = about.queries.count;
+    about.kind = ASK_COUNTS;
+    about.rows = allocate((size_t)count, row_size(job));
+    ask(job, &about);
     int64_t first = 0;
-    bool open = true;
+    bool is_open = true;
     do {
         int64_t *starts = reuse(&job->slots[job->turn].starts, (size_t)count + 1, sizeof *starts);
         int64_t taken = 0;
         int64_t longest = 0;
         for (starts[0] = 0; first + taken < count && starts[taken] < job->plan.call_answers; taken++) {
-            int64_t length = job->tree ? ((int32_t *)lengths)[first + taken] : ((int64_t *)lengths)[first + taken];
+            int64_t length = count_at(job, about.rows, first + taken);
             starts[taken + 1] = starts[taken] + length;
-            if (length > longest) longest = length;
+            longest = greatest(longest, length);
         }
         require_room_for_answers(job, longest);
-        answers *batch = next_batch(job, taken, job->options.k, starts[taken], true);
-        batch->starts = starts;
+        is_open = answer_with_lists(job, about_some(&about, first, taken), starts, done);
         first += taken;
-        ask(job, ASK_WITHIN, left, batch);
-        open = send_batch(job, left);
-    } while (open && first < count);
-    free(lengths);
-    return open;
+    } while (is_open && first < count);
+    free(about.rows);
+    return is_open;
 }
 
-static bool answer_some(search *job, pending *left) {
-    int64_t count = least(left->queries.count - left->done.points, job->plan.call_queries);
-    if (!job->radius_alone) return answer_nearest(job, left, count);
-    if (job->print.field == COUNT) return answer_with_counts(job, left, count);
-    if (job->print.gets_figures) return answer_with_figures(job, left, count);
-    return answer_within_radius(job, left, count);
+/* ---- Counts of pairs ---- */
+
+/* A forest counts once for each radius. */
+static void count_in_forest(search *job, question about) {
+    about.kind = ASK_COUNTS;
+    about.rows = allocate((size_t)about.queries.count, row_size(job));
+    for (int32_t i = 0; i < job->asked->pair_radii.count; i++) {
+        job->options.radius = about.radii[i];
+        ask(job, &about);
+        for (int64_t query = 0; query < about.queries.count; query++)
+            about.pairs[i] += count_at(job, about.rows, query);
+    }
+    free(about.rows);
+}
+
+static void count_pairs(search *job, question about, row_cursor *done) {
+    const radius_list *radii = &job->asked->pair_radii;
+    double *chords = allocate((size_t)radii->count, sizeof *chords);
+    for (int32_t i = 0; i < radii->count; i++)
+        chords[i] = pk_chord_within(metric_of(job), searched_shape(job).type, radii->values[i]);
+    about.kind = ASK_PAIRS;
+    about.radii = chords;
+    about.pairs = allocate((size_t)radii->count, sizeof *about.pairs);
+    if (job->forest)
+        count_in_forest(job, about);
+    else
+        ask(job, &about);
+    for (int32_t i = 0; i < radii->count; i++) job->pair_counts[i] += about.pairs[i];
+    done->points += about.queries.count;
+    count_as_answered(job, about.queries.count);
+    free(about.pairs);
+    free(chords);
+}
+
+/* ---- Choosing ---- */
+
+static bool answer_some(search *job, const pk_points *queries, row_cursor *done) {
+    const settings *asked = job->asked;
+    int64_t count = least(queries->count - done->points, job->plan.call_queries);
+    if (!needs_search(asked)) {
+        next_batch(job, count);
+        return send_batch(job, done);
+    }
+    question about = about_some(&(question){.queries = *queries}, done->points, count);
+    about.first = job->answered;
+    about.queries = points_to_search(job->run, metric_of(job), &about.queries, &job->query_directions);
+    if (asked->pair_radii.count) {
+        count_pairs(job, about, done);
+        return true;
+    }
+    bool needs_lists = (asked->fields.sources & PER_NEIGHBOUR) || (job->forest && !is_tallied(asked));
+    if (needs_lists)
+        return asked->radius_alone ? answer_within_radius(job, about, done) : answer_with_lists(job, about, NULL, done);
+    (is_tallied(asked) ? tally_figures : ask_for_figures)(job, about, next_batch(job, count));
+    return send_batch(job, done);
 }
 
 bool answer(search *job, const pk_points *queries, pk_table rows) {
-    pending left = {*queries, {rows, 0, 0}};
+    row_cursor done = {rows, 0, 0};
     do {
-        if (!answer_some(job, &left)) return false;
-    } while (left.done.points < queries->count);
+        if (!answer_some(job, queries, &done)) return false;
+    } while (done.points < queries->count);
     return true;
-}
-
-void answer_with_groups(search *job) {
-    pending left = {job->print.points, {job->print.table, 0, 0}};
-    answers *batch = next_batch(job, left.queries.count, 1, left.queries.count, false);
-    begin_phase(job->run, "search");
-    compute(job->run, ask_tree, &(tree_question){job, ASK_GROUPS, NULL, batch}, NULL);
-    give_back_scratch(job);
-    send_batch(job, &left);
-}
-
-/* The other ranks bring no queries to a call, but search their parts of the forest for rank 0's. */
-static void serve_until_done(search *job) {
-    for (;;) {
-        question asked = ASK_NO_MORE;
-        tell_ranks(job->run, &asked, sizeof asked);
-        if (asked == ASK_NO_MORE) return;
-        check(job->run, ask_forest(job, asked, &(pk_points){0}, &(answers){0}), job->run->device, job->queries_name);
-    }
 }
 
 void end_search(search *job) {
@@ -265,10 +177,12 @@ void end_search(search *job) {
     pk_tree_destroy(job->tree);
     pk_forest_destroy(job->forest);
     close_printer(&job->print);
+    free(job->query_directions.data);
     for (answer_slot *slot = job->slots; slot < job->slots + 2; slot++) {
         free(slot->starts.data);
         free(slot->rows.data);
         free(slot->distances.data);
+        free(slot->figures.data);
         free(slot->invalid.data);
     }
 }

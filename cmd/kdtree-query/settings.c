@@ -2,6 +2,7 @@
 #include "settings.h"
 
 #include <float.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const command TOOL = {
@@ -10,10 +11,12 @@ static const command TOOL = {
     .operands = "TREE|POINTS [QUERIES]",
     .summary = "Writes a line for each query: 'row distance row distance ...', nearest first, equal distances by row.\n"
                "Rows count from 0. Given points instead of a tree, it builds one first.",
-    .examples = "  kdtree-query tree -k 8 < queries.txt\n"
-                "  kdtree-query points.npy --self -k 16 -o neighbours.npy\n"
-                "  kdtree-query before.txt after.txt --summary\n"
-                "  kdtree-query halo.npy --self -r 0.2 --period 100 --print group\n",
+    .examples =
+        "  kdtree-query tree -k 8 < queries.txt\n"
+        "  kdtree-query before.txt after.txt --summary\n"
+        "  kdtree-query scan.ply --self -k 16 --print normal,curvature --append -o normals.ply\n"
+        "  kdtree-query stations.csv places.csv --metric great-circle --append --print payload,distances\n"
+        "  kdtree-query halo.npy --self -r 0.2 --period 100 --min-size 20 --print group --catalogue halos.csv\n",
     .most_operands = 2,
     .traits = READS_POINTS | COMPUTES | SHARES_WORK};
 
@@ -33,33 +36,100 @@ static void take_operands(const run_state *run, settings *asked) {
         usage_error("the points and the queries cannot both be standard input");
 }
 
-static void take_field(run_state *run, settings *asked, bool summary) {
-    if (summary && asked->field != PAIRS) usage_error("give either --summary or --print, not both");
-    if (summary) asked->field = SUMMARY;
-    asked->has_radius = option_given(&run->line, &asked->options.radius);
-    asked->radius_alone = asked->has_radius && !option_given(&run->line, &asked->options.k) && !summary;
-    if (asked->field == GROUP && !(asked->self && asked->radius_alone))
+static void parse_viewpoint(const option_entry *option, const char *text) {
+    viewpoint *view = option->target;
+    const char *rest = text;
+    for (int axis = 0; axis < 3; axis++) {
+        char number[64];
+        const char *end = cut_item(rest, ',', number, sizeof number);
+        if (!end || (*end == '\0') != (axis == 2))
+            usage_error("--viewpoint takes three numbers, X,Y,Z, and not '%s'", text);
+        option_entry one = *option;
+        one.target = &view->at[axis];
+        parse_real(&one, number);
+        rest = end + 1;
+    }
+    view->is_given = true;
+}
+
+static void take_product(const command_line *line, settings *asked) {
+    bool has_k = option_given(line, &asked->options.k);
+    bool shapes_lines = asked->fields.count > 0 || asked->append;
+    asked->has_radius = option_given(line, &asked->options.radius);
+    asked->radius_alone = (asked->has_radius && !has_k && !asked->summary) || asked->pair_radii.count;
+    if (asked->summary && asked->fields.count) usage_error("give either --summary or --print, not both");
+    if (asked->summary && asked->append) usage_error("give either --summary or --append, not both");
+    if (asked->pair_radii.count && (shapes_lines || asked->summary || has_k || asked->has_radius))
+        usage_error(
+            "--pairs has its own radii and prints only counts, so it takes no -k, -r, --print, --append or --summary");
+}
+
+/* The options for groups mean --print group, unless other fields are named. */
+static void take_groups(const command_line *line, settings *asked) {
+    bool has_group_option = option_given(line, &asked->groups.min_points) ||
+                            option_given(line, &asked->groups.min_size) || asked->catalogue_path;
+    if (has_group_option && asked->fields.count == 0 && writes_lines(asked)) add_field(&asked->fields, GROUP, NULL);
+    if (has_group_option && !has_field(&asked->fields, GROUP))
+        usage_error("--min-points, --min-size and --catalogue need --print group");
+    if (has_field(&asked->fields, GROUP) && !(asked->self && asked->radius_alone))
         usage_error("--print group needs --self and -r, and no -k");
-    refuse_on_ranks(run, asked->field == GROUP, "--print group");
-    refuse_on_ranks(run, asked->field == POINTS, "--print points");
-    refuse_on_ranks(run, asked->field == PAYLOAD, "--print payload");
-    if (asked->field == PAYLOAD && !run->read_options.keep) run->read_options.keep = "all";
+    asked->groups.metric = asked->distance.metric;
+}
+
+static void take_fields(run_state *run, settings *asked) {
+    field_list *fields = &asked->fields;
+    asked->has_default_fields = fields->count == 0;
+    if (asked->has_default_fields && asked->pair_radii.count == 0) {
+        add_field(fields, ROWS, NULL);
+        add_field(fields, DISTANCES, NULL);
+    }
+    const print_field *shape = field_from(fields, OF_SHAPES);
+    if (shape && !is_euclidean(&asked->distance)) usage_error("--print %s needs --metric euclidean", shape->is->name);
+    if (shape && !asked->has_radius && asked->options.k + (int64_t)asked->self < 3)
+        note(run, "a neighbourhood of fewer than three points has no plane; -k 16 is usual for %s", shape->is->name);
+    if (asked->view.is_given && !has_field(fields, NORMAL) && !has_field(fields, PLANE_DISTANCE))
+        usage_error("--viewpoint needs --print normal or plane-distance");
+    if (needs_all_points(asked)) {
+        char name[64];
+        snprintf(name, sizeof name, "--print %s", field_from(fields, FROM_ALL_POINTS)->is->name);
+        refuse_on_ranks(run, true, name);
+    }
+    if (has_field(fields, PAYLOAD) && !run->read_options.keep) run->read_options.keep = "all";
 }
 
 run_state *parse_settings(settings *asked, int count, char **arguments) {
     run_state *run = new_run(&TOOL);
-    *asked = (settings){.options = PK_SEARCH_OPTIONS_INIT, .field = PAIRS};
-    bool summary = false;
+    *asked =
+        (settings){.options = PK_SEARCH_OPTIONS_INIT, .distance = METRIC_CHOICE_INIT, .groups = PK_GROUP_OPTIONS_INIT};
     const option_entry table[] = {
         {NULL, 'k', "K", parse_int32, &asked->options.k, "the K nearest points (1); missing ones are '-1 inf'", 1,
          INT32_MAX},
         {"radius", 'r', "R", parse_real, &asked->options.radius,
          "alone: every point at distance R or less; with -k: a cut-off", 0, DBL_MAX},
         {"self", 0, NULL, parse_flag, &asked->self, .help = "the queries are the points, each leaving out its own row"},
-        {"print", 0, PRINT_CHOICES, parse_choice, &asked->field,
-         .help = "print that instead of pairs; group, with --self -r, is a\nfriends-of-friends label"},
-        {"summary", 0, NULL, parse_flag, &summary,
+        {"print", 0, "FIELD[,FIELD...]", parse_fields, &asked->fields,
+         .help = "print these instead of pairs.\n"
+                 "Of each neighbour: rows, distances, points, payload.\n"
+                 "Of their distances: count, kth, mean, mean-square.\n"
+                 "Of their values: mean:COLUMN, idw:COLUMN, mode:COLUMN.\n"
+                 "Of their shape: normal, curvature, linearity, planarity,\n"
+                 "verticality, plane-distance.\n"
+                 "With --self -r: group, a friends-of-friends label"},
+        {"append", 0, NULL, parse_flag, &asked->append, .help = "write each query's whole row before the fields"},
+        metric_option(&asked->distance),
+        sphere_option(&asked->distance),
+        {"summary", 0, NULL, parse_flag, &asked->summary,
          .help = "print only the count, mean, rms and max of the nearest distances"},
+        {"pairs", 0, "R1,R2,... or A:B:N[:log]", parse_radii, &asked->pair_radii,
+         .help = "print only how many pairs lie within each of these radii"},
+        {"min-points", 0, "M", parse_int32, &asked->groups.min_points,
+         "DBSCAN: only points with M within R, themselves included,\nlink a group; noise is -1", 1, INT32_MAX},
+        {"min-size", 0, "S", parse_int32, &asked->groups.min_size, "groups of fewer points are -1", 1, INT32_MAX},
+        {"catalogue", 0, "FILE", parse_text, &asked->catalogue_path,
+         .help = "write each group's size, mean position, rms radius and\ncentral row (also --catalog)"},
+        {"catalog", 0, "FILE", parse_text, &asked->catalogue_path, .help = NULL},
+        {"viewpoint", 0, "X,Y,Z", parse_viewpoint, &asked->view, "turn normals toward there, instead of upward", -1e150,
+         1e150},
         {"keep", 0, "LIST|all", parse_text, &run->read_options.keep,
          .help = "the payload of plain points (all that is not a coordinate)"},
         {"query-columns", 0, "LIST", parse_text, &asked->query_columns, .help = "as -c, for the queries alone"},
@@ -77,6 +147,14 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
         {0}};
     start_run(run, table, count, arguments);
     take_operands(run, asked);
-    take_field(run, asked, summary);
+    settle_metric(run, &asked->distance);
+    take_product(&run->line, asked);
+    take_groups(&run->line, asked);
+    take_fields(run, asked);
     return run;
+}
+
+void free_settings(settings *asked) {
+    free_fields(&asked->fields);
+    free(asked->pair_radii.values);
 }

@@ -19,6 +19,30 @@ static double *parse_scales(const char *path, const char *text, int dims) {
     return memcpy(allocate((size_t)dims, sizeof *scales), scales, (size_t)dims * sizeof *scales);
 }
 
+static bool take_metric(const pk_reader *reader, pk_metric_kind *metric) {
+    const char *name = pk_reader_setting(reader, "metric");
+    int kind = name ? choice_place(METRIC_CHOICES, name) : PK_EUCLIDEAN;
+    if (kind < 0) fail(EXIT_BAD_INPUT, "%s: unknown metric '%s'", pk_reader_name(reader), name);
+    *metric = (pk_metric_kind)kind;
+    return name != NULL;
+}
+
+static bool can_look_ahead(const char *path) {
+    struct stat file;
+    return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+bool peek_at_metric(const run_state *run, const char *path, pk_metric_kind *metric) {
+    pk_read_options options = PK_READ_OPTIONS_INIT;
+    options.header = PK_HEADER_OF_WORDS;
+    options.columns = "1";
+    pk_reader *reader = NULL;
+    if (!can_look_ahead(path) || pk_reader_open(run->files, path, &options, &reader) != PK_OK) return false;
+    bool names_metric = take_metric(reader, metric);
+    pk_reader_close(reader);
+    return names_metric;
+}
+
 /* The dimensions that the file has with these options, or -1 if it cannot be opened with them. */
 static int count_dims(const run_state *run, const char *path, const pk_read_options *options) {
     pk_reader *reader = NULL;
@@ -34,12 +58,11 @@ static pk_read_options options_for_centres(const run_state *run, const char *pat
     pk_read_options usual = PK_READ_OPTIONS_INIT;
     usual.precision = PK_DOUBLE_PRECISION;
     usual.header = PK_HEADER_OF_WORDS;
+    usual.on_sphere = run->read_options.on_sphere;
     pk_read_options every_column = usual;
     every_column.columns = "1-";
 
-    struct stat file;
-    bool can_look_ahead = strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode);
-    if (!can_look_ahead || count_dims(run, path, &usual) == dims) return usual;
+    if (!can_look_ahead(path) || count_dims(run, path, &usual) == dims) return usual;
     return dims == 0 || count_dims(run, path, &every_column) != dims ? usual : every_column;
 }
 
@@ -49,9 +72,7 @@ centres_file read_centres(run_state *run, const char *path, int dims) {
     centres_file file = {.centres = read_points(run, reader, -1)};
     if (file.centres.count == 0) fail(EXIT_BAD_INPUT, "%s: there are no centres", path);
 
-    const char *metric = pk_reader_setting(reader, "metric");
-    if (metric && strcmp(metric, "cosine") != 0) fail(EXIT_BAD_INPUT, "%s: unknown metric '%s'", path, metric);
-    file.cosine = metric != NULL;
+    file.names_metric = take_metric(reader, &file.metric);
     const char *scales = pk_reader_setting(reader, "scales");
     if (scales) file.scales = parse_scales(path, scales, file.centres.dims);
     file.axes = name_axes_of(reader, file.centres.dims);
@@ -162,7 +183,11 @@ static void write_under_header(output *destination, const centres_file *file) {
 void write_centres(output *destination, const centres_file *file) {
     bool has_header = has_format(destination, "csv|tsv");
     bool is_plain_text = has_format(destination, "txt|xyz");
-    if (file->cosine && (has_header || is_plain_text)) write_text(destination, "# pointkit-metric cosine\n");
+    if (file->names_metric && (has_header || is_plain_text)) {
+        write_text(destination, "# pointkit-metric ");
+        write_text(destination, name_of_metric(file->metric));
+        write_text(destination, "\n");
+    }
     if (file->scales) write_scales(destination, file);
     if (file->axes.names && is_plain_text) write_line_of_names(destination, &file->axes);
     if (file->axes.names && has_header)

@@ -2,9 +2,20 @@
 #pragma once
 
 #include "centres.h"
+#include "common/input/reread.h"
 #include "common/precision/surveyed.h"
 #include "labels.h"
 #include "settings.h"
+
+/* The rows of shared points, which are read again as their labels come. */
+typedef struct {
+    rereadable input;
+    pk_reader *reader; /* on rank 0 */
+    pk_points points;  /* of its latest read */
+    reusable labels;
+    int64_t labelled; /* of those points */
+    bool has_ended;
+} second_read;
 
 typedef struct {
     run_state *run;
@@ -24,10 +35,19 @@ typedef struct {
     survey seen;        /* the given centres, and the points so far */
     centres_file given; /* by --init or --predict, as doubles */
     reusable narrow_centres, weights, label_array;
+    reusable directions, centre_directions, places; /* on a sphere: of the points, the given centres, the found ones */
 
     label_writer labels;
     output *centres; /* NULL if they are not wanted, or have been written */
+    reusable distances, narrow_distances;
+    bool reads_twice;
+    second_read second;
+    output *catalogue;
+    int32_t *all_labels; /* of shared points, for the catalogue */
+    int64_t labels_taken;
 } clustering;
+
+static inline bool is_on_sphere(const clustering *job) { return job->asked.distance.metric.kind == PK_GREAT_CIRCLE; }
 
 /* Whether each column is divided by a scale of its own. */
 static inline bool is_scaled(const clustering *job) { return job->options.standardize || job->options.scales; }

@@ -1,6 +1,8 @@
 /* kmeans: clusters points and writes their labels; or labels them by given centres; or tries a range of K. */
+#include "common/catalogue.h"
 #include "modes.h"
 #include "points.h"
+#include "results.h"
 
 static void open_files(clustering *job) {
     run_state *run = job->run;
@@ -9,11 +11,15 @@ static void open_files(clustering *job) {
     claim_input(run, given_centres_path(asked), asked->centres_path);
 
     if (asked->centres_path) job->centres = open_output(run, asked->centres_path, NULL);
+    if (asked->catalogue_path) job->catalogue = open_catalogue(run, asked->catalogue_path);
     open_labels(&job->labels, run, &job->asked);
 
     open_points(job);
     if (job->centres && is_scaled(job) && pk_write_text(job->centres->writer, "", 0) != PK_OK)
         usage_error("%s cannot record the scales; write these centres as text", asked->centres_path);
+    if (is_scaled(job) && is_on_sphere(job)) usage_error("places on a sphere cannot be scaled, as --standardize does");
+    if (is_scaled(job) && job->options.cosine && job->catalogue)
+        usage_error("--catalogue takes either a cosine or --standardize, not both");
 }
 
 /* Under --predict, only the first batch has been read so far. */
@@ -40,6 +46,7 @@ int main(int count, char **arguments) {
         fit(&job);
 
     finish_labels(&job.labels);
+    close_results(&job);
     close_points(&job);
     return finish_run(run);
 }

@@ -4,7 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "advice.h"
 #include "points.h"
+#include "results.h"
 
 /* Besides a fixed cost for each point, the time goes into distances between a point and a centre. */
 double core_seconds(const clustering *job, int64_t count, int dims) {
@@ -27,54 +29,36 @@ double core_seconds(const clustering *job, int64_t count, int dims) {
 
 /* ---- What all three do ---- */
 
+/* What the library is given. On a sphere, that is the directions of the points and of any given centres. */
+typedef struct {
+    clustering *job;
+    pk_points points;
+    pk_kmeans_options options;
+} library_call;
+
 static pk_status cluster_in_memory(pk_context *device, void *argument) {
-    clustering *job = argument;
-    return pk_kmeans(device, &job->points, &job->options, &job->result);
+    library_call *call = argument;
+    call->options.k = call->job->options.k; /* a sweep goes on from where a GPU gave out */
+    return pk_kmeans(device, &call->points, &call->options, &call->job->result);
 }
 
 /* A feed's labels are written as they come, so that call cannot be made again on the CPU. */
 static void cluster(clustering *job) {
     run_state *run = job->run;
     begin_phase(run, "cluster");
-    if (job->is_shared)
-        check(run, pk_kmeans_feed(run->device, &job->shared.feed, &job->options, &job->result), run->device,
-              job->shared.name);
-    else
-        compute(run, cluster_in_memory, job, job->surveyed.name);
-}
-
-/* The centres come before the first label, because both may go to one stream. */
-static void write_centres_once(clustering *job) {
-    if (!job->centres) return;
-    centres_file file = {.centres = {job->result.centres, job->options.k, job->points.dims, job->points.type, 0},
-                         .axes = job->axes,
-                         .scales = is_scaled(job) ? job->result.scales : NULL,
-                         .cosine = job->options.cosine};
-    write_centres(job->centres, &file);
-    job->centres = NULL;
-}
-
-/* The library has delivered the centres by the time that it calls this. */
-static void take_labels(void *argument, const int32_t *labels, int64_t count) {
-    clustering *job = argument;
-    write_centres_once(job);
-    write_more_labels(&job->labels, labels, count);
-    begin_phase(job->run, "cluster");
-}
-
-static void cluster_with_labels(clustering *job) {
-    if (job->is_shared) job->result.take_labels = take_labels;
-    job->result.user = job;
-    cluster(job);
-}
-
-/* False if there is no batch to come, or nobody to read its labels. */
-static bool write_results(clustering *job) {
-    write_centres_once(job);
-    if (!job->is_shared) return write_labels(&job->labels, job->input, job->result.labels);
-    write_more_labels(&job->labels, NULL,
-                      0); /* an input without points may still have skipped rows, or need a header */
-    return false;
+    pk_metric metric = is_on_sphere(job) ? job->asked.distance.metric : (pk_metric)PK_METRIC_INIT;
+    library_call call = {.job = job, .options = job->options};
+    call.options.cosine |= is_on_sphere(job);
+    if (is_on_sphere(job) && job->options.centres)
+        call.options.centres = points_to_search(run, &metric, &job->given.centres, &job->centre_directions).data;
+    if (job->is_shared) {
+        pk_direction_feed directions;
+        const pk_feed *feed = pk_feed_directions(&metric, &job->shared.feed, &directions);
+        check(run, pk_kmeans_feed(run->device, feed, &call.options, &job->result), run->device, job->shared.name);
+    } else {
+        call.points = points_to_search(run, &metric, &job->points, &job->directions);
+        compute(run, cluster_in_memory, &call, job->surveyed.name);
+    }
 }
 
 static void report_input(const clustering *job) {
@@ -95,29 +79,20 @@ static void report_clusters(const clustering *job, double sse, const int64_t *si
 
 /* ---- The three ---- */
 
-static void note_shortcomings(const clustering *job) {
-    const pk_kmeans_result *result = &job->result;
-    int32_t k = job->options.k;
-    int32_t filled = 0;
-    for (int32_t c = 0; c < k; c++) filled += result->sizes[c] > 0;
-    if (filled < k && result->sse == 0)
-        note(job->run, "only %d distinct point%s for %d clusters, so some are empty", filled, filled == 1 ? "" : "s",
-             k);
-    if (!result->converged)
-        note(job->run, "not converged after %d iteration%s; --max-iter allows more", result->iterations,
-             result->iterations == 1 ? "" : "s");
-}
-
 void fit(clustering *job) {
     pk_kmeans_result *result = &job->result;
     /* More clusters than points will be refused, unless their centres are given, so take no memory for them. */
     size_t clusters = (size_t)(job->options.centres ? job->options.k : least(job->options.k, job->points.count));
-    result->centres = allocate(clusters, job->points.stride);
+    pk_points searched = shape_to_search(&job->asked.distance.metric, &job->points);
+    result->centres = allocate(clusters, searched.stride);
     result->sizes = allocate(clusters, sizeof *result->sizes);
-    result->scales = allocate((size_t)job->points.dims, sizeof *result->scales);
+    result->scales = allocate((size_t)searched.dims, sizeof *result->scales);
 
-    cluster_with_labels(job);
+    expect_results(job);
+    cluster(job);
     write_results(job);
+    write_cluster_catalogue(job);
+    note_dominant_column(job);
     note_shortcomings(job);
     report_clusters(job, result->sse, result->sizes);
 
@@ -131,14 +106,16 @@ void predict(clustering *job) {
     int64_t *sizes = allocate((size_t)k, sizeof *sizes); /* over all batches, as is the error */
     double sse = 0;
     job->result.sizes = allocate((size_t)k, sizeof *sizes);
+    expect_results(job);
     do {
         if (!job->is_shared) show_progress(&job->run->progress, pk_reader_progress(job->input));
         if (job->points.count > 0) {
-            cluster_with_labels(job);
+            cluster(job);
             sse += job->result.sse;
             for (int32_t c = 0; c < k; c++) sizes[c] += job->result.sizes[c];
         }
-    } while (write_results(job) && read_next_batch(job));
+    } while (write_results(job) && job->per_batch >= 0 && read_next_batch(job));
+    write_cluster_catalogue(job);
     report_clusters(job, sse, sizes);
     free(job->result.sizes);
     free(sizes);
@@ -169,5 +146,6 @@ void sweep(clustering *job) {
     job->result.user = job;
     show_progress(&job->run->progress, 0);
     cluster(job);
+    note_dominant_column(job);
     report_input(job);
 }

@@ -16,6 +16,7 @@ static const command TOOL = {
                "except that starts given by --init first or a file keep their order.",
     .examples = "  kmeans 4 < chainlink.data > labels.txt\n"
                 "  kmeans --sweep 2:12 --standardize table.csv\n"
+                "  kmeans 4 --standardize table.csv --append -o labelled.csv --catalogue clusters.csv\n"
                 "  kmeans 64 cloud.npy --centres centres.txt -o labels.npy\n"
                 "  kmeans --predict centres.txt more.npy\n",
     .most_operands = 2,
@@ -45,6 +46,20 @@ static void parse_sweep(const option_entry *option, const char *text) {
     parse_int32(&end, colon + 1);
 }
 
+static void parse_fields(const option_entry *option, const char *text) {
+    field_list *fields = option->target;
+    fields->count = 0;
+    for (const char *rest = text; rest;) {
+        char name[PK_NUMBER_LENGTH];
+        const char *end = cut_item(rest + strspn(rest, " "), ',', name, sizeof name);
+        int kind = end ? choice_place(FIELD_CHOICES, name) : -1;
+        if (kind < 0 || fields->count == FIELD_KINDS || (fields->count && fields->kinds[0] == (field_kind)kind))
+            usage_error("--print takes label, distance or both, and not '%s'", text);
+        fields->kinds[fields->count++] = (field_kind)kind;
+        rest = *end ? end + 1 : NULL;
+    }
+}
+
 static bool is_number(const char *text) {
     double number = 0;
     return pk_parse_number(text, &number) && isfinite(number);
@@ -65,8 +80,12 @@ static void take_operands(const command_line *line, settings *asked) {
 static void check_usage(const run_state *run, const settings *asked) {
     const char *given = given_centres_path(asked);
     if (asked->one_line && asked->append) usage_error("give either --one-line or --append, not both");
-    if (asked->sweep.first && (asked->k_given || given || asked->centres_path || asked->one_line || asked->append))
-        usage_error("--sweep tries each K and prints no labels, so it takes no K, centres or shape of labels");
+    if (asked->one_line && prints_distances(asked)) usage_error("--one-line prints only labels");
+    bool shapes_labels = asked->one_line || asked->append || option_given(&run->line, &asked->fields);
+    if (asked->sweep.first &&
+        (asked->k_given || given || asked->centres_path || asked->catalogue_path || shapes_labels))
+        usage_error(
+            "--sweep tries each K and prints no labels, so it takes no K, centres, catalogue or shape of labels");
     bool has_init = option_given(&run->line, asked);
     bool has_max_iter = option_given(&run->line, &asked->options.max_iterations);
     if (asked->predict_path && (has_init || has_max_iter || asked->options.standardize || asked->centres_path))
@@ -74,13 +93,20 @@ static void check_usage(const run_state *run, const settings *asked) {
     bool centres_from_stdin = given && strcmp(given, "-") == 0;
     if (centres_from_stdin && strcmp(asked->points_path, "-") == 0)
         usage_error("the points and the centres cannot both be standard input");
-    refuse_on_ranks(run, asked->append, "--append");
     refuse_on_ranks(run, centres_from_stdin, "reading centres from standard input");
+}
+
+static void take_cosine(const run_state *run, settings *asked, bool cosine) {
+    metric_choice *choice = &asked->distance;
+    choice->is_chosen = option_given(&run->line, &choice->metric.kind);
+    if (cosine && choice->is_chosen && choice->metric.kind != PK_COSINE)
+        usage_error("give either --cosine or --metric %s, not both", name_of_metric(choice->metric.kind));
+    if (cosine) *choice = (metric_choice){{PK_COSINE, choice->metric.sphere}, true};
 }
 
 run_state *parse_settings(settings *asked, int count, char **arguments) {
     run_state *run = new_run(&TOOL);
-    *asked = (settings){.options = PK_KMEANS_OPTIONS_INIT};
+    *asked = (settings){.options = PK_KMEANS_OPTIONS_INIT, .distance = METRIC_CHOICE_INIT, .fields = {{LABEL}, 1}};
     bool standardize = false;
     bool cosine = false;
     const option_entry table[] = {
@@ -104,23 +130,29 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
         {"weights", 0, "COLUMN", parse_text, &run->read_options.last,
          .help = "weigh the points by this column, which is no coordinate"},
         {"standardize", 0, NULL, parse_flag, &standardize, .help = "give every column unit variance"},
-        {"cosine", 0, NULL, parse_flag, &cosine, .help = "cluster directions: spherical k-means"},
+        {"cosine", 0, NULL, parse_flag, &cosine,
+         .help = "cluster directions: spherical k-means; the same as --metric cosine"},
+        metric_option(&asked->distance),
+        sphere_option(&asked->distance),
         {"centres", 0, "FILE", parse_text, &asked->centres_path,
          .help = "write the centres, one a line (also --centers)"},
         {"centers", 0, "FILE", parse_text, &asked->centres_path, .help = NULL},
+        {"catalogue", 0, "FILE", parse_text, &asked->catalogue_path,
+         .help = "write each cluster's size, mean position, rms radius and\ncentral row (also --catalog)"},
+        {"catalog", 0, "FILE", parse_text, &asked->catalogue_path, .help = NULL},
         {"predict", 0, "FILE", parse_text, &asked->predict_path, .help = "only label the points by these centres"},
         {"sweep", 0, "A:B", parse_sweep, &asked->sweep, "instead of labels, 'k sse silhouette' for each k from A to B",
          1, PK_MAX_POINTS},
+        {"print", 0, "FIELD[,FIELD]", parse_fields, &asked->fields,
+         .help = "label (default), and the distance to the point's centre"},
         {"one-line", 0, NULL, parse_flag, &asked->one_line, .help = "all labels on one line"},
         {"append", 0, NULL, parse_flag, &asked->append, .help = "each input row followed by its label"},
         {0}};
     start_run(run, table, count, arguments);
     asked->options.standardize = standardize;
-    asked->options.cosine = cosine;
+    take_cosine(run, asked, cosine);
     asked->options.silhouette = asked->sweep.first > 0;
     if (asked->predict_path) asked->options.max_iterations = 0;
-    run->read_options.keep = asked->append ? "all" : NULL;
-    run->read_options.keep_coordinates = asked->append;
     take_operands(&run->line, asked);
     check_usage(run, asked);
     return run;

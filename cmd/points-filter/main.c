@@ -47,7 +47,7 @@ static pk_reader *open_files(run_state *run, const char *condition_columns, outp
     const char *path = operand_or_stdin(&run->line, 0);
     run->read_options.keep = "all";
     run->read_options.keep_coordinates = true;
-    run->read_options.keep_beside_origin = *condition_columns ? condition_columns : NULL;
+    run->read_options.keep_also = *condition_columns ? condition_columns : NULL;
     claim_input(run, path, NULL);
     *file = has_own_format(run) ? open_main_output(run) : NULL;
     run->read_options.keep_origin = !*file || has_format(*file, LAS_FORMATS);
@@ -62,12 +62,6 @@ static pk_reader *open_files(run_state *run, const char *condition_columns, outp
 }
 
 /* ---- Filtering ---- */
-
-static int count_columns(const pk_reader *input) {
-    int count = 0;
-    while (pk_reader_column(input, count)) count++;
-    return count;
-}
 
 static bool filter_batch(run_state *run, settings *asked, pk_reader *input, pk_points points, output *file) {
     row_batch batch = {.run = run, .input = input, .table = pk_reader_table(input), .points = points};
@@ -109,12 +103,16 @@ static void check_centroids(const settings *asked, const pk_reader *input) {
 
 static int64_t filter_whole(run_state *run, settings *asked, pk_reader *input, output *file) {
     expect_work(run, core_seconds(asked, pk_reader_estimate(input)));
-    settle_box(&asked->period, input);
+    int dims = pk_reader_shape(input).dims;
+    check_axes_for_metric(&asked->distance, input, dims);
+    if (takes_period(&asked->distance, &asked->period)) settle_box(&asked->period, input);
     require_room(run, input, pk_reader_shape(input).count);
     pk_points points = read_points(run, input, -1);
     check_centroids(asked, input);
     surveyed_input surveyed = {.run = run, .name = pk_reader_name(input), .reader = input, .points = &points};
     settle_precision(&surveyed);
+    check_axes_for_metric(&asked->distance, input, dims); /* LAS on a pipe may have only now said what it is */
+    check_directions(&surveyed, asked->distance.metric.kind, dims);
     require_room(run, input, points.count);
     choose_device(run, core_seconds(asked, points.count));
     filter_batch(run, asked, input, points, file);

@@ -98,8 +98,12 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
          .help = "write all rows, with a column that is 1 for the kept ones"},
         {"period", 0, "L[,L...]", parse_period, &asked->period,
          "a periodic box (the file's); 0 leaves a dimension open", 0, DBL_MAX},
+        metric_option(&asked->distance),
+        sphere_option(&asked->distance),
         {0}};
+    asked->distance = (metric_choice)METRIC_CHOICE_INIT;
     start_run(run, table, count, arguments);
+    settle_metric(run, &asked->distance);
     check_steps(asked);
     return run;
 }

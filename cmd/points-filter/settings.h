@@ -1,7 +1,7 @@
 /* What the command line asks of points-filter. */
 #pragma once
 
-#include "common/input/box.h"
+#include "common/input/metric.h"
 #include "common/tool.h"
 #include "where.h"
 
@@ -22,6 +22,7 @@ typedef struct {
     bool centroids, invert;
     const char *mark; /* the name of a column, or NULL */
     box_lengths period;
+    metric_choice distance;
 } settings;
 
 run_state *parse_settings(settings *asked, int count, char **arguments);

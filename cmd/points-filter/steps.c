@@ -128,6 +128,7 @@ void run_steps(settings *asked, row_batch *batch) {
     memset(batch->kept, true, (size_t)batch->table.count);
     for (filter_step *step = asked->steps; step < asked->steps + asked->step_count; step++) {
         step->filter.period = asked->period.count ? asked->period.lengths : NULL;
+        step->filter.metric = asked->distance.metric;
         if (step->is_where)
             step->dropped += filter_rows(&step->where, batch);
         else

@@ -256,6 +256,7 @@ static bool are_coordinates_floats(const pk_reader *reader) {
 
 pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     if (reader->field_count == 0) return PK_OK;
+    if (reader->text.has_only_header) return pk_take_list(reader, keep_field, "1-");
     bool keep_all = options->keep && strcmp(options->keep, "all") == 0;
     if (options->keep && !keep_all) PK_TRY(pk_take_list(reader, keep_field, options->keep));
     if (options->exclude) PK_TRY(pk_take_list(reader, exclude_field, options->exclude));
@@ -263,14 +264,12 @@ pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     PK_TRY(options->columns ? pk_take_list(reader, take_field, options->columns) : take_by_default(reader, options));
     if (reader->dims == 0) return pk_fail(reader->context, PK_BAD_ARGUMENT, "every column that is chosen is excluded");
     if (options->on_sphere) pk_put_longitude_first(reader);
-    if (keep_all && reader->origin.header) {
-        keep_all = false; /* whole records hold every column already */
-        if (options->keep_beside_origin) PK_TRY(pk_take_list(reader, keep_unless_kept, options->keep_beside_origin));
-    }
+    if (reader->origin.header) keep_all = false; /* whole records hold every column already */
     for (int i = 0; keep_all && i < reader->field_count; i++) {
         int slot = reader->fields[i].slot;
         if (slot == NO_SLOT || slot == EXCLUDED || options->keep_coordinates) PK_TRY(keep_field(reader, i));
     }
+    if (options->keep_also) PK_TRY(pk_take_list(reader, keep_unless_kept, options->keep_also));
     PK_TRY(number_array_parts(reader));
     bool is_plain_choice = options->columns || (options->on_sphere && pk_reader_longitude(reader) == 0);
     if (!is_plain_choice) note_choice(reader, options);

@@ -129,7 +129,7 @@ const pk_file_box *pk_reader_box(const pk_reader *reader) { return reader->has_b
 double pk_reader_rounding(const pk_reader *reader) { return reader->rounding; }
 
 pk_status pk_read_text_or_records(pk_reader *reader, int64_t wanted) {
-    if (reader->field_count == 0) return PK_OK;
+    if (reader->field_count == 0 || reader->text.has_only_header) return PK_OK;
     return reader->binary.record_bytes ? pk_read_records(reader, wanted) : pk_read_text(reader, wanted);
 }
 
@@ -215,6 +215,11 @@ int32_t pk_reader_coordinate(const pk_reader *reader, int32_t axis) {
     for (int i = 0; i < reader->field_count && !reader->tree.present; i++)
         if (reader->fields[i].slot == axis) return i;
     return axis;
+}
+
+int32_t pk_reader_kept(const pk_reader *reader, int32_t column) {
+    if (!pk_reader_column(reader, column)) return -1;
+    return PK_MAX(reader->tree.present ? column - reader->dims : reader->fields[column].kept, -1);
 }
 
 const char *pk_reader_setting(const pk_reader *reader, const char *key) {

@@ -92,6 +92,7 @@ struct pk_reader {
         int64_t skip_lines;
         int comment;
         bool keeps_total;
+        bool has_only_header;     /* so nothing shows which columns hold numbers, and there are no coordinates */
         bool begins_with_numbers; /* most rows do */
         int64_t count;            /* of rows, as the lines that count them have it */
         int64_t header_line;      /* that named the columns, or 0 */

@@ -140,6 +140,8 @@ static double stored_answer_bytes(const pk_search_job *job) {
     return 2 * (double)(sizeof(int32_t) + pk_type_size(job->points.type));
 }
 
+static double figure_bytes(const pk_search_job *job) { return 2 * sizeof(double) * (double)job->figures_per_query; }
+
 static double written_answer_bytes(const pk_search_job *job) {
     return WRITTEN_BYTES + VALUE_BYTES * (double)job->values_per_answer;
 }
@@ -236,8 +238,8 @@ static void set_batches(const planner *plan, double most_queries, double most_an
 static void plan_forest_batches(const planner *plan, double device_bytes, pk_search_plan *result) {
     double host_bytes = plan->cap > 0 ? plan->cap * LIBRARY_SHARE : host_bytes_left(plan->context);
     double room = fmin(host_bytes, device_bytes) * FOREST_BATCH_SHARE;
-    double query_bytes =
-        FOREST_COPIES * bytes_per_point(&plan->job.points) + FOREST_QUERY_BYTES + pk_ranks(plan->context);
+    double query_bytes = FOREST_COPIES * bytes_per_point(&plan->job.points) + FOREST_QUERY_BYTES +
+                         pk_ranks(plan->context) + figure_bytes(&plan->job);
     set_batches(plan, room / query_bytes, room / forest_answer_bytes(&plan->job), result);
     result->slice_answers = 0;
 }
@@ -263,7 +265,7 @@ static int64_t answers_in_slice_share(const planner *plan) {
 static void plan_tree_batches(const planner *plan, pk_search_plan *result) {
     const pk_search_job *job = &plan->job;
     double spare = bytes_beside_tree(plan, result->source);
-    double query_bytes = bytes_per_point(&job->points) + QUERY_BYTES;
+    double query_bytes = bytes_per_point(&job->points) + QUERY_BYTES + figure_bytes(job);
     if (plan->options.period) {
         query_bytes += bytes_per_point(&job->points); /* queries may be sorted by a wrapped copy */
         /* Few periodic searches turn out to need a wrapped tree, so the batches never give up everything for it. */
@@ -311,8 +313,8 @@ static pk_status start_planner(pk_context *context, const pk_search_job *job, co
     if (points->count < 0 || points->dims < 0 || (points->type != PK_FLOAT && points->type != PK_DOUBLE))
         return pk_fail(context, PK_BAD_ARGUMENT,
                        "a job's points need a count, dims, and the type PK_FLOAT or PK_DOUBLE");
-    if (plan->options.k < 1 || plan->job.values_per_answer < 0)
-        return pk_fail(context, PK_BAD_ARGUMENT, "a job's k must be at least 1, and its values per answer at least 0");
+    if (plan->options.k < 1 || plan->job.values_per_answer < 0 || plan->job.figures_per_query < 0)
+        return pk_fail(context, PK_BAD_ARGUMENT, "a job's k must be at least 1, and its counts of values at least 0");
     return PK_OK;
 }
 

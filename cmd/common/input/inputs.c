@@ -47,17 +47,27 @@ pk_points read_points(run_state *run, pk_reader *reader, int64_t wanted) {
     pk_points points;
     begin_phase(run, "read");
     watch_reader(&run->progress, reader);
-    check(run, pk_reader_read(reader, wanted, &points), run->files, NULL);
+    pthread_mutex_lock(&run->reading);
+    pk_status status = pk_reader_read(reader, wanted, &points);
+    pthread_mutex_unlock(&run->reading);
+    check(run, status, run->files, NULL);
     watch_reader(&run->progress, NULL);
     return points;
 }
 
 bool has_rows(const pk_reader *reader) { return pk_reader_table(reader).count > 0; }
 
+int count_columns(const pk_reader *reader) {
+    int count = 0;
+    while (pk_reader_column(reader, count)) count++;
+    return count;
+}
+
 void note_inputs(const run_state *run) {
     for (int i = 0; i < run->reader_count; i++) {
         const char *remark = pk_reader_note(run->readers[i]);
-        if (remark) note(run, "%s: %s", pk_reader_name(run->readers[i]), remark);
+        if (remark && run->readers[i] != run->first_of_two_reads)
+            note(run, "%s: %s", pk_reader_name(run->readers[i]), remark);
     }
 }
 

@@ -21,6 +21,8 @@ pk_points read_points(run_state *run, pk_reader *reader, int64_t wanted);
 /* Whether the latest read gave anything, be it only invalid rows. */
 bool has_rows(const pk_reader *reader);
 
+int count_columns(const pk_reader *reader);
+
 /* Prints what the readers have to say about how they read their files. */
 void note_inputs(const run_state *run);
 void close_inputs(run_state *run);

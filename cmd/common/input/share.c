@@ -1,14 +1,12 @@
 /* Fetches rows from where they lie: a seekable file, a temporary file (the spool), or memory. */
 #include "share.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "common/process/signals.h"
 #include "common/run/memory.h"
 #include "common/run/ranks.h"
+#include "temporary.h"
 
 enum { CHUNK_BYTES = 1 << 24, CHUNKS_PER_CAP = 32 };
 
@@ -51,7 +49,12 @@ static const char *fetch_from_spool(const share *own, int64_t first, int64_t cou
 static const char *fetch_any(const share *own, int64_t first, int64_t count, void *rows) {
     size_t bytes = (size_t)count * own->all.stride;
     if (count == 0) return NULL;
-    if (own->reader) return fetch_from_reader(own, first, count, rows);
+    if (own->reader) {
+        pthread_mutex_lock(&own->run->reading);
+        const char *fault = fetch_from_reader(own, first, count, rows);
+        pthread_mutex_unlock(&own->run->reading);
+        return fault;
+    }
     if (own->spool) return fetch_from_spool(own, first, count, rows);
     memcpy(rows, (const char *)own->all.data + (size_t)first * own->all.stride, bytes);
     return NULL;
@@ -60,6 +63,14 @@ static const char *fetch_any(const share *own, int64_t first, int64_t count, voi
 static const char *fetch_own(void *user, int64_t first, int64_t count, void *rows) {
     const share *own = user;
     return fetch_any(own, own->first + first, count, rows);
+}
+
+static const char *fetch_among_all(void *user, int64_t first, int64_t count, void *rows) {
+    return fetch_any(user, first, count, rows);
+}
+
+pk_feed feed_of_all_rows(share *own) {
+    return (pk_feed){sizeof(pk_feed), own->all.count, own->all.dims, own->all.type, false, fetch_among_all, own};
 }
 
 void fetch_rows(share *own, int64_t first, int64_t count, void *rows) {
@@ -89,28 +100,9 @@ void widen_share(share *own) {
 
 /* ---- Spooling ---- */
 
-static const char *spool_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-static _Noreturn void refuse_spool(void) {
-    fail(EXIT_BAD_INPUT, "a temporary file in %s: %s; TMPDIR names another folder", spool_folder(), strerror(errno));
-}
-
-static void open_spool(share *own) {
-    char *path = NULL;
-    hold_signals();
-    int descriptor = asprintf(&path, "%s/pointkit-XXXXXX", spool_folder()) < 0 ? -1 : mkstemp(path);
-    if (descriptor >= 0 && unlink(path) == 0) own->spool = fdopen(descriptor, "w+b");
-    release_signals();
-    if (!own->spool) refuse_spool();
-    free(path);
-}
-
 static void add_to_spool(const share *own, const void *rows, int64_t count) {
     if (count && (fwrite(rows, own->all.stride, (size_t)count, own->spool) != (size_t)count || fflush(own->spool) != 0))
-        refuse_spool();
+        refuse_temporary();
 }
 
 static void spool_input(share *own, pk_reader *reader) {
@@ -163,7 +155,7 @@ static void take_share(share *own) {
     own->feed.user = own;
 }
 
-static pk_reader *open_again(run_state *run, const char *path, const pk_points *shape) {
+static pk_reader *open_on_rank(run_state *run, const char *path, const pk_points *shape) {
     pk_read_options options = run->read_options;
     options.precision = shape->type == PK_FLOAT ? PK_SINGLE_PRECISION : PK_DOUBLE_PRECISION;
     pk_reader *reader = open_with(run, path, &options);
@@ -180,11 +172,11 @@ void open_share(run_state *run, share *own, const char *path, pk_reader *reader)
     tell_ranks(run, &in_place, sizeof in_place);
     if (in_place) {
         own->rows.count = own->all.count;
-        own->reader = reader ? reader : open_again(run, path, &own->all);
+        own->reader = reader ? reader : open_on_rank(run, path, &own->all);
         take_share(own);
         return;
     }
-    open_spool(own);
+    own->spool = open_temporary();
     if (reader) spool_input(own, reader);
     tell_ranks(run, &own->all.count, sizeof own->all.count);
     take_share(own);

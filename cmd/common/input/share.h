@@ -23,6 +23,8 @@ void open_share(run_state *run, share *own, const char *path, pk_reader *reader)
 void share_points(run_state *run, share *own, const pk_points *points, const pk_table *rows);
 /* Rows by their numbers among all: its own, or on rank 0 any. Ends the tool on failure. */
 void fetch_rows(share *own, int64_t first, int64_t count, void *rows);
+/* For rank 0. */
+pk_feed feed_of_all_rows(share *own);
 /* Makes the rows of an opened share doubles from now on. */
 void widen_share(share *own);
 

@@ -171,3 +171,43 @@ void check_gaps(const surveyed_input *input) {
              "in double precision; scale the values up",
              place_of(input, point).text);
 }
+
+/* ---- Points without a direction ---- */
+
+enum { POLE_DEGREES = 90 };
+
+typedef struct {
+    const surveyed_input *input;
+    int dims;
+} directed_input;
+
+static void refuse_zero_vectors(const pk_points *chunk, int64_t first, void *argument) {
+    const directed_input *own = argument;
+    for (int64_t i = 0; i < chunk->count; i++) {
+        int axis = 0;
+        while (axis < own->dims && number_at(point_at(chunk, i), chunk->type, axis) == 0) axis++;
+        if (axis == own->dims)
+            fail(EXIT_BAD_INPUT, "%s: the point is all zeros, so it has no direction for a cosine",
+                 place_of(own->input, first + i).text);
+    }
+}
+
+static void refuse_latitudes(const pk_points *chunk, int64_t first, void *argument) {
+    const directed_input *own = argument;
+    for (int64_t i = 0; i < chunk->count; i++) {
+        double latitude = number_at(point_at(chunk, i), chunk->type, 1);
+        if (fabs(latitude) > POLE_DEGREES)
+            fail(EXIT_BAD_INPUT,
+                 "%s: the latitude %g is beyond 90 degrees; the longitude comes first, so if the columns are in the "
+                 "other order, say -c 2,1",
+                 place_of(own->input, first + i).text, latitude);
+    }
+}
+
+void check_directions(const surveyed_input *input, pk_metric_kind metric, int dims) {
+    if (input->run->rank > 0 || dims == 0) return;
+    directed_input own = {input, dims};
+    if (metric == PK_COSINE) each_chunk_of(input, refuse_zero_vectors, &own);
+    if (metric == PK_GREAT_CIRCLE && size_along(&input->found, 1) > POLE_DEGREES)
+        each_chunk_of(input, refuse_latitudes, &own);
+}

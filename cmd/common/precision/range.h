@@ -14,3 +14,6 @@ typedef struct {
 void check_sizes(const surveyed_input *input, int dims);
 void check_gaps(const surveyed_input *input);
 void check_sums(const surveyed_input *input, averaging job);
+
+/* Refuses a point that has no direction under the metric. The library would too, but cannot know its line. */
+void check_directions(const surveyed_input *input, pk_metric_kind metric, int dims);

@@ -43,15 +43,17 @@ typedef struct {
     const char *why_held_whole; /* to end a message about --memory with, or "" */
 
     /* device.h */
-    pk_context *host;   /* computes on the CPU */
-    pk_context *files;  /* reads, which another thread may do meanwhile */
-    pk_context *device; /* computes: the host, or a GPU */
+    pk_context *host;        /* computes on the CPU */
+    pk_context *files;       /* reads, which another thread may do meanwhile */
+    pthread_mutex_t reading; /* is held for a read on that, which the library's own thread may also make */
+    pk_context *device;      /* computes: the host, or a GPU */
     device_choice choice;
 
     /* claims.h, inputs.h and outputs.h */
     struct claim_list *claims;
     pk_reader *readers[MOST_INPUTS];
     int reader_count;
+    const pk_reader *first_of_two_reads; /* whose notes the second reader gives too */
     struct output_list *outputs;
     struct output *report_output;
 

@@ -254,6 +254,18 @@ static pk_status refuse_doubts(const layout *text) {
     return PK_OK;
 }
 
+/* Whole rows are to be written again, so even none of them keep their header. No row shows its separator. */
+static pk_status take_lone_header(layout *text, const sample_line *header) {
+    const char *separator = "\t;|, ";
+    while (separator[1] && !pk_span_has(header->text, *separator)) separator++;
+    text->sample.dialect.separator = *separator;
+    text->reader->text.dialect = text->sample.dialect;
+    text->reader->text.has_only_header = true;
+    sample_line names = pk_cut_line(text->sample.dialect, header->text);
+    names.number = header->number;
+    return pk_name_columns(text->reader, &text->sample, &names, end_of(text), PK_MAX(names.width, 1));
+}
+
 /* No line but a comment has a number. That is an empty table, unless it seems that the rows have been missed. */
 static pk_status open_without_rows(layout *text) {
     pk_reader *reader = text->reader;
@@ -277,6 +289,7 @@ static pk_status open_without_rows(layout *text) {
     if (header && header->width == 0)
         return pk_refuse_line(reader, header->number, "the first row has only empty cells");
     if (header) pk_add_note(reader, "no rows follow the header on line %" PRId64, header->number);
+    if (header && reader->text.keeps_total) PK_TRY(take_lone_header(text, header));
     reader->source.begin = reader->source.end;
     reader->source.exhausted = true;
     return PK_OK;

@@ -21,3 +21,9 @@ pk_status pk_check_summand(pk_context *context, pk_summand summand);
 /* pk_tree_sum() without the rounding, for sums that go on in other trees. */
 pk_status pk_tree_open_sums(pk_tree *tree, const pk_points *queries, const pk_search_options *options,
                             pk_summand summand, int32_t *counts, pk_sum *sums, double *farthest);
+
+/* Shows the visitor each query's neighbours within the radius. Only the CPU's tuned path can. Ask after
+ * counting the neighbours, because the count shows whether that path suits the data. */
+bool pk_can_visit_lists(const pk_tree *tree, const pk_search_options *options);
+pk_status pk_visit_lists(pk_tree *tree, const pk_points *queries, const pk_search_options *options,
+                         const pk_list_visitor *visitor);

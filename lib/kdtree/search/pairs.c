@@ -74,7 +74,7 @@ static pk_status count_pairs(pk_tree *tree, const pk_points *queries, const pk_s
     PK_TRY(pk_take_queries(tree, queries, &call));
     call.search.shrink = 1;
     if (call.search.queries.count == 0) return pk_check_path(tree, call.path, &call.search);
-    if (radius_count > 1 && pk_can_bin_pairs(tree, call.path, &call.search))
+    if (radius_count > 1 && pk_can_walk_by_gangs(tree, call.path, &call.search))
         return bin_in_one_walk(tree, &call, sorted, radius_count, pairs);
     for (int32_t i = 0; i < radius_count; i++)
         PK_TRY(count_at_bound(tree, &call, sorted[i].bound, &pairs[sorted[i].place]));

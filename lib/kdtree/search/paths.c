@@ -196,7 +196,7 @@ bool pk_may_add_spatial_tree(const pk_search_options *options) {
     return options->path ? names_route(options, BY_SPATIAL_TREE) : options->traversal == PK_ANY_TRAVERSAL;
 }
 
-bool pk_can_bin_pairs(const pk_tree *tree, const char *named, const pk_search *search) {
+bool pk_can_walk_by_gangs(const pk_tree *tree, const char *named, const pk_search *search) {
     if (named && strcmp(named, PK_TUNED_PATH) != 0) return false;
     return tree->context->device == PK_CPU && tuned_serves(tree, search);
 }

@@ -182,6 +182,20 @@ pk_status pk_tree_within(pk_tree *tree, const pk_points *queries, const pk_searc
     return pk_leave(tree->context, status);
 }
 
+bool pk_can_visit_lists(const pk_tree *tree, const pk_search_options *options) {
+    pk_search search = {.goal = VISIT_LISTS, .traversal = options->traversal, .candidates = options->candidates};
+    return pk_can_walk_by_gangs(tree, tree->context->path, &search);
+}
+
+pk_status pk_visit_lists(pk_tree *tree, const pk_points *queries, const pk_search_options *options,
+                         const pk_list_visitor *visitor) {
+    pk_search_call call;
+    PK_TRY(pk_take_options(tree, options, VISIT_LISTS, &call));
+    PK_TRY(pk_take_queries(tree, queries, &call));
+    call.search.list_visitor = visitor;
+    return pk_run_search(tree, PK_TUNED_PATH, &call.search);
+}
+
 /* ---- Counts ---- */
 
 static pk_status count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts) {

@@ -11,7 +11,9 @@ typedef enum {
     COUNT_WITHIN,
     SUM_WITHIN,   /* counts too, and adds up the distances or their squares */
     LINK_FRIENDS, /* the queries are the spatial tree's own records */
-    BIN_PAIRS     /* counts at many radii, over all queries; only the CPU's tuned kernel has it */
+    /* Only the CPU's tuned kernel has these two: */
+    BIN_PAIRS,  /* counts at many radii, over all queries */
+    VISIT_LISTS /* shows each query's neighbours within the radius to a function, and keeps none */
 } pk_goal;
 
 typedef struct {
@@ -19,6 +21,14 @@ typedef struct {
     int32_t count;
     int64_t *pairs; /* for each bound: those within it, but not within the one before */
 } pk_pair_bins;
+
+typedef struct {
+    const int32_t *counts; /* of each query's neighbours */
+    int64_t room;          /* for neighbours on each thread: at least the largest count */
+    /* The neighbours come in no order, and their distances may be overwritten. */
+    void (*visit)(const void *user, int thread, int64_t query, const int32_t *rows, void *distances);
+    const void *user;
+} pk_list_visitor;
 
 /* The structure that leads a query to the points that it is compared with. */
 typedef enum {
@@ -59,6 +69,7 @@ typedef struct {
     uint8_t *covered;      /* for each node of the spatial tree: whether all its points are friends of one point */
     bool *gave_up;         /* set by a query that has used up its allowance; NULL if there is no allowance */
     const pk_pair_bins *bins;
+    const pk_list_visitor *list_visitor;
 } pk_search;
 
 PK_INLINE bool wants_k_each(const pk_search *search) { return search->goal == FIND_NEAREST && !search->starts; }

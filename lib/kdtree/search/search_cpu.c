@@ -57,6 +57,7 @@ static pk_status run_tuned(pk_context *context, const pk_search *search) {
     if (search->goal == COUNT_WITHIN) return PK_TYPED(pk_gang_count)(context, search);
     if (search->goal == SUM_WITHIN) return PK_TYPED(pk_gang_sum)(context, search);
     if (search->goal == LINK_FRIENDS) return PK_TYPED(pk_gang_groups)(context, search);
+    if (search->goal == VISIT_LISTS) return PK_TYPED(pk_gang_lists)(context, search);
     if (search->goal == BIN_PAIRS) return PK_TYPED(pk_gang_pairs)(context, search);
     return PK_TYPED(pk_gang_nearest)(context, search);
 }

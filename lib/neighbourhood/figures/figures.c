@@ -2,13 +2,16 @@
 #include "neighbourhood/figures/figures.h"
 
 #include "core/memory.h"
-#include "kdtree/tree.h"
+#include "kdtree/search/call.h"
 
 /* The most places in a batch of lists. Its queries lie closer together the more there are, which makes the search
  * faster; but the CPU soon gains less by that than it waits for fresh pages. */
 enum { MOST_GPU_PLACES = 1 << 28, MOST_CPU_PLACES = 1 << 25 };
 /* What a search takes for each of its queries, beside their lists. */
 enum { SEARCH_BYTES_PER_QUERY = 64 };
+/* Within a radius, a CPU thread makes the lists of so many queries together, if they take no more than so many places.
+ */
+enum { LISTS_AT_ONCE = 16, CACHED_PLACES = 1 << 20 };
 
 typedef struct {
     pk_context *context;
@@ -16,7 +19,7 @@ typedef struct {
     pk_figure_options options;
     pk_points queries;
     pk_figure *staged; /* in host memory: the options' figures, with their arrays on the device */
-    bool needs_lists, needs_shapes, needs_rows, needs_ballots;
+    bool needs_rows;
     pk_figure_batch batch;
 } reduction;
 
@@ -29,10 +32,10 @@ static pk_status check_figure(reduction *run, const pk_figure *figure) {
         fault = "a figure's values are NULL";
     if ((unsigned)figure->kind > PK_PLANE_DISTANCE) fault = "no such figure";
     if (fault) return pk_fail(run->context, PK_BAD_ARGUMENT, "%s", fault);
-    run->needs_shapes |= is_of_shape(figure->kind);
-    run->needs_lists |= !is_of_shape(figure->kind);
+    run->batch.has_shapes |= is_of_shape(figure->kind);
+    run->batch.has_others |= !is_of_shape(figure->kind);
     run->needs_rows |= is_of_shape(figure->kind) || is_of_values(figure->kind);
-    run->needs_ballots |= figure->kind == PK_COMMONEST_VALUE;
+    if (figure->kind == PK_COMMONEST_VALUE) run->batch.ballots_per_place = BALLOTS_PER_PLACE;
     return PK_OK;
 }
 
@@ -69,6 +72,7 @@ static pk_status stage_space(reduction *run, pk_type type) {
     for (int axis = 0; axis < SHAPE_DIMS; axis++) {
         double period = run->search.period ? run->search.period[axis] : 0;
         batch->period[axis] = type == PK_FLOAT ? (float)period : period; /* as the search has it */
+        batch->is_periodic |= period != 0;
         batch->viewpoint[axis] = batch->has_viewpoint ? run->options.viewpoint[axis] : 0;
     }
     return pk_stage_points(context, type, &batch->points);
@@ -89,7 +93,7 @@ static pk_status start_reduction(reduction *run, const pk_points *queries, const
     run->batch.k = run->search.k;
     run->batch.lists.type = type;
     PK_TRY(stage_figures(run));
-    return run->needs_shapes ? stage_space(run, type) : PK_OK;
+    return run->batch.has_shapes ? stage_space(run, type) : PK_OK;
 }
 
 static pk_status deliver_figures(const reduction *run) {
@@ -102,11 +106,9 @@ static pk_status deliver_figures(const reduction *run) {
 /* The batch has its lists and its queries. */
 static pk_status reduce_batch(reduction *run, int64_t places) {
     pk_context *context = run->context;
-    const pk_figure_ops *ops = PK_ON_DEVICE(context, &pk_figures_cpu, &pk_figures_gpu);
-    if (run->needs_ballots) run->batch.ballots = PK_SCRATCH(context, int32_t, BALLOTS_PER_PLACE * places);
+    run->batch.ballots = PK_SCRATCH(context, int32_t, run->batch.ballots_per_place * places);
     PK_TRY(context->status);
-    if (run->needs_lists) PK_TRY(ops->reduce_lists(context, &run->batch));
-    return run->needs_shapes ? ops->reduce_shapes(context, &run->batch) : PK_OK;
+    return PK_ON_DEVICE(context, pk_reduce_lists_cpu, pk_reduce_lists_gpu)(context, &run->batch);
 }
 
 /* ---- From the caller's lists ---- */
@@ -124,7 +126,7 @@ static pk_status reduce_given_lists(reduction *run, const pk_neighbour_lists *gi
     if (run->needs_rows) lists->rows = pk_stage_array(context, given->rows, (size_t)places, sizeof *given->rows);
     PK_TRY(context->status);
     run->batch.queries = run->queries;
-    if (run->needs_shapes) PK_TRY(pk_stage_points(context, given->type, &run->batch.queries));
+    if (run->batch.has_shapes) PK_TRY(pk_stage_points(context, given->type, &run->batch.queries));
     PK_TRY(reduce_batch(run, places));
     return deliver_figures(run);
 }
@@ -143,7 +145,7 @@ pk_status pk_figures_of_lists(pk_context *context, const pk_neighbour_lists *lis
 /* ---- From a tree ---- */
 
 static int64_t bytes_per_place(const reduction *run) {
-    size_t ballots = run->needs_ballots ? BALLOTS_PER_PLACE * sizeof(int32_t) : 0;
+    size_t ballots = (size_t)run->batch.ballots_per_place * sizeof(int32_t);
     return (int64_t)(sizeof(int32_t) + pk_type_size(run->batch.lists.type) + ballots);
 }
 
@@ -198,12 +200,10 @@ static pk_status reduce_nearest(reduction *run, pk_tree *tree) {
 }
 
 /* The counts tell how many queries' lists fit in a batch. */
-static pk_status reduce_within(reduction *run, pk_tree *tree) {
+static pk_status reduce_sorted_lists(reduction *run, pk_tree *tree, const int32_t *counts) {
     int64_t total = run->queries.count;
-    int32_t *counts = PK_HOST_SCRATCH(run->context, int32_t, total);
     int64_t *starts = PK_HOST_SCRATCH(run->context, int64_t, total + 1);
     PK_TRY(run->context->status);
-    PK_TRY(pk_tree_count(tree, &run->queries, &run->search, counts));
     int64_t room = places_at_once(run);
     int64_t overhead = places_per_query(run);
     for (int64_t first = 0, taken = 0; first < total; first += taken) {
@@ -214,6 +214,22 @@ static pk_status reduce_within(reduction *run, pk_tree *tree) {
         PK_TRY(search_and_reduce(run, tree, first, taken, starts));
     }
     return PK_OK;
+}
+
+static pk_status reduce_within(reduction *run, pk_tree *tree) {
+    pk_context *context = run->context;
+    int32_t *counts = PK_HOST_SCRATCH(context, int32_t, run->queries.count);
+    PK_TRY(context->status);
+    PK_TRY(pk_tree_count(tree, &run->queries, &run->search, counts));
+    int64_t longest = 1;
+    for (int64_t query = 0; query < run->queries.count; query++) longest = PK_MAX(longest, counts[query]);
+    int64_t room =
+        PK_MIN(places_at_once(run) / context->threads, PK_MAX(longest, PK_MIN(longest * LISTS_AT_ONCE, CACHED_PLACES)));
+    if (longest > room || !pk_can_visit_lists(tree, &run->search)) return reduce_sorted_lists(run, tree, counts);
+    run->batch.queries = run->queries;
+    run->batch.ballots = PK_SCRATCH(context, int32_t, run->batch.ballots_per_place * room * context->threads);
+    PK_TRY(context->status);
+    return pk_reduce_during_walk(tree, &run->search, &run->options.metric, &run->batch, counts, room);
 }
 
 static pk_status reduce_from_tree(reduction *run, pk_tree *tree) {

@@ -13,13 +13,15 @@ typedef struct {
     int32_t k;
     pk_points queries, points;
     bool includes_query; /* in its own neighbourhood */
-    bool has_viewpoint;
+    bool has_viewpoint, is_periodic;
     double viewpoint[SHAPE_DIMS];
     double period[SHAPE_DIMS]; /* 0 where space is open */
     const pk_figure *figures;
     int32_t figure_count;
-    int64_t first_result; /* the place of the batch's first query among the results */
-    int32_t *ballots;     /* for commonest values: BALLOTS_PER_PLACE for each place of the lists */
+    bool has_shapes, has_others; /* among those */
+    int64_t first_result;        /* the place of the batch's first query among the results */
+    int32_t *ballots;            /* scratch for commonest values */
+    int ballots_per_place;       /* of the lists; 0 if no figure needs any */
 } pk_figure_batch;
 
 enum { BALLOTS_PER_PLACE = 3 };
@@ -27,12 +29,12 @@ enum { BALLOTS_PER_PLACE = 3 };
 PK_INLINE bool is_of_shape(pk_figure_kind kind) { return kind >= PK_CURVATURE; }
 PK_INLINE bool is_of_values(pk_figure_kind kind) { return kind >= PK_MEAN_VALUE && !is_of_shape(kind); }
 
-/* Each works out the figures of its own kinds. They are apart so that the first needs few registers on a GPU. */
-typedef struct {
-    pk_status (*reduce_lists)(pk_context *context, const pk_figure_batch *batch);
-    pk_status (*reduce_shapes)(pk_context *context, const pk_figure_batch *batch);
-} pk_figure_ops;
+pk_status pk_reduce_lists_cpu(pk_context *context, const pk_figure_batch *batch);
+pk_status pk_reduce_lists_gpu(pk_context *context, const pk_figure_batch *batch);
 
-extern const pk_figure_ops pk_figures_cpu, pk_figures_gpu;
+/* For the CPU, whose walk hands over each query's neighbours as it finds them. The batch needs no lists. Each thread
+ * has `room` for so many neighbours, and each query must fit in that. */
+pk_status pk_reduce_during_walk(pk_tree *tree, const pk_search_options *search, const pk_metric *metric,
+                                const pk_figure_batch *batch, const int32_t *counts, int64_t room);
 
 PK_END_C

@@ -11,8 +11,9 @@
 #include "kdtree/plan.h"
 
 enum { MOST_CHUNK_ROWS = 1 << 16, VOTERS = 256 };
-/* With the least, a slab has up to about 1.7 times the mean number of points, so the mean is half of what fits. */
-enum { LEAST_SAMPLES_PER_SLAB = 32, MOST_SAMPLES_PER_SLAB = 1024, SLABS_PER_PART = 2 };
+/* With the least, a slab has up to about 1.5 times the mean number of points. A forest's part leaves room for that and
+ * for as many guests, because here no batch of queries needs any. */
+enum { LEAST_SAMPLES_PER_SLAB = 64, MOST_SAMPLES_PER_SLAB = 1024 };
 enum { VOTER_STREAM, SAMPLE_STREAM };
 
 static pk_status fetch_chunk(const pk_slabs *slabs, int64_t first, int64_t count, pk_points *points) {
@@ -67,7 +68,7 @@ static pk_status plan_slabs(pk_slabs *slabs, int64_t *samples) {
     PK_TRY(pk_all_max(context, extremes, PK_LENGTH(extremes)));
     part_rows = (int64_t)-extremes[0];
     int ranks = pk_ranks(context);
-    int64_t fewest = slabs->total <= part_rows ? 1 : divide_up(slabs->total * SLABS_PER_PART, part_rows);
+    int64_t fewest = divide_up(slabs->total, part_rows);
     slabs->count = PK_MIN(divide_up(fewest, ranks) * ranks, slabs->total);
     slabs->chunk_rows = PK_MIN(divide_up(part_rows, 4 * (int64_t)ranks), MOST_CHUNK_ROWS);
     slabs->chunks = divide_up((int64_t)extremes[1], slabs->chunk_rows);
@@ -76,6 +77,7 @@ static pk_status plan_slabs(pk_slabs *slabs, int64_t *samples) {
 
     slabs->starts = PK_HOST_SCRATCH(context, pk_slab_key, slabs->count + 1);
     slabs->chunk = pk_host_scratch(context, (size_t)slabs->chunk_rows, pk_slab_record_bytes(slabs));
+    slabs->chunk_ranges = pk_host_scratch(context, (size_t)slabs->chunks, sizeof *slabs->chunk_ranges);
     slabs->places = PK_HOST_SCRATCH(context, double, slabs->chunk_rows);
     slabs->traffic = PK_HOST_SCRATCH(context, int64_t, ranks);
     return context->status;
@@ -104,29 +106,40 @@ static pk_status choose_axis(pk_slabs *slabs) {
     return PK_OK;
 }
 
-/* A search rounds the radius, the squares, and in a periodic box the offsets before they are wrapped. A square may even
- * vanish. The reach allows for all of that. */
-static pk_status find_reach(pk_slabs *slabs, const pk_search_options *search) {
-    double largest = 0;
+/* Gives the size of the largest coordinate along the axis. */
+static pk_status survey_chunks(pk_slabs *slabs, double *largest) {
     for (int64_t turn = 0; turn < slabs->chunks; turn++) {
         pk_points points;
         PK_TRY(fetch_in_turn(slabs, turn, &points));
+        double *range = slabs->chunk_ranges[turn];
+        range[0] = INFINITY;
+        range[1] = -INFINITY;
         for (int64_t i = 0; i < points.count; i++) {
             double size = fabs(coordinate_of(&points, i, slabs->axis));
             if (!isfinite(size))
                 return pk_fail(slabs->context, PK_BAD_INPUT, "coordinate %d of a point is not a finite number",
                                slabs->axis + 1);
-            largest = PK_MAX(largest, size);
+            double at = place_of(slabs, &points, i);
+            *largest = PK_MAX(*largest, size);
+            range[0] = PK_MIN(range[0], at);
+            range[1] = PK_MAX(range[1], at);
         }
     }
-    PK_TRY(pk_all_max(slabs->context, &largest, 1));
+    return pk_all_max(slabs->context, largest, 1);
+}
+
+/* A search rounds the radius, the squares, and in a periodic box the offsets before they are wrapped. A square may even
+ * vanish. The reach allows for all of that. */
+static pk_status find_reach(pk_slabs *slabs, const pk_search_options *search) {
     bool is_float = slabs->feed.type == PK_FLOAT;
-    double slack = 8 * (is_float ? FLT_EPSILON : DBL_EPSILON);
     double period = search->period ? search->period[slabs->axis] : 0;
     slabs->period = is_float ? (float)period : period;
     if (!(slabs->period >= 0) || isinf(slabs->period))
         return pk_fail(slabs->context, PK_BAD_ARGUMENT,
                        "a period must be 0, or a positive number in the points' range");
+    double largest = 0;
+    PK_TRY(survey_chunks(slabs, &largest));
+    double slack = 8 * (is_float ? FLT_EPSILON : DBL_EPSILON);
     slabs->reach = search->radius * (1 + slack) + sqrt(is_float ? FLT_MIN : DBL_MIN);
     if (slabs->period > 0) slabs->reach += slack * (largest + slabs->period);
     return PK_OK;
@@ -197,6 +210,15 @@ bool pk_has_visitors(const pk_slabs *slabs, const pk_slab_visit *visit) {
     return false;
 }
 
+static bool may_have_visitors(const pk_slabs *slabs, const pk_slab_visit *visit, const double range[2]) {
+    for (int rank = 0; rank < pk_ranks(slabs->context); rank++) {
+        int64_t slab = pk_visiting_slab(slabs, visit, rank);
+        if (slab != NO_SLAB && range[0] <= slabs->starts[slab + 1].at && range[1] >= slabs->starts[slab].at)
+            return true;
+    }
+    return false;
+}
+
 static pk_status pack_for_rank(pk_slabs *slabs, const pk_slab_visit *visit, int rank, const pk_points *chunk,
                                int64_t first_row) {
     int64_t slab = pk_visiting_slab(slabs, visit, rank);
@@ -233,8 +255,8 @@ pk_status pk_load_visit(pk_slabs *slabs, const pk_slab_visit *visit, pk_bytes *r
     records->length = 0;
     if (!pk_has_visitors(slabs, visit)) return PK_OK;
     for (int64_t turn = 0; turn < slabs->chunks; turn++) {
-        pk_points chunk;
-        PK_TRY(fetch_in_turn(slabs, turn, &chunk));
+        pk_points chunk = {0};
+        if (may_have_visitors(slabs, visit, slabs->chunk_ranges[turn])) PK_TRY(fetch_in_turn(slabs, turn, &chunk));
         for (int64_t i = 0; i < chunk.count; i++) slabs->places[i] = place_of(slabs, &chunk, i);
         slabs->sent.length = 0;
         for (int rank = 0; rank < ranks; rank++)

@@ -29,8 +29,10 @@ typedef struct {
     /* For going through the feed: */
     int64_t chunk_rows, chunks; /* every rank takes as many turns as the one with the largest share */
     char *chunk;
-    double *places;   /* of the chunk's points along the axis */
-    int64_t *traffic; /* records for each rank */
+    double (*chunk_ranges)[2]; /* the least and the greatest place in each, by which most are passed over if the
+                                  input is in spatial order */
+    double *places;            /* of the chunk's points along the axis */
+    int64_t *traffic;          /* records for each rank */
     pk_bytes sent;
 } pk_slabs;
 

@@ -9,3 +9,4 @@ pk_status PK_TYPED(pk_gang_count)(pk_context *context, const pk_search *search);
 pk_status PK_TYPED(pk_gang_sum)(pk_context *context, const pk_search *search);
 pk_status PK_TYPED(pk_gang_groups)(pk_context *context, const pk_search *search);
 pk_status PK_TYPED(pk_gang_pairs)(pk_context *context, const pk_search *search);
+pk_status PK_TYPED(pk_gang_lists)(pk_context *context, const pk_search *search);
