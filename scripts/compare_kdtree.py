@@ -24,11 +24,12 @@ from numpy.typing import NDArray
 from side_by_side import best_seconds, tool
 
 Array = NDArray[Any]
+RADII = 20  # at which pairs are counted
 
 
 @dataclass(frozen=True)
 class Case:
-    """The k nearest, or else the points within a radius that holds about k: their `count` or their `lists`."""
+    """The k nearest, or else the points within a radius that holds about k: their `count`, `lists` or `pairs`."""
 
     shape: str
     k: int
@@ -39,6 +40,9 @@ class Case:
     def radius(self, count: int) -> float:
         return math.pow(3 * self.k / (4 * math.pi * count), 1 / 3)
 
+    def radii(self, count: int) -> list[float]:
+        return [self.radius(count) * (place + 1) / RADII for place in range(RADII)]
+
 
 CASES = {
     "scan": Case("scan", 16),
@@ -47,6 +51,7 @@ CASES = {
     "5d": Case("uniform", 16, dims=5),
     "count": Case("uniform", 30, within="count"),
     "lists": Case("uniform", 30, within="lists"),
+    "pairs": Case("uniform", 300, period=1, within="pairs"),
 }
 
 
@@ -56,6 +61,9 @@ def with_scipy(case: Case, points: Array, queries: Array, threads: int) -> Array
     tree = cKDTree(points, boxsize=case.period)
     if case.within is None:
         return np.asarray(tree.query(queries, case.k, workers=threads)[0])
+    if case.within == "pairs":
+        others = cKDTree(queries, boxsize=case.period)
+        return np.cumsum(tree.count_neighbors(others, case.radii(len(points)), cumulative=False))
     counts_only = case.within == "count"
     found = tree.query_ball_point(queries, case.radius(len(points)), workers=threads, return_length=counts_only)
     return np.asarray(found if counts_only else [len(rows) for rows in found])
@@ -76,6 +84,8 @@ PEERS: dict[str, Callable[[Case, Array, Array, int], Array]] = {
 
 def search_options(case: Case, count: int) -> list[object]:
     options: list[object] = ["-r", case.radius(count)] if case.within else ["-k", case.k]
+    if case.within == "pairs":
+        options = ["--pairs", ",".join(map(str, case.radii(count)))]
     if case.within == "count":
         options += ["--print", "count"]
     if case.period:
@@ -87,6 +97,8 @@ def agrees(case: Case, theirs: Array, ours: Array) -> bool:
     """SciPy works in double precision, so now and then a point at the very radius falls on its other side."""
     if case.within is None:
         return bool(np.allclose(theirs.reshape(ours.shape), ours["distance"], rtol=1e-4, atol=1e-6))
+    if case.within == "pairs":
+        return bool(np.allclose(theirs, ours["count"], rtol=1e-5, atol=3))
     counts = ours.ravel() if case.within == "count" else np.bincount(ours["query"], minlength=len(theirs))
     return bool(np.abs(theirs - counts).mean() < 1e-3)
 

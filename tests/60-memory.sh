@@ -113,6 +113,8 @@ for job in 'kmeans 3 --init first' 'kdtree-query --self -r 0.01 --print group,co
     prints "appending to a pipe: $job" '' "cat large.npy | $job --append --memory 4M | cmp - <($job --append large.npy)"
     prints "and to a substitution: $job" '' "$job --append --memory 200K <(cat lattice.txt) | cmp - <($job --append lattice.txt)"
 done
+prints 'a table gets its labels in place' 'x,y,label|1,1,0' \
+    "(echo x,y; tr ' ' , < three.txt) > own.csv; kmeans 2 own.csv --append -o own.csv --memory 1M; sed 2q own.csv"
 refuses 'a size without a number' 2 '--memory must be a size' 'kmeans --memory lots three.txt'
 refuses 'a fault in a later part' 1 'row 2999: the point is all zeros' \
     '{ points-convert blobs.npy | head -n 2999; echo 0 0 0; } | kmeans --cosine --memory 100K'

@@ -76,15 +76,24 @@ summary_of() { awk -v name="$1" '$1 == name { print $2 }' printed; }
 
 distances_are_the_nearest() {
     points-convert before.ply > before.txt
-    awk 'NR % 50 == 0' after.txt > sample
+    points-convert after.ply | awk 'NR % 50 == 0' > sample
     reference nearest double 1 before.txt sample | cut -d ' ' -f 2 > expected
     awk 'NR % 50 == 0' change.txt | reference same double expected /dev/stdin 1e-5
     equal '20000 20000' "$(summary_of count) $(wc -l < change.txt)"
-    is_near "$(awk '{ sum += $1 } END { print sum / NR }' change.txt)" 1e-7 "$(summary_of mean)"
-    is_near "$(awk '{ sum += $1 ^ 2 } END { print sqrt(sum / NR) }' change.txt)" 1e-7 "$(summary_of rms)"
-    is_near 0.01 1e-5 "$(summary_of max)"
+    is_near "$(awk -v OFMT=%.12g '{ sum += $1 } END { print sum / NR }' change.txt)" 1e-7 "$(summary_of mean)"
+    is_near "$(awk -v OFMT=%.12g '{ sum += $1 ^ 2 } END { print sqrt(sum / NR) }' change.txt)" 1e-7 "$(summary_of rms)"
+    is_near "$(sort -g change.txt | tail -n 1)" 1e-5 "$(summary_of max)"
+    # Both scans are of the same scene, so most points lie far nearer to the other's surface than to any of its points.
+    paste change.txt <(points-convert -q change.ply -c plane_distance) | awk '{ nearer += 4 * $2 ^ 2 < $1 ^ 2 } END { exit nearer < NR / 2 }'
 }
 recipe 'Distance between two clouds' distances_are_the_nearest
+
+normals_face_the_scanner() {
+    points-convert -q normals.ply -c x,y,z,nx,ny,nz | awk '
+        { wrong += ($4 ^ 2 + $5 ^ 2 + $6 ^ 2 - 1) ^ 2 > 1e-12 || -$1 * $4 - $2 * $5 + (2 - $3) * $6 < -1e-4 }
+        END { exit wrong || NR != 20000 }'
+}
+recipe 'Normals' normals_face_the_scanner
 
 # Away from the faces of the unit cube, the mean is the number of points. Dividing 16 by the volume would give 21,300.
 density_is_unbiased() {
@@ -123,15 +132,26 @@ groups_by_all_pairs() {
 
 groups_are_the_linked() {
     points-convert particles.npy > particles.txt
-    groups_by_all_pairs particles.txt | cmp - groups.txt
-    awk '{ size[$1]++ } END { for (label in size) print size[label], label }' groups.txt | sort -rn | sed -n 1,5p > expected
-    reference same double expected printed
+    groups_by_all_pairs particles.txt > all
+    awk 'NR == FNR { size[$1]++; next } size[$1] >= 20 && !($1 in number) { number[$1] = groups++ } { print ($1 in number ? number[$1] : -1) }' \
+        all all | cmp - groups.txt
+    grep -vx -- -1 groups.txt | sort -n | uniq -c | awk '{ print $2 "," $1 }' > expected
+    test -s expected
+    tail -n +2 halos.csv | cut -d , -f 1,2 | cmp - expected
 
     with_holes < particles.txt > holes.pcd
     rerun_on holes.pcd particles.npy
-    reference same double expected printed
+    tail -n +2 halos.csv | cut -d , -f 1,2 | cmp - expected
 }
 recipe 'Friends of friends' groups_are_the_linked
+
+# The first town lies across the date line from its airport. The distance is by the haversine formula.
+airports_are_the_nearest() {
+    equal 'airport NAN TBU' "$(cut -d , -f 4 printed | xargs)"
+    is_near "$(perl -MMath::Trig -e 'print 2 * 6371008.8 * asin sqrt sin(deg2rad 0.22) ** 2 + cos(deg2rad 18.2) * cos(deg2rad 17.76) * sin(deg2rad 1.88) ** 2')" \
+        1e-3 "$(sed -n 2p printed | cut -d , -f 5)"
+}
+recipe 'The nearest place' airports_are_the_nearest
 
 # Hepta is seven separate clusters.
 best_k_is_seven() {

@@ -30,6 +30,16 @@ list_jobs() {
     echo 'kdtree-query --self --path screen 40.npy -k 5'
     for print in count mean group; do echo "kdtree-query --self --path screen 40.npy -r 7 --print $print"; done
 
+    for precision in single double; do
+        for reach in '-k 9' '-r 0.2 --period 1'; do
+            echo "kdtree-query --self cube.npy --precision $precision $reach --print mean,normal,idw:1,mode:2"
+        done
+        echo "kdtree-query --self 3.npy --precision $precision -r 1 --min-points 5 --min-size 9"
+    done
+    echo 'kdtree-query --self cube.npy --pairs 0:0.2:3'
+    echo 'kdtree-query --self 12.npy --metric cosine -k 3 --print mean'
+    echo 'kdtree-query --self 3.npy -c 1-2 --metric great-circle -r 1e5 --print group'
+
     local lloyd='kmeans -q --init first --max-iter 4'
     for precision in single double; do
         for points in 3.npy 5.npy; do echo "$lloyd 50 $points --path tiles --precision $precision"; done

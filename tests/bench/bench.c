@@ -81,6 +81,7 @@ int main(int count, char **arguments) {
     bench_trees();
     bench_radius();
     bench_structs();
+    bench_jobs();
     bench_filters();
     bench_kmeans();
     bench_boids();

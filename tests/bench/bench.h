@@ -22,6 +22,7 @@ void bench_commands(void);
 void bench_trees(void);
 void bench_radius(void);
 void bench_structs(void);
+void bench_jobs(void);
 void bench_filters(void);
 void bench_kmeans(void);
 void bench_boids(void);

@@ -103,7 +103,6 @@ static void bench_clustering(const pk_points *points) {
 
 /* The last neighbour of each of the last rows must have that distance, and the right number of points nearer. */
 static void bench_neighbours(const pk_points *points) {
-    shell("points-gen uniform \"$COUNT\" --seed 1 -o \"$WORK/points.npy\"");
     double ms =
         median_without("neighbours.npy", "kdtree-query --self -k 8 \"$WORK/points.npy\" -o \"$WORK/neighbours.npy\"");
     FILE *file = open_result("neighbours.npy");
@@ -125,6 +124,79 @@ static void bench_neighbours(const pk_points *points) {
     print_row("cli-knn", ms, right);
 }
 
+/* The last row's mean, from its nearest others, which are found one after another. */
+static void bench_means(const pk_points *points) {
+    enum { AVERAGED = 16 };
+    double ms = median_without("means.npy",
+                               "kdtree-query --self -k 16 --print mean \"$WORK/points.npy\" -o \"$WORK/means.npy\"");
+    int64_t query = points->count - 1;
+    double last = -1;
+    double sum = 0;
+    for (int place = 0; place < AVERAGED; place++) {
+        double next = INFINITY;
+        for (int64_t other = 0; other < query; other++) {
+            double distance2 = squared_distance(points, query, points, other);
+            if (distance2 > last && distance2 < next) next = distance2;
+        }
+        sum += sqrtf((float)next);
+        last = next;
+    }
+    float mean = 0;
+    FILE *file = open_result("means.npy");
+    bool right = fseek(file, -(long)sizeof mean, SEEK_END) == 0 && fread(&mean, sizeof mean, 1, file) == 1;
+    fclose(file);
+    print_row("cli-mean", ms, right && mean == (float)(sum / AVERAGED));
+}
+
+/* LAS 1.2 with point format 3, in millimetres. The tools write that format only where their input had it. */
+static void write_survey(const pk_points *points) {
+    enum { HEADER_BYTES = 227, RECORD_BYTES = 34 };
+    struct __attribute__((packed)) {
+        char signature[24], version[2], texts[68];
+        uint16_t header_bytes;
+        uint32_t points_start, vlr_count;
+        uint8_t format;
+        uint16_t record_bytes;
+        uint32_t count, returns[5];
+        double scales[3], offsets[3], bounds[6];
+    } header = {"LASF",
+                {1, 2},
+                "",
+                HEADER_BYTES,
+                HEADER_BYTES,
+                0,
+                3,
+                RECORD_BYTES,
+                (uint32_t)points->count,
+                .scales = {0.001, 0.001, 0.001}};
+    char path[2 * LINE];
+    snprintf(path, sizeof path, "%s/survey.las", folder);
+    FILE *file = fopen(path, "wb");
+    if (!file) fail(path);
+    fwrite(&header, sizeof header, 1, file);
+    for (int64_t row = 0; row < points->count; row++) {
+        int32_t record[RECORD_BYTES / sizeof(int32_t) + 1] = {0};
+        for (int axis = 0; axis < 3; axis++) record[axis] = (int32_t)lrint(1000 * value_at(points, row, axis));
+        fwrite(record, RECORD_BYTES, 1, file);
+    }
+    if (ferror(file) || fclose(file) != 0) fail(path);
+}
+
+/* The row `outliers-16` checks which points are kept. Here, the file must hold as many as the report says. */
+static void bench_cleaning(void) {
+    enum { COUNT_AT = 107 };
+    point_set points = make_points((workload){PK_SCAN, .count = TEN_MILLION}, 1);
+    write_survey(&points.host);
+    double ms = median_without("clean.las report.json", "points-filter -q --outliers 16,2 \"$WORK/survey.las\" -o "
+                                                        "\"$WORK/clean.las\" --report \"$WORK/report.json\"");
+    uint32_t kept = 0;
+    FILE *file = open_result("clean.las");
+    bool right = fseek(file, COUNT_AT, SEEK_SET) == 0 && fread(&kept, sizeof kept, 1, file) == 1;
+    fclose(file);
+    print_row("cli-filter-las", ms, right && kept == reported("\"kept\":") && kept < points.host.count);
+    free_points(points);
+}
+
 static void remove_folder(void) {
     // NOLINTNEXTLINE(cert-env33-c)
     if (system("rm -r \"$WORK\"") != 0) fprintf(stderr, "bench: %s is left behind\n", folder);
@@ -144,8 +216,11 @@ void bench_commands(void) {
         if (is_wanted("cli-kmeans")) bench_clustering(&points.host);
         free_points(points);
     }
-    if (!is_wanted("cli-knn")) return;
+    if (is_wanted("cli-filter-las")) bench_cleaning();
+    if (!is_wanted("cli-knn") && !is_wanted("cli-mean")) return;
+    shell("points-gen uniform \"$COUNT\" --seed 1 -o \"$WORK/points.npy\"");
     point_set points = make_points((workload){PK_UNIFORM, .count = TEN_MILLION}, 1);
-    bench_neighbours(&points.host);
+    if (is_wanted("cli-knn")) bench_neighbours(&points.host);
+    if (is_wanted("cli-mean")) bench_means(&points.host);
     free_points(points);
 }

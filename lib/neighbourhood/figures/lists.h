@@ -40,8 +40,9 @@ PK_INLINE neighbour_list list_of(const pk_figure_batch *batch, int64_t query) {
 
 /* The devices make NaNs with different bits, so each is replaced by the same one. */
 PK_INLINE void store_figure(const pk_figure_batch *batch, const pk_figure *figure, int64_t query, double value) {
-    uint64_t bits = isnan(value) ? 0x7ff8000000000000 : bits_of_number(value);
-    memcpy(__builtin_assume_aligned(figure->results + batch->first_result + query, sizeof bits), &bits, sizeof bits);
+    typedef uint64_t __attribute__((may_alias)) double_bits;
+    double_bits *result = (double_bits *)(figure->results + batch->first_result + query);
+    *result = isnan(value) ? 0x7ff8000000000000 : bits_of_number(value);
 }
 
 /* ---- Distances ---- */
