@@ -436,6 +436,9 @@ pk_status pk_forest_within(pk_forest *forest, const pk_points *queries, const pk
 /* A query may have up to 2^32 points within its radius. */
 pk_status pk_forest_sum(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
                         pk_summand summand, int64_t *counts, double *sums, double *farthest);
+/* Every rank gives the same radii, and gets the counts for all ranks' queries. */
+pk_status pk_forest_pairs(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
+                          const double *radii, int32_t radius_count, int64_t *pairs);
 
 /* ---- Planning a search's memory ---- */
 
@@ -725,6 +728,14 @@ typedef enum {
     PK_REFLECT
 } pk_boundary;
 
+typedef enum {
+    PK_BOIDS, /* cohesion, separation and alignment */
+    /* Vicsek et al. (1995). A boid moves by `speed` along its heading. It then takes the heading of the summed headings
+     * within `radius`, its own included, turned by up to half of `noise` radians. A start at rest gets a random
+     * heading. The rules, `max_speed`, `dt`, `relative` and `fov` are not used. Studies usually take PK_PERIODIC. */
+    PK_VICSEK
+} pk_model;
+
 /* How neighbours are found. The flock is the same. */
 typedef enum {
     PK_ANY_METHOD, /* the fastest */
@@ -749,24 +760,38 @@ typedef struct {
     int64_t first_step; /* the number of the start */
     /* Unless NULL, the box in the place of `extent`: the low and then the high face along each dimension in turn. */
     const double *faces;
+    pk_model model;
+    double speed, radius; /* of PK_VICSEK */
 } pk_flock_options;
 #define PK_FLOCK_OPTIONS_INIT                                                                                          \
     {                                                                                                                  \
         sizeof(pk_flock_options), 100, {5, 0.01}, {3, 0.1}, {5, 0.1}, 1, 0.2, 3, 0, PK_WRAP, PK_ANY_METHOD, 0, 360, 0, \
-            0, 0, NULL                                                                                                 \
+            0, 0, NULL, PK_BOIDS, 0.03, 1                                                                              \
     }
+
+/* The figures that take more than a glance, as bits. */
+enum { PK_MEASURE_NEIGHBOURS = 1, PK_MEASURE_MILLING = 2, PK_MEASURE_GROUPS = 4, PK_MEASURE_NEAREST = 8 };
 
 typedef struct {
     size_t size;
     double polarisation; /* the length of the mean heading: 1 if all fly alike. A boid at rest has none. */
     double mean_speed;
     double mean_neighbours; /* in view, and within the largest radius of a rule that has weight */
+    int32_t measures;       /* the caller sets this; a figure that it leaves out is 0 */
+    double
+        milling;   /* the length of the mean of r x v over unit vectors, with r from the centroid: 1 if all circle it */
+    double groups; /* how many, by friends of friends at that largest radius */
+    double nearest; /* the mean distance to the nearest other boid; NaN if there is none */
 } pk_flock_figures;
 #define PK_FLOCK_FIGURES_INIT                                                                                          \
-    { sizeof(pk_flock_figures), 0, 0, 0 }
+    { sizeof(pk_flock_figures), 0, 0, 0, PK_MEASURE_NEIGHBOURS, 0, 0, 0 }
 
 typedef struct pk_flock pk_flock;
 
+/* Writes rows `first` to first + count - 1 of a random start into host memory: positions, uniform within the options'
+ * extent, and drawn by their seed. */
+pk_status pk_flock_scatter(pk_context *context, const pk_flock_options *options, int64_t first, int64_t count,
+                           float *positions);
 /* Starts from positions in the box (at rest), or from positions followed by velocities. A plane's boids may come with
  * a third dimension of zeros. The state is float. */
 pk_status pk_flock_create(pk_context *context, const pk_points *start, const pk_flock_options *options,
@@ -776,9 +801,29 @@ pk_status pk_flock_create(pk_context *context, const pk_points *start, const pk_
 pk_status pk_flock_step(pk_flock *flock, int64_t steps);
 /* Writes x y z vx vy vz, or x y vx vy, for each boid that this rank started with, in that order. */
 pk_status pk_flock_state(pk_flock *flock, float *state);
-/* Of the present state. It costs about as much as a step. */
+/* Of the present state. Counting the neighbours costs about as much as a step, and groups or nearest a few. */
 pk_status pk_flock_measure(pk_flock *flock, pk_flock_figures *figures);
 void pk_flock_destroy(pk_flock *flock);
+
+/* Many runs, of which only the figures are kept. */
+typedef struct {
+    size_t size;
+    int64_t run_count, steps;
+    int32_t measures; /* as in pk_flock_figures */
+    /* Changes the default options, and sets the start, in host memory. A start that has a count but no data is made by
+     * pk_flock_scatter(). This is called more than once for a run, and from any thread. */
+    void (*describe)(void *user, int64_t run, pk_flock_options *options, pk_points *start);
+    void (*show_progress)(void *user, double share); /* NULL, or called on the caller's thread */
+    void *user;
+} pk_ensemble;
+#define PK_ENSEMBLE_INIT                                                                                               \
+    { sizeof(pk_ensemble), 0, 100, 0, NULL, NULL, NULL }
+
+/* Gives each run the mean and the standard deviation of its figures over the second half of its steps. They are those
+ * of the same run alone. Ranks divide the runs among them, as do the CPU's threads, and every rank gets all the
+ * figures. */
+pk_status pk_run_ensemble(pk_context *context, const pk_ensemble *ensemble, pk_flock_figures *means,
+                          pk_flock_figures *deviations);
 
 /* ---- Reading files ---- */
 
@@ -815,11 +860,12 @@ typedef struct {
     const char *keep_also; /* NULL, or a list of more columns to keep, which has no say in the choice of coordinates */
     /* If set, the coordinates are a longitude and then a latitude, wherever the file names them. */
     int32_t on_sphere;
+    int32_t may_lack_excluded; /* if set, `exclude` may name columns that the file does not have */
 } pk_read_options;
 #define PK_READ_OPTIONS_INIT                                                                                           \
     {                                                                                                                  \
         sizeof(pk_read_options), NULL, NULL, PK_AS_STORED, 0, NULL, 0, 0, NULL, -1, 0, PK_FIND_HEADER, NULL, 0,        \
-            PK_USUAL_COMMENTS, 0, NULL, 0                                                                              \
+            PK_USUAL_COMMENTS, 0, NULL, 0, 0                                                                           \
     }
 
 /* A tree file has its own coordinates and payload, so `columns` does not apply to one. Its payload is kept whole,

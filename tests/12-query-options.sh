@@ -33,7 +33,7 @@ prints 'ragged lines across threads' '' \
 refuses 'a negative radius' 2 '--radius must be' 'kdtree-query p q -r -1'
 refuses 'too few periods' 2 '--period has 3 lengths' 'kdtree-query p q --period 1,2,3'
 refuses 'a negative period' 2 '--period must be' 'kdtree-query p q --period 1,-2'
-refuses 'groups without a radius' 2 'needs --self and -r' 'kdtree-query p --self --print group'
+refuses 'groups without a radius' 2 'need --self and -r' 'kdtree-query p --self --print group'
 refuses 'a summary and a field' 2 'either --summary or --print' 'kdtree-query p q --summary --print rows'
 refuses 'no payload' 1 'no payload' 'kdtree-query p q --print payload'
 refuses 'stack-free on a spatial tree' 2 'needs a balanced tree' 'kdtree-build --layout spatial p | kdtree-query - q --traversal stack-free'

@@ -57,7 +57,13 @@ prints 'long whole numbers are told apart' 9007199254740993 \
     "printf '%s\n' x,id 0,9007199254740992 1,9007199254740993 2,9007199254740993 > ids.csv; echo 0 | kdtree-query -q ids.csv - -k 3 --print mode:id"
 prints 'decimal commas in values' 2 "printf '%s\n' 'x;y;t' '0;0;1,5' '1;0;2,5' > commas.csv; echo 0 0 | kdtree-query -q commas.csv - -k 2 --print mean:t"
 
+prints 'values that the queries lack' 2 "printf '%s\n' east,north,depth 0,0,1 2,0,3 > wells.csv; printf 'east,north\n1,0\n' | kdtree-query -q wells.csv - -k 2 --exclude depth --print idw:depth"
+prints 'values that are coordinates by default' 1 "kdtree-query wells.csv --self --print idw:depth 2>&1 | grep -c \"'depth' is also a coordinate\""
+
 # ---- Shapes ----
+prints 'a wall at survey coordinates faces one way' '-0.7071 0.7071 0' \
+    "for i in 1 2 3 4 5; do for z in 1 2 3 4 5; do echo 500000.\$i 5400000.\$i 7.\$z; done; done | kdtree-query - --self -k 7 --print normal |
+     awk '{ printf \"%.4f %.4f %s\n\", \$1, \$2, \$3 }' | sort -u"
 prints 'a wall faces along its last axis' '0 0.7071068 0' \
     "printf '%s\n' '0.1 0.1 0' '0.3 0.3 0.1' '0.7 0.7 0.9' '0.2 0.2 0.5' | kdtree-query - --self -k 3 --print normal,verticality |
      awk 'NR == 1 { printf \"%g %.7f %g\n\", \$3, \$2, 1 - \$4 }'"
@@ -69,6 +75,11 @@ prints 'nor have duplicates' 'nan nan nan nan' "printf '1 2 3\n%.0s' 1 2 3 4 | k
 printf '%s\n' 'name,Latitude (deg),height,Longitude (deg)' a,0,5,179.5 b,0,9,-170 > stations.csv
 prints 'degrees are found by name' 'a 1' "printf 'lng,lat\n-179.5,0\n' | kdtree-query stations.csv - --metric great-circle --sphere 57.29577951308232 --print payload,distances --keep name | xargs printf '%s %g\n'"
 prints 'whatever their order in -c' '1|0' 'kdtree-query stations.csv --self -c 2,4 --metric great-circle --print rows'
+prints 'even after a prefix' '1 13950|0 13950' \
+    "printf '%s\n' start_lat,startLng,flat 40.7,-74,1 40.8,-73.9,2 | kdtree-query - --self --metric great-circle | cut -d . -f 1"
+prints 'centres remember their sphere' '1|1' \
+    "printf '0 0\n2 0\n' > ends; kmeans 1 ends --metric great-circle --sphere 57.29577951308232 --centres c.txt > /dev/null
+     kmeans --predict c.txt ends --print distance | xargs printf '%g\n'"
 prints 'one place has many longitudes' '1 0|0 0|3 0|2 0' "printf '%s\n' '190 1' '-170 1' '5 90' '77 90' | kdtree-query - --self --metric great-circle"
 prints 'multiples have one direction' '1 0|0 0' "printf '1 2 3\n3 6 9\n' | kdtree-query - --self --metric cosine -r 0"
 prints 'a tree file serves any metric' '1 0' "printf '9 0\n0 9\n' | kdtree-build > corner.tree; echo 0 1 | kdtree-query corner.tree - --metric cosine"
@@ -106,7 +117,7 @@ refuses 'a normal in a plane' 1 'has 2 coordinates, but --print normal needs 3' 
 refuses 'a viewpoint without normals' 2 '--viewpoint needs' 'kdtree-query scan.npy --self --viewpoint 1,2,3'
 refuses 'DBSCAN without groups' 2 'need --print group' 'kdtree-query scan.npy --self -r 1 --min-points 3 --print count'
 refuses 'pairs with a radius' 2 '--pairs has its own radii' 'kdtree-query scan.npy --self -r 1 --pairs 1'
-refuses 'a falling range of radii' 2 'the radii rise' 'kdtree-query scan.npy --self --pairs 2:1:5'
+refuses 'a falling range of radii' 2 'the values rise' 'kdtree-query scan.npy --self --pairs 2:1:5'
 refuses 'a catalogue over the results' 2 'two outputs' 'kdtree-query scan.npy --self -r 1 --catalogue both -o both'
 
 done_testing

@@ -362,6 +362,10 @@ def las_surveys():
             == status
         )
     survey("placed.las", 0, geographic)
+    run("kdtree-build", "placed.las", "-o", "placed.tree")
+    assert subprocess.run(["kdtree-query", "placed.tree", "--self"], capture_output=True, check=False).returncode == 2
+    run("points-filter", "placed.las", "--metric", "great-circle", "--voxel", 2, "--centroids", "-o", "thin.las")
+    assert_allclose(laspy.read("thin.las").xyz[0], [0.5, 0.5, 0.75])
     run("kdtree-query", "placed.las", "--self", "--metric", "great-circle", "--print", "distances", "-o", "out.npy")
     assert_allclose(np.load("out.npy")[0], EARTH * np.pi / 180)
 

@@ -4,8 +4,11 @@
 #include <stdlib.h>
 
 #include "common/output/names.h"
+#include "common/run/memory.h"
 
 enum { COLUMNS_BEFORE = 2, COLUMNS_AFTER = 2 }; /* beside the mean position */
+/* What a cap must allow for: our arrays, and those of the library, which gets three quarters of it. */
+enum { BYTES_PER_GROUP = 80, BYTES_PER_AXIS = 64, BYTES_PER_POINT = 8 };
 
 output *open_catalogue(run_state *run, const char *path) {
     output *file = open_output(run, path, NULL);
@@ -58,6 +61,10 @@ void write_catalogue(run_state *run, const catalogue_request *request) {
     begin_phase(run, "catalogue");
     pk_catalogue made = request->groups;
     size_t groups = (size_t)made.group_count;
+    require_memory(run,
+                   (double)groups * (BYTES_PER_GROUP + BYTES_PER_AXIS * (request->axes->dims + 1)) +
+                       (double)request->points->all.count * BYTES_PER_POINT,
+                   "the catalogue");
     made.sizes = allocate(groups, sizeof *made.sizes);
     made.means = allocate((groups + 1) * (size_t)request->axes->dims, sizeof *made.means);
     made.rms = allocate(groups, sizeof *made.rms);

@@ -29,6 +29,12 @@ static pk_status build(pk_context *device, void *argument) {
 
 static void write_tree(run_state *run, output *file, pk_tree *tree, const pk_reader *input) {
     axis_names axes = name_axes_of(input, pk_reader_shape(input).dims);
+    /* A LAS file calls its degrees x and y. A tree has no coordinate system, so its names must say what they are. */
+    int longitude = pk_reader_longitude(input);
+    if (longitude >= 0 && choice_place(LAS_FORMATS, pk_reader_format(input)) >= 0) {
+        axes.names[longitude] = "longitude";
+        axes.names[!longitude] = "latitude";
+    }
     pk_tree_image image = PK_TREE_IMAGE_INIT;
     image.names = axes.names;
     image.table = pk_reader_table(input);

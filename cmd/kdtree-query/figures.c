@@ -51,29 +51,9 @@ void tally_figures(search *job, question about, const answers *batch) {
 
 /* ---- From lists ---- */
 
-static pk_figure_options describe_figures(const search *job, const answers *batch, pk_figure figures[MOST_FIGURES]) {
-    const settings *asked = job->asked;
-    pk_figure_options options = PK_FIGURE_OPTIONS_INIT;
-    options.figures = figures;
-    options.points = job->print.points;
-    options.within = asked->radius_alone;
-    options.viewpoint = asked->view.is_given ? asked->view.at : NULL;
-    options.metric = asked->distance.metric;
-    for (int i = 0; i < asked->fields.count; i++) {
-        const print_field *field = &asked->fields.items[i];
-        for (int part = 0; part < field->figure_count && field->kind != GROUP; part++)
-            figures[options.figure_count++] =
-                (pk_figure){(pk_figure_kind)((int)field->is->figure + part), job->print.values[i].numbers,
-                            figures_of(batch, field->first_figure + part)};
-    }
-    return options;
-}
-
 void ask_for_figures(search *job, question about, const answers *batch) {
-    pk_figure figures[MOST_FIGURES];
-    pk_figure_options options = describe_figures(job, batch, figures);
     about.kind = ASK_FIGURES;
-    about.figures = &options;
+    about.batch = batch;
     ask(job, &about);
 }
 

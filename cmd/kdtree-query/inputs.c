@@ -45,7 +45,7 @@ static void match_queries(query_job *job, const pk_reader *queries) {
     if (job->run->read_options.on_sphere) return;
     axis_names of_queries = name_axes_of(queries, pk_reader_shape(queries).dims);
     bool has_chosen = job->asked.query_columns || job->run->read_options.columns;
-    job->query_axes = match_axes(&job->search.print.axes, &of_queries, has_chosen, "--query-columns");
+    job->query_axes = match_axes(&job->search.print.axes, &of_queries, has_chosen, "-c, --exclude or --query-columns");
     free((void *)of_queries.names);
 }
 
@@ -56,6 +56,7 @@ static pk_reader *open_queries(query_job *job, const pk_reader *points) {
     pk_read_options options = job->run->read_options;
     options.keep = NULL;
     options.keep_also = NULL;
+    options.may_lack_excluded = !pk_reader_tree(points); /* which has shown that the names are not mistyped */
     if (asked->query_format) options.format = asked->query_format;
     if (asked->query_columns) {
         options.columns = asked->query_columns;

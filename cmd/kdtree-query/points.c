@@ -57,8 +57,8 @@ static void hold_points(query_job *job) {
     print->table = image ? image->table : pk_reader_table(input);
     require_whole_tree(job, &print->points);
     if (has_field(&asked->fields, PAYLOAD) && print->payload.count == 0)
-        fail(EXIT_BAD_INPUT, "%s: there is no payload to print; kdtree-build --keep carries columns along",
-             pk_reader_name(input));
+        fail(EXIT_BAD_INPUT, "%s: there is no payload to print%s", pk_reader_name(input),
+             print->table.count == 0 ? ", because there are no rows" : "; kdtree-build --keep carries columns along");
 
     bool may_run_short = asked->has_radius || asked->options.k > print->points.count - asked->self;
     print->may_miss = (may_run_short && !asked->radius_alone) || pk_reader_may_skip(job->queries);

@@ -84,13 +84,26 @@ static void ask_all(query_job *job) {
         answer(&job->search, &print->points, print->table);
 }
 
+static void prepare_pairs(search *own) {
+    const number_list *radii = &own->asked->pair_radii;
+    size_t count = (size_t)radii->count;
+    own->pairs.count = radii->count;
+    own->pairs.radii = allocate(count, sizeof *own->pairs.radii);
+    own->pairs.latest = allocate(count, sizeof *own->pairs.latest);
+    own->pairs.totals = allocate(count, sizeof *own->pairs.totals);
+    for (size_t i = 0; i < count; i++)
+        own->pairs.radii[i] = pk_chord_within(metric_of(own), searched_shape(own).type, radii->values[i]);
+}
+
 void answer_queries(query_job *job) {
     search *own = &job->search;
-    const radius_list *radii = &job->asked.pair_radii;
-    own->pair_counts = allocate((size_t)radii->count, sizeof *own->pair_counts);
+    const settings *asked = &job->asked;
+    prepare_pairs(own);
     if (job->run->rank == 0) ask_all(job);
     end_search(own);
-    if (job->asked.summary) print_summary(own->print.file, &own->print.summary);
-    if (radii->count) print_pair_counts(own->print.file, radii, own->pair_counts, job->asked.self);
-    free(own->pair_counts);
+    if (asked->summary) print_summary(own->print.file, &own->print.summary);
+    if (own->pairs.count) print_pair_counts(own->print.file, &asked->pair_radii, own->pairs.totals, asked->self);
+    free(own->pairs.radii);
+    free(own->pairs.latest);
+    free(own->pairs.totals);
 }

@@ -7,7 +7,6 @@
 typedef struct {
     question_kind kind;
     pk_summand summand;
-    double radius;
 } summons;
 
 static void ask_forest(const search *job, const question *asked) {
@@ -21,9 +20,37 @@ static void ask_forest(const search *job, const question *asked) {
     case ASK_SUMS:
         status = pk_forest_sum(forest, queries, options, asked->summand, asked->rows, asked->sums, asked->farthest);
         break;
+    case ASK_PAIRS:
+        status = pk_forest_pairs(forest, queries, options, job->pairs.radii, job->pairs.count, job->pairs.latest);
+        break;
     default: status = pk_forest_within(forest, queries, options, asked->starts, asked->rows, asked->distances);
     }
     check(job->run, status, job->run->device, job->queries_name);
+}
+
+pk_figure_options describe_figures(const search *job, const answers *batch, pk_figure figures[MOST_FIGURES]) {
+    const settings *asked = job->asked;
+    pk_figure_options options = PK_FIGURE_OPTIONS_INIT;
+    options.figures = figures;
+    options.points = job->print.points;
+    if (job->points_copy) options.points.data = job->points_copy;
+    options.within = asked->radius_alone;
+    options.viewpoint = asked->view.is_given ? asked->view.at : NULL;
+    options.metric = asked->distance.metric;
+    for (int i = 0; i < asked->fields.count; i++) {
+        const print_field *field = &asked->fields.items[i];
+        const double *values = job->value_copies[i] ? job->value_copies[i] : job->print.values[i].numbers;
+        for (int part = 0; part < field->figure_count && field->kind != GROUP; part++)
+            figures[options.figure_count++] = (pk_figure){(pk_figure_kind)((int)field->is->figure + part), values,
+                                                          figures_of(batch, field->first_figure + part)};
+    }
+    return options;
+}
+
+static pk_status ask_tree_for_figures(const search *job, const question *asked) {
+    pk_figure figures[MOST_FIGURES];
+    pk_figure_options wanted = describe_figures(job, asked->batch, figures);
+    return pk_tree_figures(job->tree, &asked->queries, &job->options, &wanted);
 }
 
 typedef struct {
@@ -47,9 +74,8 @@ static pk_status ask_tree(pk_context *device, void *argument) {
     case ASK_COUNTS: return pk_tree_count(tree, queries, options, asked->rows);
     case ASK_SUMS:
         return pk_tree_sum(tree, queries, options, asked->summand, asked->rows, asked->sums, asked->farthest);
-    case ASK_FIGURES: return pk_tree_figures(tree, queries, options, asked->figures);
-    case ASK_PAIRS:
-        return pk_tree_pairs(tree, queries, options, asked->radii, job->asked->pair_radii.count, asked->pairs);
+    case ASK_FIGURES: return ask_tree_for_figures(job, asked);
+    case ASK_PAIRS: return pk_tree_pairs(tree, queries, options, job->pairs.radii, job->pairs.count, job->pairs.latest);
     default: return pk_tree_within(tree, queries, options, asked->starts, asked->rows, asked->distances);
     }
 }
@@ -58,7 +84,7 @@ void ask(search *job, const question *asked) {
     run_state *run = job->run;
     job->options.self_from = job->asked->self ? asked->first : -1;
     begin_phase(run, "search");
-    summons call = {asked->kind, asked->summand, job->options.radius};
+    summons call = {asked->kind, asked->summand};
     tell_ranks(run, &call, sizeof call);
     if (job->forest)
         ask_forest(job, asked);
@@ -72,7 +98,6 @@ void serve_until_done(search *job) {
         summons call = {.kind = ASK_NO_MORE};
         tell_ranks(job->run, &call, sizeof call);
         if (call.kind == ASK_NO_MORE) return;
-        job->options.radius = call.radius;
         ask_forest(job, &(question){.kind = call.kind, .summand = call.summand});
     }
 }

@@ -28,8 +28,15 @@ typedef struct {
     pk_forest *forest;             /* in its place, for points in parts or on several ranks */
     pk_direction_feed directions;  /* which that is made of, under another metric */
     reusable query_directions;
+    /* What figures read of the points, copied once to a GPU that has the tree; otherwise NULL. */
+    pk_context *copies_device;
+    void *points_copy, *value_copies[MOST_FIELDS];
     int64_t answered;
-    int64_t *pair_counts; /* so far, for each radius of --pairs */
+    struct {
+        double *radii; /* of --pairs; under another metric, their chords */
+        int32_t count;
+        int64_t *latest, *totals; /* for each: of one call, and of all so far */
+    } pairs;
     answer_slot slots[2];
     int turn;
 } search;

@@ -5,6 +5,7 @@
 
 #include "figures.h"
 #include "search_plan.h"
+#include "trees.h"
 
 /* ---- Batches ---- */
 
@@ -107,36 +108,12 @@ static bool answer_within_radius(search *job, question about, row_cursor *done) 
 
 /* ---- Counts of pairs ---- */
 
-/* A forest counts once for each radius. */
-static void count_in_forest(search *job, question about) {
-    about.kind = ASK_COUNTS;
-    about.rows = allocate((size_t)about.queries.count, row_size(job));
-    for (int32_t i = 0; i < job->asked->pair_radii.count; i++) {
-        job->options.radius = about.radii[i];
-        ask(job, &about);
-        for (int64_t query = 0; query < about.queries.count; query++)
-            about.pairs[i] += count_at(job, about.rows, query);
-    }
-    free(about.rows);
-}
-
 static void count_pairs(search *job, question about, row_cursor *done) {
-    const radius_list *radii = &job->asked->pair_radii;
-    double *chords = allocate((size_t)radii->count, sizeof *chords);
-    for (int32_t i = 0; i < radii->count; i++)
-        chords[i] = pk_chord_within(metric_of(job), searched_shape(job).type, radii->values[i]);
     about.kind = ASK_PAIRS;
-    about.radii = chords;
-    about.pairs = allocate((size_t)radii->count, sizeof *about.pairs);
-    if (job->forest)
-        count_in_forest(job, about);
-    else
-        ask(job, &about);
-    for (int32_t i = 0; i < radii->count; i++) job->pair_counts[i] += about.pairs[i];
+    ask(job, &about);
+    for (int32_t i = 0; i < job->pairs.count; i++) job->pairs.totals[i] += job->pairs.latest[i];
     done->points += about.queries.count;
     count_as_answered(job, about.queries.count);
-    free(about.pairs);
-    free(chords);
 }
 
 /* ---- Choosing ---- */
@@ -174,6 +151,7 @@ void end_search(search *job) {
     serve_until_done(job);
     begin_phase(job->run, "write");
     wait_for_background(&job->run->worker);
+    release_copies(job);
     pk_tree_destroy(job->tree);
     pk_forest_destroy(job->forest);
     close_printer(&job->print);

@@ -72,7 +72,7 @@ static void take_groups(const command_line *line, settings *asked) {
     if (has_group_option && !has_field(&asked->fields, GROUP))
         usage_error("--min-points, --min-size and --catalogue need --print group");
     if (has_field(&asked->fields, GROUP) && !(asked->self && asked->radius_alone))
-        usage_error("--print group needs --self and -r, and no -k");
+        usage_error("groups need --self and -r, and no -k");
     asked->groups.metric = asked->distance.metric;
 }
 
@@ -120,7 +120,7 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
         sphere_option(&asked->distance),
         {"summary", 0, NULL, parse_flag, &asked->summary,
          .help = "print only the count, mean, rms and max of the nearest distances"},
-        {"pairs", 0, "R1,R2,... or A:B:N[:log]", parse_radii, &asked->pair_radii,
+        {"pairs", 0, "R1,R2,... or A:B:N[:log]", parse_number_list, &asked->pair_radii,
          .help = "print only how many pairs lie within each of these radii"},
         {"min-points", 0, "M", parse_int32, &asked->groups.min_points,
          "DBSCAN: only points with M within R, themselves included,\nlink a group; noise is -1", 1, INT32_MAX},

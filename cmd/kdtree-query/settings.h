@@ -3,8 +3,8 @@
 
 #include "common/input/box.h"
 #include "common/input/metric.h"
+#include "common/options/number_lists.h"
 #include "fields.h"
-#include "radii.h"
 
 typedef struct {
     double at[3];
@@ -27,7 +27,7 @@ typedef struct {
     bool has_default_fields;
     bool append;
     bool summary;
-    radius_list pair_radii;
+    number_list pair_radii;
 
     viewpoint view;
     pk_group_options groups;

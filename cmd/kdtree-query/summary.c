@@ -35,7 +35,7 @@ void print_summary(output *file, const distance_summary *summary) {
     }
 }
 
-void print_pair_counts(output *file, const radius_list *radii, const int64_t *pairs, bool self) {
+void print_pair_counts(output *file, const number_list *radii, const int64_t *pairs, bool self) {
     int64_t *counts = allocate((size_t)radii->count, sizeof *counts);
     for (int32_t i = 0; i < radii->count; i++) counts[i] = self ? pairs[i] / 2 : pairs[i];
     const pk_column columns[] = {{.name = "radius", .type = PK_DOUBLE, .data = radii->values, .stride = sizeof(double)},

@@ -1,7 +1,8 @@
 /* The two outputs that have no line for each query: --summary and --pairs. */
 #pragma once
 
-#include "radii.h"
+#include "common/options/number_lists.h"
+#include "common/tool.h"
 
 typedef struct {
     int64_t count;
@@ -13,4 +14,4 @@ void add_to_summary(distance_summary *summary, const void *distances, pk_type ty
 void print_summary(output *file, const distance_summary *summary);
 
 /* Among points and themselves, each pair has been met from both ends. */
-void print_pair_counts(output *file, const radius_list *radii, const int64_t *pairs, bool self);
+void print_pair_counts(output *file, const number_list *radii, const int64_t *pairs, bool self);

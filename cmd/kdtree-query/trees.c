@@ -43,6 +43,41 @@ void give_back_scratch(const search *job) {
     pk_release_scratch(job->run->host);
 }
 
+/* ---- Copies on a GPU, which spare every batch of queries an upload of all the points ---- */
+
+void release_copies(search *job) {
+    if (!job->copies_device) return;
+    pk_release(job->copies_device, job->points_copy);
+    job->points_copy = NULL;
+    for (int i = 0; i < MOST_FIELDS; i++) {
+        pk_release(job->copies_device, job->value_copies[i]);
+        job->value_copies[i] = NULL;
+    }
+    job->copies_device = NULL;
+}
+
+static pk_status copy_to(pk_context *device, const void *data, size_t bytes, void **copy) {
+    pk_status status = pk_allocate(device, bytes, copy);
+    return status == PK_OK ? pk_copy(device, *copy, data, bytes) : status;
+}
+
+/* Figures of lists that are printed are worked out on the host, and need none. */
+static pk_status make_copies(search *job, pk_context *device) {
+    const field_list *fields = &job->asked->fields;
+    const pk_points *points = &job->print.points;
+    if (device == job->run->host || (fields->sources & PER_NEIGHBOUR) || points->count == 0) return PK_OK;
+    job->copies_device = device;
+    size_t count = (size_t)points->count;
+    pk_status status = PK_OK;
+    if (fields->sources & OF_SHAPES) status = copy_to(device, points->data, count * points->stride, &job->points_copy);
+    for (int i = 0; status == PK_OK && i < fields->count; i++)
+        if (fields->items[i].column)
+            status = copy_to(device, job->print.values[i].numbers, count * sizeof(double), &job->value_copies[i]);
+    return status;
+}
+
+/* ---- Beginning ---- */
+
 typedef struct {
     search *job;
     bool may_decline, has_declined;
@@ -51,7 +86,9 @@ typedef struct {
 static pk_status attempt_tree(pk_context *device, void *argument) {
     tree_attempt *attempt = argument;
     attempt->job->tree_device = device;
+    release_copies(attempt->job);
     pk_status status = make_tree_or_forest(attempt->job);
+    if (status == PK_OK) status = make_copies(attempt->job, device);
     give_back_scratch(attempt->job);
     attempt->has_declined = status == PK_NO_MEMORY && attempt->may_decline;
     return attempt->has_declined ? PK_OK : status;

@@ -26,6 +26,17 @@ static int32_t find_column(const run_state *run, const print_field *field, pk_re
     return column;
 }
 
+/* In a table without an x and a y every numeric column is a coordinate, which is seldom meant of the values. */
+static void note_if_coordinate(const run_state *run, const pk_reader *reader, int32_t column) {
+    const char *name = pk_reader_column(reader, column);
+    bool is_default = !run->read_options.columns && !run->read_options.on_sphere && !pk_reader_tree(reader);
+    if (!is_default || !pk_reader_has_names(reader) || choice_place("x|y|z|X|Y|Z", name) >= 0) return;
+    for (int axis = 0; axis < pk_reader_shape(reader).dims; axis++)
+        if (pk_reader_coordinate(reader, axis) == column)
+            note(run, "the column '%.40s' is also a coordinate, so it counts in the distances; --exclude leaves it out",
+                 name);
+}
+
 /* A tree file keeps its coordinates only as its points. */
 static pk_column coordinate_column(const pk_reader *reader, const pk_points *points, int32_t axis, char *made_up) {
     const char *name = pk_reader_column(reader, axis);
@@ -101,6 +112,7 @@ value_column take_values(run_state *run, const print_field *field, pk_reader *re
     char made_up[PK_NUMBER_LENGTH];
     if (count_columns(reader) > 0) { /* an empty text has none to name */
         int32_t column = find_column(run, field, reader);
+        note_if_coordinate(run, reader, column);
         int32_t place = pk_reader_kept(reader, column);
         values.cells = place < 0 ? coordinate_column(reader, points, column, made_up) : table->columns[place];
         if (place >= 0 && table->invalid_count) leave_out_invalid_rows(run, table, &values);

@@ -19,11 +19,15 @@ static double *parse_scales(const char *path, const char *text, int dims) {
     return memcpy(allocate((size_t)dims, sizeof *scales), scales, (size_t)dims * sizeof *scales);
 }
 
-static bool take_metric(const pk_reader *reader, pk_metric_kind *metric) {
+static bool take_metric(const pk_reader *reader, pk_metric *metric) {
     const char *name = pk_reader_setting(reader, "metric");
     int kind = name ? choice_place(METRIC_CHOICES, name) : PK_EUCLIDEAN;
     if (kind < 0) fail(EXIT_BAD_INPUT, "%s: unknown metric '%s'", pk_reader_name(reader), name);
-    *metric = (pk_metric_kind)kind;
+    *metric = (pk_metric){(pk_metric_kind)kind, PK_EARTH_RADIUS};
+    const char *sphere = pk_reader_setting(reader, "sphere");
+    if (sphere && !(pk_parse_number(sphere, &metric->sphere) && metric->sphere > 0))
+        fail(EXIT_BAD_INPUT, "%s: the sphere's radius must be a positive number, not '%s'", pk_reader_name(reader),
+             sphere);
     return name != NULL;
 }
 
@@ -32,7 +36,7 @@ static bool can_look_ahead(const char *path) {
     return strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode);
 }
 
-bool peek_at_metric(const run_state *run, const char *path, pk_metric_kind *metric) {
+bool peek_at_metric(const run_state *run, const char *path, pk_metric *metric) {
     pk_read_options options = PK_READ_OPTIONS_INIT;
     options.header = PK_HEADER_OF_WORDS;
     options.columns = "1";
@@ -121,6 +125,18 @@ void match_centres(const run_state *run, centres_file *file, const axis_names *p
 
 /* ---- Writing ---- */
 
+static void write_metric(output *destination, const pk_metric *metric) {
+    write_text(destination, "# pointkit-metric ");
+    write_text(destination, name_of_metric(metric->kind));
+    if (metric->sphere != PK_EARTH_RADIUS) {
+        char number[PK_NUMBER_LENGTH];
+        pk_format_number(metric->sphere, number);
+        write_text(destination, "\n# pointkit-sphere ");
+        write_text(destination, number);
+    }
+    write_text(destination, "\n");
+}
+
 static void write_scales(output *destination, const centres_file *file) {
     write_text(destination, "# pointkit-scales");
     for (int axis = 0; axis < file->centres.dims; axis++) {
@@ -183,11 +199,7 @@ static void write_under_header(output *destination, const centres_file *file) {
 void write_centres(output *destination, const centres_file *file) {
     bool has_header = has_format(destination, "csv|tsv");
     bool is_plain_text = has_format(destination, "txt|xyz");
-    if (file->names_metric && (has_header || is_plain_text)) {
-        write_text(destination, "# pointkit-metric ");
-        write_text(destination, name_of_metric(file->metric));
-        write_text(destination, "\n");
-    }
+    if (file->names_metric && (has_header || is_plain_text)) write_metric(destination, &file->metric);
     if (file->scales) write_scales(destination, file);
     if (file->axes.names && is_plain_text) write_line_of_names(destination, &file->axes);
     if (file->axes.names && has_header)

@@ -9,7 +9,8 @@
 enum { PREDICT_BATCH_VALUES = 1 << 24, BYTES_PER_VALUE = 64, BYTES_PER_APPENDED_VALUE = 256 };
 
 /* Centres are used under the metric that they were found with. */
-static void adopt_metric(clustering *job, pk_metric_kind kind, const char *path) {
+static void adopt_metric(clustering *job, pk_metric recorded, const char *path) {
+    pk_metric_kind kind = recorded.kind;
     metric_choice *choice = &job->asked.distance;
     if (choice->is_chosen && choice->metric.kind != kind)
         usage_error("%s has centres for --metric %s, and not for %s", path, name_of_metric(kind),
@@ -18,6 +19,7 @@ static void adopt_metric(clustering *job, pk_metric_kind kind, const char *path)
         usage_error("these centres lie on a sphere; from a pipe, that needs --metric great-circle");
     choice->metric.kind = kind;
     choice->is_chosen = true;
+    if (!option_given(&job->run->line, &choice->metric.sphere)) choice->metric.sphere = recorded.sphere;
 }
 
 static void take_centres(clustering *job, const char *path) {
@@ -58,7 +60,7 @@ static void choose_holding(clustering *job) {
 void open_points(clustering *job) {
     run_state *run = job->run;
     const char *centres_path = given_centres_path(&job->asked);
-    pk_metric_kind recorded = PK_EUCLIDEAN;
+    pk_metric recorded = PK_METRIC_INIT;
     if (centres_path && peek_at_metric(run, centres_path, &recorded)) adopt_metric(job, recorded, centres_path);
     settle_metric(run, &job->asked.distance);
     choose_holding(job);

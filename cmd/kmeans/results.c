@@ -31,7 +31,7 @@ static void write_centres_once(clustering *job) {
     centres_file file = {.centres = found_centres(job),
                          .axes = job->axes,
                          .scales = is_scaled(job) ? job->result.scales : NULL,
-                         .metric = job->asked.distance.metric.kind,
+                         .metric = job->asked.distance.metric,
                          .names_metric = is_in_degrees || !is_euclidean(&job->asked.distance)};
     write_centres(job->centres, &file);
     job->centres = NULL;

@@ -95,10 +95,11 @@ static void require_room(const run_state *run, const pk_reader *input, int64_t p
 
 /* The centroid of a LAS point goes back into its record, which has just x, y and z. */
 static void check_centroids(const settings *asked, const pk_reader *input) {
-    bool has_own_axes = pk_reader_shape(input).dims == 3;
-    for (int axis = 0; axis < 3; axis++) has_own_axes &= pk_reader_coordinate(input, axis) == axis;
+    int dims = pk_reader_shape(input).dims;
+    bool has_own_axes = dims <= 3;
+    for (int axis = 0; axis < dims; axis++) has_own_axes &= pk_reader_coordinate(input, axis) == axis;
     if (asked->centroids && !has_own_axes && pk_reader_table(input).origin.header)
-        usage_error("LAS to LAS takes --centroids only of x, y and z; for other coordinates, write csv");
+        usage_error("LAS to LAS takes --centroids only of x, y and perhaps z; for other coordinates, write csv");
 }
 
 static int64_t filter_whole(run_state *run, settings *asked, pk_reader *input, output *file) {

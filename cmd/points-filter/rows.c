@@ -32,9 +32,11 @@ static choice choose_rows(const settings *asked, const row_batch *batch, const o
     return chosen;
 }
 
-/* A dropped row stays where it was, and gets NaN here. */
+/* What stays where it was gets NaN here: a dropped row, or an axis that is no coordinate. */
 static double moved_coordinate(const row_batch *batch, const choice *chosen, int64_t i, int axis) {
-    return chosen->points[i] < 0 ? NAN : batch->moved[chosen->points[i] * batch->points.dims + axis];
+    return chosen->points[i] < 0 || axis >= batch->points.dims
+               ? NAN
+               : batch->moved[chosen->points[i] * batch->points.dims + axis];
 }
 
 /* For an origin's records. For free(). */

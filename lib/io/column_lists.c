@@ -56,7 +56,7 @@ static bool parse_range(const pk_reader *reader, pk_span item, int64_t *first, i
 }
 
 /* A number counts columns, unless it is beyond them and a name, as a year is. */
-static pk_status take_item(pk_reader *reader, pk_field_taker *take, pk_span item, bool quoted) {
+static pk_status take_item(pk_reader *reader, pk_field_taker *take, pk_span item, bool quoted, bool may_lack) {
     int length = (int)pk_span_length(item);
     if (length == 0 && !quoted)
         return pk_fail(reader->context, PK_BAD_ARGUMENT, "the list of columns has an empty item");
@@ -68,6 +68,7 @@ static pk_status take_item(pk_reader *reader, pk_field_taker *take, pk_span item
         first = named + 1;
         last = named + pk_count_parts(reader, named);
     } else if (!is_range) {
+        if (may_lack) return PK_OK;
         char all[LIST_LENGTH];
         pk_list_fields(reader, false, all);
         return pk_refuse(&reader->source, "no column is named '%.*s'; the columns are %s", length, item.begin, all);
@@ -75,6 +76,7 @@ static pk_status take_item(pk_reader *reader, pk_field_taker *take, pk_span item
     if (first < 1 || last < first)
         return pk_fail(reader->context, PK_BAD_ARGUMENT, "columns count from 1 and ranges rise, unlike '%.*s'", length,
                        item.begin);
+    if (may_lack) last = PK_MIN(last, reader->field_count);
     if (last > reader->field_count)
         return pk_refuse(&reader->source, "no column %" PRId64 ": there are %d", last, reader->field_count);
     for (int64_t number = first; number <= last; number++) PK_TRY(take(reader, (int)number - 1));
@@ -82,12 +84,20 @@ static pk_status take_item(pk_reader *reader, pk_field_taker *take, pk_span item
 }
 
 /* A name in double quotes may hold commas, or be a number. */
-pk_status pk_take_list(pk_reader *reader, pk_field_taker *take, const char *list) {
+static pk_status take_items(pk_reader *reader, pk_field_taker *take, const char *list, bool may_lack) {
     const pk_dialect commas = {.separator = ','};
     pk_span rest = pk_span_of(list);
     for (pk_span item; pk_take_field(commas, &rest, &item);)
-        PK_TRY(take_item(reader, take, item, pk_was_quoted(pk_span_of(list), item)));
+        PK_TRY(take_item(reader, take, item, pk_was_quoted(pk_span_of(list), item), may_lack));
     return PK_OK;
+}
+
+pk_status pk_take_list(pk_reader *reader, pk_field_taker *take, const char *list) {
+    return take_items(reader, take, list, false);
+}
+
+pk_status pk_take_those_present(pk_reader *reader, pk_field_taker *take, const char *list) {
+    return take_items(reader, take, list, true);
 }
 
 /* ---- Finding columns for the caller ---- */

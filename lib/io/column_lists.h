@@ -6,6 +6,8 @@
 /* Calls `take` for each column of the list, in the list's order. */
 typedef pk_status pk_field_taker(pk_reader *reader, int field);
 pk_status pk_take_list(pk_reader *reader, pk_field_taker *take, const char *list);
+/* The same, passing over any that the file lacks. */
+pk_status pk_take_those_present(pk_reader *reader, pk_field_taker *take, const char *list);
 
 /* How many fields from this one on are the parts of one array, which share its name; 1 for a plain field. */
 int pk_count_parts(const pk_reader *reader, int field);

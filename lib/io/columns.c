@@ -259,7 +259,9 @@ pk_status pk_choose_columns(pk_reader *reader, const pk_read_options *options) {
     if (reader->text.has_only_header) return pk_take_list(reader, keep_field, "1-");
     bool keep_all = options->keep && strcmp(options->keep, "all") == 0;
     if (options->keep && !keep_all) PK_TRY(pk_take_list(reader, keep_field, options->keep));
-    if (options->exclude) PK_TRY(pk_take_list(reader, exclude_field, options->exclude));
+    if (options->exclude)
+        PK_TRY((options->may_lack_excluded ? pk_take_those_present : pk_take_list)(reader, exclude_field,
+                                                                                   options->exclude));
     if (options->last) PK_TRY(pk_take_list(reader, reserve_field, options->last));
     PK_TRY(options->columns ? pk_take_list(reader, take_field, options->columns) : take_by_default(reader, options));
     if (reader->dims == 0) return pk_fail(reader->context, PK_BAD_ARGUMENT, "every column that is chosen is excluded");

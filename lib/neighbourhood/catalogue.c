@@ -3,9 +3,9 @@
  * pair are exactly as far from their mean. */
 #include "core/memory.h"
 #include "space/metric.h"
+#include "space/sectors.h"
 
 enum { CHUNK_BYTES = 1 << 18 };
-enum { SECTORS = 64 }; /* of a period: one for each bit of a word */
 
 /* What is known of a group along one axis. */
 typedef struct {
@@ -88,22 +88,14 @@ static void mark_sectors(const cataloguing *run, const member *point) {
     for (int axis = 0; axis < run->feed->dims; axis++) {
         if (period_along(run, axis) == 0) continue;
         double turns = (coordinate(point, axis) - axes[axis].origin) / period_along(run, axis);
-        double sector = fmin((turns - floor(turns)) * SECTORS, SECTORS - 1);
-        axes[axis].wrapping.sectors |= (uint64_t)1 << (int)sector;
+        axes[axis].wrapping.sectors |= (uint64_t)1 << sector_of(turns);
     }
 }
 
-/* In turns from the origin, whose own sector is never empty. A group without a gap is cut opposite its origin. */
-static double middle_of_widest_gap(uint64_t sectors) {
-    double middle = 0.5;
-    int widest = 0;
-    for (int sector = 0, width = 0; sector < SECTORS; sector++) {
-        width = sectors >> sector & 1 ? 0 : width + 1;
-        if (width <= widest) continue;
-        widest = width;
-        middle = (sector + 1 - width / 2.0) / SECTORS;
-    }
-    return middle;
+/* In turns from the origin. A group without a gap is cut opposite its origin. */
+static double place_of_cut(uint64_t sectors) {
+    sector_gap gap = widest_gap(sectors);
+    return gap.width > 0 ? gap.middle : 0.5;
 }
 
 static pk_status cut_groups_open(const cataloguing *run) {
@@ -114,7 +106,7 @@ static pk_status cut_groups_open(const cataloguing *run) {
     for (int32_t group = 0; group < run->catalogue.group_count; group++) {
         axis_summary *axes = axes_of(run, group);
         for (int axis = 0; axis < run->feed->dims; axis++)
-            axes[axis].wrapping.cut = middle_of_widest_gap(axes[axis].wrapping.sectors) * period_along(run, axis);
+            axes[axis].wrapping.cut = place_of_cut(axes[axis].wrapping.sectors) * period_along(run, axis);
     }
     return PK_OK;
 }

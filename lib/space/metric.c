@@ -72,6 +72,7 @@ static pk_status write_directions(pk_context *context, const pk_metric *metric, 
     if (metric->kind == PK_EUCLIDEAN)
         return pk_fail(context, PK_BAD_ARGUMENT, "a Euclidean search needs no directions");
     if (points.count == 0) return PK_OK;
+    if (!directions) return pk_fail(context, PK_BAD_ARGUMENT, "the array of directions is NULL");
     PK_TRY(stage_directions(context, metric, &points, directions));
     return pk_deliver(context, directions, points.data, (size_t)points.count * points.stride);
 }

@@ -212,10 +212,10 @@ static pk_status refuse_value(pk_writer *writer, const pk_column *column, int64_
         snprintf(held, sizeof held, "what a %s does", pk_type_name(pk_type_of('f', field->bytes)));
     else
         snprintf(held, sizeof held, "whole numbers from %" PRId64 " to %" PRIu64, lowest_of(field), highest_of(field));
-    return pk_fail(
-        writer->context, PK_BAD_INPUT,
-        "%s: the column '%s' has '%.40s', but its field in LAS holds only %s; leave the column out, or write csv",
-        writer->sink.name, name_of(column), pk_is_text(column) ? pk_cell_at(column, row) : spelt, held);
+    return pk_fail(writer->context, PK_BAD_INPUT,
+                   "%s: the column '%s' has '%.40s', but its field in LAS holds only %s; write csv, or first drop that "
+                   "column with points-convert",
+                   writer->sink.name, name_of(column), pk_is_text(column) ? pk_cell_at(column, row) : spelt, held);
 }
 
 pk_status pk_store_las_column(pk_writer *writer, const pk_column *column, int64_t first, int64_t count,

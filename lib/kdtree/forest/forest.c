@@ -120,6 +120,13 @@ void pk_forest_destroy(pk_forest *forest) {
 
 /* ---- Searching ---- */
 
+pk_status pk_check_forest_queries(const pk_forest *forest, const pk_points *queries) {
+    int dims = forest->feed.dims;
+    if (queries->count == 0 || dims == 0 || queries->dims == dims) return PK_OK;
+    return pk_fail(forest->context, PK_BAD_INPUT, "the queries have %d dimension%s, but the points have %d",
+                   queries->dims, queries->dims == 1 ? "" : "s", dims);
+}
+
 static pk_status check_and_search(pk_forest *forest, const pk_points *queries, const pk_search_options *options,
                                   pk_forest_call call) {
     pk_context *context = forest->context;
@@ -127,14 +134,11 @@ static pk_status check_and_search(pk_forest *forest, const pk_points *queries, c
     PK_TRY(pk_adopt(context, &call.options, options));
     PK_TRY(pk_check_points(context, queries, &call.queries));
     PK_TRY(pk_check_summand(context, call.summand));
-    int dims = forest->feed.dims;
     if (call.options.k < 1 || call.options.k == INT32_MAX)
         return pk_fail(context, PK_BAD_ARGUMENT, "k must be from 1 to %d", INT32_MAX - 1);
     if (queries->count && call.question == ASK_WITHIN && !call.starts)
         return pk_fail(context, PK_BAD_ARGUMENT, "the starts are NULL");
-    if (queries->count && dims && queries->dims != dims)
-        return pk_fail(context, PK_BAD_INPUT, "the queries have %d dimension%s, but the points have %d", queries->dims,
-                       queries->dims == 1 ? "" : "s", dims);
+    PK_TRY(pk_check_forest_queries(forest, queries));
     return (*PK_OF_PRECISION(pk_search_forest, forest->feed.type))(forest, &call);
 }
 

@@ -47,6 +47,7 @@ static inline int64_t pk_forest_parts(const pk_forest *forest) {
     return forest->held ? 1 : divide_up(forest->count, forest->part_rows);
 }
 
+pk_status pk_check_forest_queries(const pk_forest *forest, const pk_points *queries);
 /* Makes the records and the tree those of a part. */
 pk_status pk_load_forest_part(pk_forest *forest, int64_t part, const pk_search_options *options);
 

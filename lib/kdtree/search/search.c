@@ -130,19 +130,12 @@ pk_status pk_take_queries(const pk_tree *tree, const pk_points *given, pk_search
     return PK_OK;
 }
 
-/* Brings the starts to the device, unless they lie there, and checks them. `places` receives the lists' total. */
-static pk_status take_starts(pk_context *context, const int64_t *starts, pk_search *search, size_t *places) {
-    int64_t count = search->queries.count;
-    starts = pk_stage_array(context, starts, (size_t)count + 1, sizeof *starts);
+pk_status pk_take_starts(pk_context *context, const int64_t **starts, int64_t count, pk_list_extent *extent) {
+    *starts = pk_stage_array(context, *starts, (size_t)count + 1, sizeof **starts);
     PK_TRY(context->status);
-    pk_list_extent extent;
-    PK_TRY(PK_ON_DEVICE(context, pk_measure_lists_cpu, pk_measure_lists_gpu)(context, starts, count, &extent));
-    if (extent.first != 0 || extent.longest > PK_MAX_POINTS)
-        return pk_fail(context, PK_BAD_ARGUMENT, "the starts must be a running total of counts, from 0");
-    search->starts = starts;
-    search->longest = (int32_t)extent.longest;
-    *places = (size_t)extent.last;
-    return PK_OK;
+    PK_TRY(PK_ON_DEVICE(context, pk_measure_lists_cpu, pk_measure_lists_gpu)(context, *starts, count, extent));
+    if (extent->first == 0 && extent->longest <= PK_MAX_POINTS) return PK_OK;
+    return pk_fail(context, PK_BAD_ARGUMENT, "the starts must be a running total of counts, from 0");
 }
 
 /* ---- Lists of neighbours ---- */
@@ -156,8 +149,11 @@ static pk_status list(pk_tree *tree, const pk_points *queries, const pk_search_o
     PK_TRY(pk_take_options(tree, options, FIND_NEAREST, &call));
     PK_TRY(pk_take_queries(tree, queries, &call));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
-    size_t answers = (size_t)(queries->count * search->k);
-    if (starts) PK_TRY(take_starts(context, starts, search, &answers));
+    pk_list_extent extent = {0, queries->count * search->k, (uint64_t)search->k};
+    if (starts) PK_TRY(pk_take_starts(context, &starts, queries->count, &extent));
+    search->starts = starts;
+    search->longest = (int32_t)extent.longest;
+    size_t answers = (size_t)extent.last;
 
     size_t distance_size = pk_type_size(tree->shape.type);
     search->rows = pk_result_array(context, rows, answers, sizeof *rows);
@@ -182,9 +178,9 @@ pk_status pk_tree_within(pk_tree *tree, const pk_points *queries, const pk_searc
     return pk_leave(tree->context, status);
 }
 
-bool pk_can_visit_lists(const pk_tree *tree, const pk_search_options *options) {
+bool pk_can_visit_lists(const pk_tree *tree, const pk_search_options *options, const char *path) {
     pk_search search = {.goal = VISIT_LISTS, .traversal = options->traversal, .candidates = options->candidates};
-    return pk_can_walk_by_gangs(tree, tree->context->path, &search);
+    return pk_can_walk_by_gangs(tree, path, &search);
 }
 
 pk_status pk_visit_lists(pk_tree *tree, const pk_points *queries, const pk_search_options *options,

@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "kdtree/search/call.h"
+#include "space/metric.h"
 
 /* The most places in a batch of lists. Its queries lie closer together the more there are, which makes the search
  * faster; but the CPU soon gains less by that than it waits for fresh pages. */
@@ -89,6 +90,7 @@ static pk_status start_reduction(reduction *run, const pk_points *queries, const
     PK_TRY(pk_check_points(context, queries, &run->queries));
     if (run->options.figure_count < 1 || !run->options.figures || run->options.points.count < 0 || run->search.k < 1)
         return pk_fail(context, PK_BAD_ARGUMENT, "there must be a figure, a count of points, and a k of at least 1");
+    PK_TRY(pk_check_metric(context, &run->options.metric, 0, NULL));
     if (run->queries.count == 0) return PK_OK;
     run->batch.k = run->search.k;
     run->batch.lists.type = type;
@@ -117,11 +119,12 @@ static pk_status reduce_given_lists(reduction *run, const pk_neighbour_lists *gi
     pk_context *context = run->context;
     pk_neighbour_lists *lists = &run->batch.lists;
     int64_t count = run->queries.count;
-    int64_t places = count * run->search.k;
-    if (given->starts) PK_TRY(pk_transfer(context, &places, given->starts + count, sizeof places));
-    if (places < 0 || (places > 0 && (!given->distances || (run->needs_rows && !given->rows))))
+    lists->starts = given->starts;
+    pk_list_extent extent = {.last = count * run->search.k};
+    if (lists->starts) PK_TRY(pk_take_starts(context, &lists->starts, count, &extent));
+    int64_t places = extent.last;
+    if (places > 0 && (!given->distances || (run->needs_rows && !given->rows)))
         return pk_fail(context, PK_BAD_ARGUMENT, "the lists lack the rows or the distances that these figures need");
-    lists->starts = pk_stage_array(context, given->starts, (size_t)count + 1, sizeof *given->starts);
     lists->distances = pk_stage_array(context, given->distances, (size_t)places, pk_type_size(given->type));
     if (run->needs_rows) lists->rows = pk_stage_array(context, given->rows, (size_t)places, sizeof *given->rows);
     PK_TRY(context->status);
@@ -149,15 +152,15 @@ static int64_t bytes_per_place(const reduction *run) {
     return (int64_t)(sizeof(int32_t) + pk_type_size(run->batch.lists.type) + ballots);
 }
 
-/* A batch may take half of the memory that is left. */
-static int64_t places_at_once(const reduction *run) {
-    size_t most = run->context->device == PK_GPU ? MOST_GPU_PLACES : MOST_CPU_PLACES;
-    return (int64_t)PK_MIN(pk_memory_left(run->context) / 2 / (size_t)bytes_per_place(run), most);
+/* What a batch's lists and its search may take together: half of the memory that is left. */
+static int64_t bytes_at_once(const reduction *run) { return (int64_t)(pk_memory_left(run->context) / 2); }
+
+static int64_t most_places(const reduction *run) {
+    return run->context->device == PK_GPU ? MOST_GPU_PLACES : MOST_CPU_PLACES;
 }
 
-/* The memory that a query takes in a search, counted in places. */
-static int64_t places_per_query(const reduction *run) {
-    return run->context->memory ? divide_up(SEARCH_BYTES_PER_QUERY, bytes_per_place(run)) : 0;
+static int64_t bytes_of_batch(const reduction *run, int64_t queries, int64_t places) {
+    return queries * SEARCH_BYTES_PER_QUERY + places * bytes_per_place(run);
 }
 
 /* `starts` is in host memory, or NULL for the k nearest. */
@@ -192,7 +195,9 @@ static pk_status reduce_nearest(reduction *run, pk_tree *tree) {
     run->search.k = (int32_t)PK_MIN(run->search.k, tree->shape.count + 1);
     run->batch.k = run->search.k;
     int64_t total = run->queries.count;
-    int64_t batches = divide_up(total, places_at_once(run) / (run->search.k + places_per_query(run)) + 1);
+    int64_t fitting =
+        PK_MIN(bytes_at_once(run) / bytes_of_batch(run, 1, run->search.k), most_places(run) / run->search.k);
+    int64_t batches = divide_up(total, fitting + 1);
     int64_t each = divide_up(total, batches);
     for (int64_t first = 0; first < total; first += each)
         PK_TRY(search_and_reduce(run, tree, first, PK_MIN(each, total - first), NULL));
@@ -204,16 +209,26 @@ static pk_status reduce_sorted_lists(reduction *run, pk_tree *tree, const int32_
     int64_t total = run->queries.count;
     int64_t *starts = PK_HOST_SCRATCH(run->context, int64_t, total + 1);
     PK_TRY(run->context->status);
-    int64_t room = places_at_once(run);
-    int64_t overhead = places_per_query(run);
+    int64_t room = bytes_at_once(run);
     for (int64_t first = 0, taken = 0; first < total; first += taken) {
         for (taken = 0; first + taken < total; taken++) {
             starts[taken + 1] = starts[taken] + counts[first + taken];
-            if (taken > 0 && starts[taken + 1] + taken * overhead > room) break;
+            bool fits =
+                starts[taken + 1] <= most_places(run) && bytes_of_batch(run, taken + 1, starts[taken + 1]) <= room;
+            if (taken > 0 && !fits) break;
         }
         PK_TRY(search_and_reduce(run, tree, first, taken, starts));
     }
     return PK_OK;
+}
+
+/* The places that each CPU thread gets for its lists, or 0 if there is no memory for the longest on all of them. */
+static int64_t room_on_each_thread(const reduction *run, const int32_t *counts) {
+    int64_t longest = 1;
+    for (int64_t query = 0; query < run->queries.count; query++) longest = PK_MAX(longest, counts[query]);
+    int64_t affordable = bytes_at_once(run) / bytes_per_place(run) / run->context->threads;
+    int64_t useful = PK_MIN(longest * LISTS_AT_ONCE, CACHED_PLACES);
+    return longest > affordable ? 0 : PK_MAX(longest, PK_MIN(useful, affordable));
 }
 
 static pk_status reduce_within(reduction *run, pk_tree *tree) {
@@ -221,11 +236,11 @@ static pk_status reduce_within(reduction *run, pk_tree *tree) {
     int32_t *counts = PK_HOST_SCRATCH(context, int32_t, run->queries.count);
     PK_TRY(context->status);
     PK_TRY(pk_tree_count(tree, &run->queries, &run->search, counts));
-    int64_t longest = 1;
-    for (int64_t query = 0; query < run->queries.count; query++) longest = PK_MAX(longest, counts[query]);
-    int64_t room =
-        PK_MIN(places_at_once(run) / context->threads, PK_MAX(longest, PK_MIN(longest * LISTS_AT_ONCE, CACHED_PLACES)));
-    if (longest > room || !pk_can_visit_lists(tree, &run->search)) return reduce_sorted_lists(run, tree, counts);
+    for (int64_t query = 0; query < run->queries.count; query++)
+        if (counts[query] < 0) return pk_fail(context, PK_BAD_ARGUMENT, "a query is not the point that self_from says");
+    /* The count has shown which path suits the data. */
+    int64_t room = pk_can_visit_lists(tree, &run->search, pk_last_path(context)) ? room_on_each_thread(run, counts) : 0;
+    if (room == 0) return reduce_sorted_lists(run, tree, counts);
     run->batch.queries = run->queries;
     run->batch.ballots = PK_SCRATCH(context, int32_t, run->batch.ballots_per_place * room * context->threads);
     PK_TRY(context->status);

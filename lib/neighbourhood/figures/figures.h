@@ -26,6 +26,7 @@ typedef struct {
 
 enum { BALLOTS_PER_PLACE = 3 };
 
+/* pk_figure_kind lists those of distances, then those of values, and last those of shapes. */
 PK_INLINE bool is_of_shape(pk_figure_kind kind) { return kind >= PK_CURVATURE; }
 PK_INLINE bool is_of_values(pk_figure_kind kind) { return kind >= PK_MEAN_VALUE && !is_of_shape(kind); }
 

@@ -9,25 +9,32 @@
 #define UNITS_OF_NOISE 8
 /* So are those whose width the rounding of their coordinates explains, unless it is over this share of the first. */
 #define WIDEST_LINE 0x1p-26
-/* A smaller component of a unit normal is rounding, and must not decide which way the normal points. */
-#define LEAST_COMPONENT 0x1p-40
+/* A component of a unit normal that rounding explains counts as 0, so it cannot decide which way a wall faces. What
+ * rounding explains is taken to lie between these. */
+#define LEAST_TILT 0x1p-40
+#define MOST_TILT 0x1p-22
 
 PK_INLINE double dot_product(const double *a, const double *b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
 
-PK_INLINE bool lies_on_line(const moments *found, const eigensystem *axes, pk_type type) {
+/* How far storing the coordinates may have moved a point, in the moments' units. */
+PK_INLINE double rounding_of(const moments *found, pk_type type) {
     double epsilon = type == PK_FLOAT ? FLT_EPSILON : DBL_EPSILON;
-    double rounding = epsilon * (sqrt(dot_product(found->middle, found->middle)) * found->shrink + 1);
+    return epsilon * (sqrt(dot_product(found->middle, found->middle)) * found->shrink + 1);
+}
+
+PK_INLINE bool lies_on_line(const moments *found, const eigensystem *axes, double rounding) {
     double widest = fmax(UNITS_OF_NOISE * found->resolution, fmin(rounding * rounding, WIDEST_LINE * axes->values[0]));
     return found->count < SHAPE_DIMS || axes->values[1] <= widest;
 }
 
 /* Writes the vector, or its opposite. */
-PK_INLINE void orient_normal(const pk_figure_batch *batch, const double *query, const double *vector, double *normal) {
+PK_INLINE void orient_normal(const pk_figure_batch *batch, const double *query, const double *vector,
+                             double least_component, double *normal) {
     double last = 0;
     double sight[SHAPE_DIMS];
     PK_UNROLL
     for (int axis = 0; axis < SHAPE_DIMS; axis++) {
-        normal[axis] = fabs(vector[axis]) < LEAST_COMPONENT ? 0 : vector[axis];
+        normal[axis] = fabs(vector[axis]) < least_component ? 0 : vector[axis];
         if (normal[axis] != 0) last = normal[axis];
         sight[axis] = batch->has_viewpoint ? batch->viewpoint[axis] - query[axis] : 0;
     }
@@ -61,8 +68,10 @@ PK_INLINE neighbourhood_shape shape_around(const pk_figure_batch *batch, int64_t
     moments found = moments_of(&around, list, batch->includes_query);
     eigensystem axes = eigensystem_of(found.covariance);
     neighbourhood_shape shape = {axes.values[0], axes.values[1], axes.values[2], {NAN, NAN, NAN}, NAN};
-    if (lies_on_line(&found, &axes, type)) return shape;
-    orient_normal(batch, around.query, axes.least_vector, shape.normal);
+    double rounding = rounding_of(&found, type);
+    if (lies_on_line(&found, &axes, rounding)) return shape;
+    double tilt = fmin(fmax(rounding / sqrt(shape.b), LEAST_TILT), MOST_TILT);
+    orient_normal(batch, around.query, axes.least_vector, tilt, shape.normal);
     shape.plane_distance = distance_from_plane(&found, around.query, shape.normal);
     return shape;
 }

@@ -82,7 +82,8 @@ static pk_status flag_cores(grouping *run) {
     pk_search_options search = pk_helping_search(&run->rules);
     search.self_from = 0;
     PK_TRY(pk_tree_count(run->tree, &run->arrays.points, &search, run->arrays.labels));
-    run->arrays.least = run->rules.options.min_points;
+    run->arrays.counts = run->arrays.labels; /* which are not needed yet */
+    run->arrays.min_points = run->rules.options.min_points;
     return make_pass(run, FLAG_CORES, run->count);
 }
 
@@ -133,7 +134,7 @@ static pk_status number_groups(grouping *run, int32_t *group_count) {
     pk_context *context = run->context;
     pk_group_arrays *arrays = &run->arrays;
     size_t bytes = (size_t)run->count * sizeof(int32_t);
-    arrays->least = run->rules.options.min_size;
+    arrays->min_size = run->rules.options.min_size;
     arrays->sizes = pk_scratch(context, bytes, 1);
     arrays->first_rows = pk_scratch(context, bytes, 1);
     arrays->numbers = pk_scratch(context, bytes, 1);

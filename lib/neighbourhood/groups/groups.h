@@ -25,9 +25,10 @@ pk_search_options pk_helping_search(const pk_grouping_rules *rules);
 /* Kernels take this by value. Every pointer in it is to the device's memory. A pass uses only some of it. */
 typedef struct {
     pk_points points;
-    int32_t *labels; /* for each point */
-    uint8_t *flags;  /* for each point */
-    int32_t least;   /* points around a core point, or in a group */
+    int32_t *labels;       /* for each point */
+    uint8_t *flags;        /* for each point */
+    const int32_t *counts; /* for each point: the others around it */
+    int32_t min_points, min_size;
 
     /* Of some chosen points: */
     const int32_t *rows;
@@ -43,7 +44,7 @@ typedef struct {
 
 typedef enum {
     /* For each point: */
-    FLAG_CORES, /* the labels are counts so far */
+    FLAG_CORES,
     FLAG_OTHERS,
     MEASURE_GROUPS,
     FLAG_FIRST_ROWS,

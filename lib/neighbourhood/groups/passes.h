@@ -15,13 +15,13 @@ PK_INLINE void pack_point(const pk_group_arrays *arrays, int32_t item) {
 PK_INLINE void measure_group(const pk_group_arrays *arrays, int32_t row) {
     int32_t group = arrays->labels[row];
     if (group == NO_GROUP) return;
-    if (PEEK(arrays->sizes[group]) < arrays->least) count_one(&arrays->sizes[group]);
+    if (PEEK(arrays->sizes[group]) < arrays->min_size) count_one(&arrays->sizes[group]);
     if ((uint32_t)row < PEEK(arrays->first_rows[group])) lower_row(&arrays->first_rows[group], (uint32_t)row);
 }
 
 PK_INLINE bool begins_large_group(const pk_group_arrays *arrays, int32_t row) {
     int32_t group = arrays->labels[row];
-    return group != NO_GROUP && arrays->first_rows[group] == (uint32_t)row && arrays->sizes[group] >= arrays->least;
+    return group != NO_GROUP && arrays->first_rows[group] == (uint32_t)row && arrays->sizes[group] >= arrays->min_size;
 }
 
 PK_INLINE int32_t looked_up(const int32_t *table, int32_t index) { return index < 0 ? NO_GROUP : table[index]; }
@@ -29,7 +29,7 @@ PK_INLINE int32_t looked_up(const int32_t *table, int32_t index) { return index 
 PK_INLINE void make_group_pass(const pk_group_arrays *arrays, pk_group_pass pass, int32_t item) {
     int32_t *labels = arrays->labels;
     switch (pass) {
-    case FLAG_CORES: arrays->flags[item] = labels[item] >= arrays->least - 1; break; /* a count leaves the point out */
+    case FLAG_CORES: arrays->flags[item] = arrays->counts[item] + 1 >= arrays->min_points; break;
     case FLAG_OTHERS: arrays->flags[item] = !arrays->flags[item]; break;
     case MEASURE_GROUPS: measure_group(arrays, item); break;
     case FLAG_FIRST_ROWS: arrays->flags[item] = begins_large_group(arrays, item); break;

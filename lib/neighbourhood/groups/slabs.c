@@ -71,6 +71,7 @@ static pk_status plan_slabs(pk_slabs *slabs, int64_t *samples) {
     int64_t fewest = divide_up(slabs->total, part_rows);
     slabs->count = PK_MIN(divide_up(fewest, ranks) * ranks, slabs->total);
     slabs->chunk_rows = PK_MIN(divide_up(part_rows, 4 * (int64_t)ranks), MOST_CHUNK_ROWS);
+    slabs->chunk_rows = PK_MIN(slabs->chunk_rows, (int64_t)extremes[1]);
     slabs->chunks = divide_up((int64_t)extremes[1], slabs->chunk_rows);
     int64_t each = PK_MAX(PK_MIN(part_rows / slabs->count, MOST_SAMPLES_PER_SLAB), LEAST_SAMPLES_PER_SLAB);
     *samples = slabs->count == 1 ? 0 : PK_MIN(each * slabs->count, slabs->total);

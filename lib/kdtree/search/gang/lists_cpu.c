@@ -8,7 +8,8 @@
 typedef struct {
     int32_t *rows;
     real *distances;
-    int64_t ends[GANG]; /* of each lane's list so far */
+    int64_t starts[GANG + 1]; /* of each lane's list */
+    int64_t ends[GANG];       /* of what it has so far */
 } gathered;
 
 PK_VECTORISED static void gather_hits(gang *team, void *state, const gang_block *block, lane_set lanes) {
@@ -23,7 +24,8 @@ PK_VECTORISED static void gather_hits(gang *team, void *state, const gang_block 
         for (uint32_t hits = (uint32_t)block->hits[lane]; hits;) {
             int hit = take_lowest(&hits);
             int32_t row = tag_of(records + hit * width);
-            if (row == own_row) continue;
+            /* A count is one short if the query is not where its own row lies. */
+            if (row == own_row || end == lists->starts[lane + 1]) continue;
             lists->rows[end] = row;
             lists->distances[end++] = block->distances2[hit][lane];
         }
@@ -53,7 +55,7 @@ static void gather_turns(gang *team, void *shared, int64_t first, int64_t end) {
     lists.rows += team->thread * user->room;
     lists.distances += team->thread * user->room;
     for (int64_t turn = first; turn < end;) {
-        int64_t starts[GANG + 1] = {0};
+        int64_t *starts = lists.starts;
         int size = lay_out_lists(team->search, turn, end, starts);
         memcpy(lists.ends, starts, sizeof lists.ends);
         PK_TYPED(pk_form_gang)(team, turn, size);
@@ -68,7 +70,7 @@ static void gather_turns(gang *team, void *shared, int64_t first, int64_t end) {
 
 pk_status PK_TYPED(pk_gang_lists)(pk_context *context, const pk_search *search) {
     int64_t places = PK_TYPED(pk_gang_threads)(context, search) * search->list_visitor->room;
-    gathered all = {PK_SCRATCH(context, int32_t, places), PK_SCRATCH(context, real, places), {0}};
+    gathered all = {PK_SCRATCH(context, int32_t, places), PK_SCRATCH(context, real, places), {0}, {0}};
     PK_TRY(context->status);
     return PK_TYPED(pk_run_gangs)(context, search, gather_turns, &all);
 }
