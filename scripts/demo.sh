@@ -23,8 +23,10 @@ show 'A k-d tree: its header, its root, and the children of that.' \
     'kdtree-build data/tetra.data -o tree && head -n 11 tree'
 show 'The two points nearest the origin, as row and distance.' \
     'echo 0 0 0 | kdtree-query tree -k 2'
-show 'The rings take flight: x y z vx vy vz of three boids after 200 steps.' \
-    'boids-sim --extent 20 --steps 200 data/chainlink.data | sed -n 1,3p'
+show 'The rings take flight: x y z vx vy vz of three boids after 1,000 steps.' \
+    'boids-sim --extent 20 --boundary periodic --alignment 5,0.5 --steps 1000 --log log.csv data/chainlink.data | sed -n 1,3p'
+show 'They have become a flock: a polarisation of 1 means that all fly alike.' \
+    'cut -d , -f 1,4 log.csv | sed -n "1p; 2p; 101p; 1001p"'
 
 for python in "${PYTHON:-python3}" "$root/build/python/bin/python" ''; do
     if "$python" -c 'import matplotlib' 2> /dev/null; then break; fi
@@ -39,6 +41,6 @@ kmeans 4 data/chainlink.data > labels.txt
 draw clusters.png data/chainlink.data labels.txt
 points-gen mixture 3000 --dims 2 --blobs 9 | kdtree-build > tree
 draw tree.png tree
-boids-sim -n 1500 --dims 2 --extent 45 --boundary periodic --cohesion 5,0.03 --separation 2,0.1 --steps 150 > flock
+boids-sim -n 1500 --dims 2 --extent 45 --boundary periodic --cohesion 5,0.05 --separation 2,0.1 --alignment 5,0.3 --steps 1500 > flock
 draw flock.png flock
 printf '\n# Pictures of clusters, a tree and a flock are in %s\n' "$pictures"

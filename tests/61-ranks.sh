@@ -22,6 +22,9 @@ BOIDS_JOBS=(
     'boids-sim -n 500 --extent 40 --steps 10 --dt 50 --boundary reflect --fov 200 --to ply'
     'boids-sim -n 2 --extent 3 --steps 30 --every 15'
     'boids-sim -n 0 --every 50'
+    'boids-sim --model vicsek -n 900 --dims 2 --extent 9 --noise 2 --speed 0.3 --steps 40'
+    'boids-sim --model vicsek flock.txt --extent 15 --radius 4 --noise 1 --steps 20'
+    'boids-sim -n 80 --extent 12 --steps 20 --runs 2 --vary noise=0,0.5 --measure groups'
 )
 
 # The CPU has every job on 2, 3 and 5 ranks. A GPU takes longer to start, so it has them in turn.
@@ -43,7 +46,9 @@ for job in "${KMEANS_JOBS[5]}" "${QUERY_JOBS[1]}" "${QUERY_JOBS[3]}"; do
     on_devices "ranks, in parts: $job" same_when_split "$job" 'on_ranks 3' '--memory 120K'
 done
 prints 'standard input and output' '' 'on_ranks 3 kmeans 4 --init first < lattice.txt | cmp - <(kmeans 4 --init first lattice.txt)'
-prints 'the log' '' 'boids-sim -n 900 --extent 20 --steps 9 --log one.csv -o /dev/null; on_ranks 3 boids-sim -n 900 --extent 20 --steps 9 --log three.csv -o /dev/null
+prints 'the log' '' 'flock=(-n 900 --extent 30 --boundary periodic --steps 9 --measure milling,groups,nearest -o /dev/null)
+    boids-sim "${flock[@]}" --log one.csv
+    on_ranks 3 boids-sim "${flock[@]}" --log three.csv
     cmp <(cut -d , -f 1,4- one.csv) <(cut -d , -f 1,4- three.csv)'
 prints 'a file for each frame' 'f0.ply|f4.ply' 'on_ranks 2 boids-sim -n 9 --steps 4 --every 4 -o f%d.ply; boids-sim -n 9 --steps 4 --to ply | cmp - f4.ply; ls f?.ply'
 

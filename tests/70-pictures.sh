@@ -61,6 +61,6 @@ refuses 'an unknown kind of picture' 2 'must end in' 'visualize tree -o tree.bmp
 refuses 'an unknown column' 2 'neither a file nor a column; log.csv has step, ms' 'visualize log.csv --colour height'
 refuses 'several values a point' 1 'is not one value for each point' 'visualize chainlink.data --color chainlink.data'
 refuses 'a view that flat points lack' 2 'needs three coordinates' 'visualize chainlink.data -c 1,2 --view side'
-refuses 'a log and a tree' 1 'overlay only logs' 'visualize log.csv tree'
+refuses 'a log and a tree' 1 'overlay only files of one kind' 'visualize log.csv tree'
 
 done_testing

@@ -21,6 +21,7 @@ readme_runs() {
     commands README.md > readme.sh
     bash -e -o pipefail readme.sh
     equal 1000 "$(wc -l < labels.txt)"
+    tail -n 1 log.csv | awk -F , '{ exit !($4 > 0.95) }'
 }
 check 'the README' readme_runs
 with_python "the README's picture" "$DRAWING" test -s clusters.png
@@ -172,17 +173,16 @@ colours_are_close() {
 }
 recipe 'Colour quantisation' colours_are_close
 
-# Each figure is the length of the mean heading in that run's final state, and the most noise destroys the order.
-order_is_the_polarisation() {
-    equal '0.02 0.1 0.3 1' "$(cut -d ' ' -f 1 order.txt | xargs)"
-    while read -r noise polarisation; do
-        boids-sim -n 1000 --dims 2 --extent 40 --boundary periodic --steps 600 --noise "$noise" > final
-        is_near "$(awk '{ speed = sqrt($3 ^ 2 + $4 ^ 2); x += $3 / speed; y += $4 / speed }
-            END { print sqrt(x ^ 2 + y ^ 2) / NR }' final)" 1e-5 "$polarisation"
-    done < order.txt
-    awk 'NR == 1 { first = $2 } END { exit !(first > 3 * $2) }' order.txt
+# Without noise a flock aligns. With the most, its N headings are nearly random, and their mean is sqrt(pi / 4N) long.
+order_falls_to_chance() {
+    for count in 40 100 400; do
+        equal 27 "$(wc -l < $count-boids.csv)"
+        is_near 1 0.01 "$(sed -n 2p $count-boids.csv | cut -d , -f 3)"
+        is_near 1 0.1 "$(tail -n 1 $count-boids.csv | awk -F , -v count=$count '{ print $3 / sqrt(3.1416 / 4 / count) }')"
+    done
 }
-recipe 'A parameter sweep' order_is_the_polarisation
+recipe 'Order against noise' order_falls_to_chance
+with_python 'its picture' "$DRAWING" test -s order.png
 check 'every recipe is tested' equal "$(sed -n 's/^## //p' "$ROOT/docs/recipes.md")" "$(printf '%s\n' "${tested[@]}")"
 
 done_testing

@@ -37,6 +37,7 @@ from_the_archive() {
     grep -q 'run on the CPU alone' said
     make -s -C pointkit-*/ demo > shown
     grep -q 'pointkit-tree' shown
+    grep -q '^1000,0\.9' shown
     make -s -C pointkit-*/ install PREFIX="$SANDBOX/usr"
     mv pointkit-*/ unpacked
     main_job usr/bin

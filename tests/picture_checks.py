@@ -242,6 +242,17 @@ def logs_and_sweeps_are_overlaid():
 
 
 @check
+def ensembles_show_a_mean_and_a_band():
+    shell("boids-sim --model vicsek -n 40 --extent 2 --steps 20 --runs 3 --vary noise=0:5:4 > runs.csv")
+    (panel,) = Picture("runs.csv").figure.axes
+    equal((panel.get_xlabel(), panel.get_ylabel()), ("noise", "polarisation"))
+    runs = np.loadtxt("runs.csv", delimiter=",", skiprows=1).reshape(4, 3, -1)
+    same(panel.lines[0].get_xydata(), runs.mean(1)[:, [0, 2]], 1e-6)
+    band = panel.collections[0].get_paths()[0].vertices
+    same(np.ptp(band[band[:, 0] == 5, 1]), 2 * runs[-1, :, 2].std(), 1e-6)
+
+
+@check
 def trees_show_their_splits_and_boxes():
     write("three.txt", "2 3|5 4|9 6")
     shell("kdtree-build three.txt -o three.kdt")

@@ -49,6 +49,13 @@ list_jobs() {
     echo 'points-filter -q 3.npy --outliers 8,1 --isolated 1,2 --voxel 1 --centroids'
     echo "$lloyd 40 clumps.npy --path screen"
     for init in kmeans++ breathing; do echo "kmeans -q 20 40.npy --init $init --restarts 1 --max-iter 4"; done
+
+    for method in naive scattered coherent; do
+        for model in 'boids --fov 270' 'vicsek --dims 2' vicsek; do
+            echo "boids-sim -n 700 --extent 11 --boundary periodic --noise 1 --steps 3 --method $method --model $model"
+        done
+    done
+    echo 'boids-sim -n 300 --extent 11 --steps 4 --runs 2 --measure milling,groups,nearest --to csv'
 }
 
 # A job that ends with an error is not clean either.

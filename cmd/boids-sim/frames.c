@@ -110,8 +110,7 @@ static bool write_shares(frame_writer *frames) {
     pk_frame *frame = &frames->frame;
     bool is_open = true;
     for (int from = 0; from < run->ranks; from++) {
-        bool is_received = run->rank == 0 && from > 0;
-        float *state = state_of(frames, is_received ? 1 : 0);
+        float *state = state_of(frames, 0);
         frame->first = share_start(run, frame->total, from);
         frame->boids.data = state;
         frame->boids.count = share_start(run, frame->total, from + 1) - frame->first;

@@ -14,7 +14,7 @@ typedef struct {
     file_series series; /* the frames' steps; and with a file each, their names */
     char *path;         /* of the latest file of that series */
     output *file;
-    float *states[2]; /* one is filled while the other is written; on several ranks, the second takes others' shares */
+    float *states[2]; /* one is filled while the other is written; on several ranks, the first serves alone */
     int turn;
 } frame_writer;
 

@@ -1,6 +1,7 @@
 /* boids-sim: steps a flock from its start, and writes its final state, or its frames, and a log. */
 #include <inttypes.h>
 
+#include "ensemble.h"
 #include "flock_log.h"
 #include "frames.h"
 #include "start.h"
@@ -63,10 +64,11 @@ int main(int count, char **arguments) {
     const settings *asked = &job.asked;
     run_state *run = parse_settings(&job.asked, count, arguments);
     job.run = run;
+    if (asked->is_ensemble) return run_ensemble(run, &job.asked);
 
     plan_frames(&job.frames, run, asked);
     claim_input(run, asked->start_path, updater_of_start(&job.frames));
-    if (asked->log_path) open_log(&job.log, run, asked->log_path);
+    if (asked->log_path) open_log(&job.log, run, asked->log_path, &asked->measures);
     open_frames(&job.frames);
     int64_t boid_count = 0;
     job.flock = start_flock(run, &job.asked, &boid_count);

@@ -1,6 +1,8 @@
 /* The help and the options of boids-sim. */
 #include "settings.h"
 
+#include <string.h>
+
 /* Lengths, speeds and times lie between these. */
 #define SMALLEST 1e-12
 #define LARGEST 1e12
@@ -13,7 +15,8 @@ static const command TOOL = {
                "'x y z vx vy vz' in the starting order.",
     .examples = "  boids-sim -n 1000000 --steps 1000 > flock.txt\n"
                 "  boids-sim --steps 500 flock.txt -o later.npy\n"
-                "  boids-sim -n 20000 --boundary periodic --every 10 -o flock.xyz --log log.csv\n",
+                "  boids-sim -n 20000 --boundary periodic --every 10 -o flock.xyz --log log.csv\n"
+                "  boids-sim --model vicsek --dims 2 -n 400 --extent 5 --steps 4000 --runs 8 --vary noise=0:6:13\n",
     .most_operands = 1,
     .traits = READS_POINTS | COMPUTES | SHARES_WORK};
 
@@ -38,22 +41,58 @@ static void check_usage(const run_state *run, const settings *asked) {
     if (!asked->start_path && has_reading_options(run))
         usage_error("-n reads no file, so it takes no -c, --from or --frame, nor another option on reading");
 
-    /* The library checks the options of a flock of no boids as it does any other's. Whether the radii fit a torus
-     * must wait if the start may still bring its box. */
+    if (asked->measures.count && !asked->log_path && !asked->is_ensemble)
+        usage_error("--measure adds columns to --log, or to an ensemble's table, so it needs one of those");
+    if (asked->is_ensemble) return; /* each of its values is checked later */
+
+    /* Whether the radii fit a torus must wait if the start may still bring its box. */
     pk_flock_options options = asked->options;
     if (asked->start_path && !option_given(&run->line, &asked->options.extent)) options.boundary = PK_WRAP;
+    check_options(run, &options);
+}
+
+/* The library checks the options of a flock of no boids as it does any other's. */
+void check_options(const run_state *run, const pk_flock_options *options) {
     pk_flock *empty = NULL;
-    check(run, pk_flock_create(run->host, &(pk_points){0}, &options, &empty), run->host, NULL);
+    check(run, pk_flock_create(run->host, &(pk_points){0}, options, &empty), run->host, NULL);
     pk_flock_destroy(empty);
+}
+
+static void take_model(const command_line *line, const option_entry *table, pk_flock_options *options) {
+    bool is_vicsek = options->model == PK_VICSEK;
+    const char *unused = is_vicsek ? "cohesion|separation|alignment|align|fov|max-speed|dt" : "speed|radius";
+    for (const option_entry *option = table; option->parse; option++)
+        if (option->name && choice_place(unused, option->name) >= 0 && option_given(line, option->target))
+            usage_error("--%s is for --model %s", option->name, is_vicsek ? "boids" : "vicsek");
+    if (!is_vicsek) return;
+    options->dt = 1; /* which gives frames their times */
+    if (!option_given(line, &options->boundary)) options->boundary = PK_PERIODIC;
+}
+
+/* Returns whether the number of boids is what varies. */
+static bool take_ensemble(const command_line *line, settings *asked) {
+    asked->is_ensemble = asked->vary.option || option_given(line, &asked->runs);
+    if (asked->is_ensemble && (asked->every || asked->log_path))
+        usage_error("an ensemble writes a row for each run, so it takes no --every or --log");
+    if (!asked->vary.option) return false;
+    check_variation(&asked->vary, asked->options.model);
+    const double *varied = varied_number(&asked->vary, &asked->options);
+    bool is_of_rule = strchr(name_of_varied(&asked->vary), '-') && varied != &asked->options.max_speed;
+    if (!is_of_rule && option_given(line, varied ? (const void *)varied : &asked->boid_count))
+        usage_error("%s is given a value, and is varied too", name_of_varied(&asked->vary));
+    return !varied;
 }
 
 run_state *parse_settings(settings *asked, int count, char **arguments) {
     run_state *run = new_run(&TOOL);
-    *asked = (settings){.steps = 100, .options = PK_FLOCK_OPTIONS_INIT};
+    *asked = (settings){.steps = 100, .runs = 1, .options = PK_FLOCK_OPTIONS_INIT};
     const option_entry table[] = {
         {NULL, 'n', "N", parse_int64, &asked->boid_count, "start with N boids at rest, uniform in the box", 0, 1e15},
         {"seed", 0, "S", parse_seed, &asked->options.seed, .help = "for that start, and for the noise (0)"},
         {"steps", 0, "N", parse_int64, &asked->steps, "how many steps to take (100)", 0, 1e15},
+        {"model", 0, "boids|vicsek", parse_choice, &asked->options.model,
+         .help = "boids (default): the three rules below. vicsek: one speed, and\n"
+                 "the mean heading of the neighbours; its box is periodic"},
         {"dims", 0, "2|3", parse_int32, &asked->options.dims, "in a plane, a boid is 'x y vx vy' (3)", 2, 3},
         {"extent", 0, "S", parse_real, &asked->options.extent,
          "the box is [-S, S] in each dimension (100,\nor the periodic box that the start records)", SMALLEST, LARGEST},
@@ -70,8 +109,12 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
          .help = "relative uses (mean velocity - v) instead"},
         {"fov", 0, "DEGREES", parse_real, &asked->options.fov,
          "the field of view; the rest is a blind angle behind (360)", SMALLEST, 360},
-        {"noise", 0, "X", parse_real, &asked->options.noise, "v += a random kick, uniform in a ball of radius X (0)", 0,
+        {"noise", 0, "X", parse_real, &asked->options.noise,
+         "v += a random kick, uniform in a ball of radius X (0);\nunder vicsek, a random turn of up to X/2 radians", 0,
          LARGEST},
+        {"speed", 0, "V", parse_real, &asked->options.speed, "under vicsek, the move in a step (0.03)", SMALLEST,
+         LARGEST},
+        {"radius", 0, "R", parse_real, &asked->options.radius, "under vicsek, how far a boid sees (1)", 0, LARGEST},
         {"first-step", 0, "N", parse_int64, &asked->options.first_step,
          "the number of the start, to continue a run (0)", 0, 1e15},
         {"max-speed", 0, "V", parse_real, &asked->options.max_speed, "the cap on speed (1)", SMALLEST, LARGEST},
@@ -83,13 +126,24 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
          1, 1e15},
         {"log", 0, "FILE", parse_text, &asked->log_path,
          .help = "a CSV row a step: times, polarisation, speed, neighbours"},
+        {"measure", 0, "LIST", parse_measures, &asked->measures,
+         .help = "more columns for that: milling, groups, nearest"},
+        {"runs", 0, "N", parse_int64, &asked->runs,
+         "an ensemble of N seeds: instead of states, a CSV row for each\nrun, with its figures over the second half of "
+         "the steps",
+         1, 1e7},
+        {"vary", 0, "OPTION=A:B:STEPS or OPTION=V,V...", parse_variation, &asked->vary,
+         .help = "an ensemble at each of these values, such as noise=0:5:11"},
         {"method", 0, "auto|naive|scattered|coherent", parse_choice, &asked->options.method,
          .help = "all pairs, a grid of indices, or a grid of the boids' data;\nthe flock is the same"},
         {"block", 0, "N", parse_int32, &asked->options.block, "CUDA threads in a block, a multiple of 32 (256)", 32,
          1024},
         {0}};
     start_run(run, table, count, arguments);
-    if (!option_given(&run->line, &asked->boid_count)) asked->start_path = operand_or_stdin(&run->line, 0);
+    take_model(&run->line, table, &asked->options);
+    bool varies_count = take_ensemble(&run->line, asked);
+    if (!varies_count && !option_given(&run->line, &asked->boid_count))
+        asked->start_path = operand_or_stdin(&run->line, 0);
     check_usage(run, asked);
     run->read_options.precision = PK_SINGLE_PRECISION;
     run->read_options.velocities = true;

@@ -19,19 +19,22 @@ typedef struct {
     pk_flock *flock;
 } flock_start;
 
-static void require_room(const run_state *run, int64_t total) {
-    if (total / run->ranks >= PK_MAX_POINTS)
+void require_room_for_boids(const run_state *run, int64_t total, int ranks) {
+    if (total / ranks >= PK_MAX_POINTS)
         usage_error("a process holds up to %d boids; run on more ranks", PK_MAX_POINTS - 1);
-    double bytes_each = run->ranks > 1 ? BYTES_PER_SLAB_BOID : BYTES_PER_BOID;
-    require_memory(run, LEAST_BYTES + (double)total / run->ranks * bytes_each,
+    double bytes_each = ranks > 1 ? BYTES_PER_SLAB_BOID : BYTES_PER_BOID;
+    require_memory(run, LEAST_BYTES + (double)total / ranks * bytes_each,
                    "a flock cannot be stepped in parts, and this one");
 }
 
+static void require_room(const run_state *run, int64_t total) { require_room_for_boids(run, total, run->ranks); }
+
 /* A step costs something for each boid, and for each other boid that it is compared with. The log measures as much
  * again. */
-static double core_seconds(const settings *asked, int64_t count) {
+double core_seconds(const settings *asked, int64_t count) {
     const pk_flock_options *options = &asked->options;
     double radius = fmax(options->cohesion.radius, fmax(options->separation.radius, options->alignment.radius));
+    if (options->model == PK_VICSEK) radius = options->radius;
     double share_compared = 1;
     for (int axis = 0; axis < options->dims; axis++) {
         double side = options->faces ? options->faces[2 * axis + 1] - options->faces[2 * axis] : 2 * options->extent;
@@ -47,18 +50,13 @@ static void scatter_boids(run_state *run, const settings *asked, flock_start *st
     require_room(run, start->total);
     expect_work(run, core_seconds(asked, start->total));
 
-    pk_generate_options scatter = PK_GENERATE_OPTIONS_INIT;
-    scatter.dims = asked->options.dims;
-    scatter.seed = asked->options.seed;
+    int dims = asked->options.dims;
     int64_t first = share_start(run, start->total, run->rank);
     int64_t count = share_start(run, start->total, run->rank + 1) - first;
-    float *positions = allocate((size_t)count, (size_t)scatter.dims * sizeof *positions);
-    start->storage = positions;
+    start->storage = allocate((size_t)count, (size_t)dims * sizeof(float));
     begin_phase(run, "generate");
-    check(run, pk_generate(run->host, &scatter, first, count, positions), run->host, NULL);
-    float extent = (float)asked->options.extent;
-    for (int64_t i = 0; i < scatter.dims * count; i++) positions[i] = (2 * positions[i] - 1) * extent;
-    start->boids = (pk_points){positions, count, scatter.dims, PK_FLOAT, 0};
+    check(run, pk_flock_scatter(run->host, &asked->options, first, count, start->storage), run->host, NULL);
+    start->boids = (pk_points){start->storage, count, dims, PK_FLOAT, 0};
 }
 
 /* The library refuses these too, but cannot know their lines or the options. */
@@ -132,4 +130,21 @@ pk_flock *start_flock(run_state *run, settings *asked, int64_t *total) {
     free(start.storage);
     *total = start.total;
     return start.flock;
+}
+
+pk_points read_whole_start(run_state *run, settings *asked) {
+    pk_reader *input = open_input(run, asked->start_path);
+    adopt_box(run, input, asked);
+    bool varies_extent = asked->vary.option && varied_number(&asked->vary, &asked->options) == &asked->options.extent;
+    if (varies_extent) asked->options.faces = NULL;
+    pk_points boids = input ? read_points(run, input, -1) : (pk_points){0};
+    if (input && !varies_extent) check_boids(input, &asked->options, &boids);
+    tell_ranks(run, &boids, sizeof boids);
+    size_t bytes = (size_t)boids.count * boids.stride;
+    float *copy = allocate(bytes, 1);
+    if (input && bytes) memcpy(copy, boids.data, bytes);
+    tell_ranks(run, copy, bytes);
+    boids.data = copy;
+    if (asked->options.faces) bring_into_box(asked->options.faces, asked->options.dims, copy, &boids);
+    return boids;
 }

@@ -91,18 +91,20 @@ static pk_status create(pk_flock *flock, const pk_points *start, const pk_flock_
     pk_flock_options options = PK_FLOCK_OPTIONS_INIT;
     pk_points boids;
     PK_TRY(pk_adopt(context, &options, given));
+    options = pk_in_terms_of_rules(options);
     PK_TRY(pk_check_flock_options(context, &options));
     PK_TRY(pk_check_points(context, start, &boids));
-    int64_t first_row = 0;
-    PK_TRY(pk_place_among_ranks(context, boids.count, &first_row, &flock->total));
+    flock->share = boids.count;
+    PK_TRY(pk_place_among_ranks(context, boids.count, &flock->first_row, &flock->total));
     if (flock->total == 0) return PK_OK;
     PK_TRY(pk_stage_points(context, PK_FLOAT, &boids));
     flock->rules = pk_plan_rules(&options);
     if (boids.count) PK_TRY(check_start(context, &boids, flock->total, &options, &flock->rules));
+    if (options.model == PK_VICSEK) PK_TRY(pk_give_headings(flock, &boids));
     flock->method = options.method == PK_ANY_METHOD ? PK_COHERENT : options.method;
     flock->block = options.block ? options.block : USUAL_BLOCK;
     if (context->team)
-        PK_TRY(pk_start_slabs(flock, &boids, first_row, options.first_step));
+        PK_TRY(pk_start_slabs(flock, &boids, options.first_step));
     else
         PK_TRY(start_alone(flock, &boids, options.first_step));
     return pk_start_watch(flock, &options);
@@ -148,7 +150,7 @@ pk_status pk_flock_state(pk_flock *flock, float *state) {
 }
 
 /* The neighbours are counted by a trial step, on a copy of the flock in which alignment reaches as far as any rule. */
-static pk_status sum_census(const pk_flock *flock, pk_census *sums, pk_flock_clock *clock) {
+static pk_status sum_census(const pk_flock *flock, bool with_neighbours, pk_census *sums, pk_flock_clock *clock) {
     pk_context *context = flock->context;
     pk_flock counting = *flock;
     pk_rules *rules = &counting.rules;
@@ -156,19 +158,19 @@ static pk_status sum_census(const pk_flock *flock, pk_census *sums, pk_flock_clo
     counting.census = PK_SCRATCH(context, pk_census, 1);
     PK_TRY(context->status);
     PK_TRY(pk_fill(context, counting.census, 0, sizeof *sums));
-    PK_TRY(pk_flock_ops_of(flock)->take_census(&counting));
+    PK_TRY(pk_flock_ops_of(flock)->take_census(&counting, with_neighbours));
     PK_TRY(pk_transfer(context, sums, counting.census, sizeof *sums));
     return pk_transfer(context, clock, flock->clock, sizeof *clock);
 }
 
-static pk_status measure(const pk_flock *flock, pk_flock_figures *given) {
+static pk_status measure(pk_flock *flock, pk_flock_figures *given) {
     pk_context *context = flock->context;
     pk_flock_figures figures = PK_FLOCK_FIGURES_INIT;
     if (!given) return pk_fail(context, PK_BAD_ARGUMENT, "the figures are NULL");
     PK_TRY(pk_adopt(context, &figures, given));
     pk_census sums = {0};
     pk_flock_clock clock = {0};
-    if (flock->total) PK_TRY(sum_census(flock, &sums, &clock));
+    if (flock->total) PK_TRY(sum_census(flock, figures.measures & PK_MEASURE_NEIGHBOURS, &sums, &clock));
     PK_TRY(pk_all_sum(context, (int64_t *)&sums, sizeof sums / sizeof(int64_t)));
 
     double count = (double)PK_MAX(flock->total, 1);
@@ -177,6 +179,7 @@ static pk_status measure(const pk_flock *flock, pk_flock_figures *given) {
     figures.polarisation = fmin(ldexp(sqrt(length2) / count, -CENSUS_BITS), 1);
     figures.mean_speed = (double)sums.speed * census_speed_unit(clock.fastest[flock->turn]) / count;
     figures.mean_neighbours = (double)sums.neighbours / count;
+    PK_TRY(pk_take_measures(flock, &figures));
     pk_hand_back(given, &figures);
     return PK_OK;
 }

@@ -22,10 +22,12 @@ typedef struct __attribute__((aligned(8))) {
 
 /* The options in the form that a step uses; see rules.h. */
 typedef struct {
+    pk_model model;
     int dims;
     pk_boundary boundary;
     float low[3], high[3]; /* the faces of the box; a plane has them at z = 0 */
     float max_speed, dt, noise;
+    double noise_spread; /* of the Vicsek model; see turn_at_random() */
     uint64_t seed;
     float radius; /* the largest */
     float view;   /* the cosine of half the field of view, times its size */
@@ -90,8 +92,9 @@ typedef struct pk_slabs pk_slabs;
 
 struct pk_flock {
     pk_context *context;
-    int64_t total;           /* on all ranks */
-    int32_t count, capacity; /* here, with the copies of other ranks' boids */
+    int64_t total;            /* on all ranks */
+    int64_t first_row, share; /* of the boids that this rank started with */
+    int32_t count, capacity;  /* here, with the copies of other ranks' boids */
     pk_slab slab;
     pk_slabs *slabs;          /* NULL without a team, as is the next */
     pk_traveller *travellers; /* what the state was made from. Tags then number these, which have the rows. */
@@ -120,7 +123,7 @@ typedef struct {
     pk_status (*start)(pk_flock *flock, const pk_points *boids);
     pk_status (*step)(pk_flock *flock, int64_t steps);
     pk_status (*write_state)(pk_flock *flock, float *state);
-    pk_status (*take_census)(pk_flock *flock);
+    pk_status (*take_census)(pk_flock *flock, bool with_neighbours);
 
     /* For slabs: fills the state from the travellers. */
     pk_status (*board)(pk_flock *flock);
@@ -140,7 +143,15 @@ static inline const pk_flock_ops *pk_flock_ops_of(const pk_flock *flock) {
 /* flock.c: replaces all the arrays, and plans the grid for them. */
 pk_status pk_make_flock_room(pk_flock *flock, int32_t capacity);
 
+/* starts.c: gives staged boids the Vicsek model's speed, and any at rest a random heading. The result is in scratch. */
+pk_status pk_give_headings(const pk_flock *flock, pk_points *boids);
+
+/* measures.c: those figures that the caller's `measures` ask for beyond the census. */
+pk_status pk_take_measures(pk_flock *flock, pk_flock_figures *figures);
+
 /* plan.c */
+/* The Vicsek model finds its neighbours as alignment does, so its options are put in those terms. */
+pk_flock_options pk_in_terms_of_rules(pk_flock_options options);
 pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *options);
 pk_rules pk_plan_rules(const pk_flock_options *options);
 pk_grid pk_plan_grid(const pk_flock *flock);

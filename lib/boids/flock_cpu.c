@@ -87,7 +87,7 @@ PK_VECTORISED static uint32_t step_batch(const pk_flock *shared, int32_t first) 
     for (int turn = 0; turn < count; turn++) {
         pk_vector position, velocity;
         int32_t i = boid_at(&flock, (uint32_t)(first + turn));
-        advance(&flock, i, &totals[turn], &position, &velocity);
+        advance(&flock, flock.rules.model, i, &totals[turn], &position, &velocity);
         uint32_t own = enter_boid(&flock, i, position, velocity);
         fastest = PK_MAX(fastest, own);
     }
@@ -118,7 +118,7 @@ static pk_status write_state(pk_flock *flock, float *state) {
     return PK_OK;
 }
 
-static pk_status take_census(pk_flock *flock) {
+static pk_status take_census(pk_flock *flock, bool with_neighbours) {
     int64_t heading[3] = {0};
     int64_t speed = 0;
     int64_t neighbours = 0;
@@ -126,12 +126,13 @@ static pk_status take_census(pk_flock *flock) {
     for (int64_t first = 0; first < flock->count; first += BATCH) {
         neighbourhood totals[BATCH];
         int count = (int)PK_MIN(BATCH, flock->count - first);
-        pk_search_boids(flock, (int32_t)first, count, totals);
+        if (with_neighbours) pk_search_boids(flock, (int32_t)first, count, totals);
         for (int i = 0; i < count; i++) {
             pk_census own = census_of(flock, (int32_t)first + i);
             for (int axis = 0; axis < 3; axis++) heading[axis] += own.heading[axis];
             speed += own.speed;
-            neighbours += neighbours_to_count(flock, boid_at(flock, (uint32_t)(first + i)), &totals[i]);
+            if (with_neighbours)
+                neighbours += neighbours_to_count(flock, boid_at(flock, (uint32_t)(first + i)), &totals[i]);
         }
     }
     *flock->census = (pk_census){{heading[0], heading[1], heading[2]}, speed, neighbours};

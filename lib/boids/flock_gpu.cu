@@ -92,7 +92,7 @@ static __global__ void show_boids(pk_flock flock) {
  * in cell order, so a warp's threads read nearly the same neighbours and the cache serves them; a block shares nothing,
  * and may have any size. In a small flock, a team of SIDE by SIDE adjacent lanes shares one boid's search, and its
  * first lane does the rest. No thread leaves early, since the warp pools sums and speeds by shuffles. */
-template <bool PLAIN, pk_method METHOD, int ROWS, int SIDE = 1>
+template <pk_model MODEL, bool PLAIN, pk_method METHOD, int ROWS, int SIDE = 1>
 static __global__ void __launch_bounds__(LARGEST_BLOCK) step_boids(const __grid_constant__ pk_flock flock) {
     wait_for_previous_kernel();
     boid_search<PLAIN, METHOD, ROWS, SIDE> search = {flock};
@@ -107,7 +107,7 @@ static __global__ void __launch_bounds__(LARGEST_BLOCK) step_boids(const __grid_
         return;
     }
     pk_vector position, velocity;
-    if (leads) advance(&flock, i, &search.totals, &position, &velocity);
+    if (leads) advance(&flock, MODEL, i, &search.totals, &position, &velocity);
     note_fastest(flock, leads ? enter_boid(flock, i, position, velocity) : 0);
 }
 
@@ -138,17 +138,18 @@ static __global__ void write_boids(pk_flock flock, float *state) {
 static bool has_teams(const pk_flock *flock) { return flock->method != PK_NAIVE && flock->count <= SMALL_FLOCK; }
 
 /* A ball spans three rows of the grid, or five where the rows are half a radius wide. */
-template <bool PLAIN> static auto step_kernel(const pk_flock *flock) {
+template <pk_model MODEL, bool PLAIN> static auto step_kernel(const pk_flock *flock) {
     if (has_teams(flock))
-        return flock->method == PK_SCATTERED ? step_boids<PLAIN, PK_SCATTERED, 1, TEAM_SIDE>
-                                             : step_boids<PLAIN, PK_COHERENT, 1, TEAM_SIDE>;
-    if (flock->method == PK_NAIVE) return step_boids<PLAIN, PK_NAIVE, 1>;
-    if (flock->method == PK_SCATTERED) return step_boids<PLAIN, PK_SCATTERED, 3>;
-    return flock->grid.reach > 1 ? step_boids<PLAIN, PK_COHERENT, 5> : step_boids<PLAIN, PK_COHERENT, 3>;
+        return flock->method == PK_SCATTERED ? step_boids<MODEL, PLAIN, PK_SCATTERED, 1, TEAM_SIDE>
+                                             : step_boids<MODEL, PLAIN, PK_COHERENT, 1, TEAM_SIDE>;
+    if (flock->method == PK_NAIVE) return step_boids<MODEL, PLAIN, PK_NAIVE, 1>;
+    if (flock->method == PK_SCATTERED) return step_boids<MODEL, PLAIN, PK_SCATTERED, 3>;
+    return flock->grid.reach > 1 ? step_boids<MODEL, PLAIN, PK_COHERENT, 5> : step_boids<MODEL, PLAIN, PK_COHERENT, 3>;
 }
 
 static pk_status launch_searches(const pk_flock *flock) {
-    auto kernel = flock->rules.plain ? step_kernel<true>(flock) : step_kernel<false>(flock);
+    auto kernel = flock->rules.plain ? step_kernel<PK_BOIDS, true>(flock) : step_kernel<PK_BOIDS, false>(flock);
+    if (flock->rules.model == PK_VICSEK) kernel = step_kernel<PK_VICSEK, false>(flock);
     int64_t threads = (int64_t)flock->count * (has_teams(flock) ? TEAM_SIDE * TEAM_SIDE : 1);
     launch_shape shape = {divide_up(threads, flock->block), flock->block};
     return launch(flock->context, kernel, early(shape), *flock);
@@ -189,9 +190,9 @@ static pk_status write_state(pk_flock *flock, float *state) {
     return launch(flock->context, write_boids, thread_per_item(flock->count), *flock, state);
 }
 
-static pk_status take_census(pk_flock *flock) {
+static pk_status take_census(pk_flock *flock, bool with_neighbours) {
     PK_TRY(launch(flock->context, add_up_velocities, thread_per_item(flock->count), *flock));
-    return launch_searches(flock);
+    return with_neighbours ? launch_searches(flock) : PK_OK;
 }
 
 static pk_status board(pk_flock *flock) {

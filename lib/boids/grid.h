@@ -56,12 +56,6 @@ PK_INLINE void show_boid(const pk_flock *flock, int32_t i) {
     }
 }
 
-/* Puts together the three steer words that show_boid() stored apart. */
-PK_INLINE pk_words words_from(pk_vector position, pk_word_pair others) {
-    pk_words words = {{(uint32_t)position.tag, others.y, others.z}};
-    return words;
-}
-
 /* Places in cell order. Those from the flock's count on go round to the start. */
 typedef struct {
     uint32_t begin, end;

@@ -1,8 +1,8 @@
 /* What becomes of one boid: its start, its move once its neighbours are summed, and its part in the census. */
 #pragma once
 
-#include "boids/rules.h"
-#include "core/random.h"
+#include "boids/reynolds.h"
+#include "boids/vicsek.h"
 
 /* A start has 2 or 4 columns in a plane, and 3 or 6 in space. The second half, if any, is the velocity. */
 PK_INLINE int axes_of_start(const pk_points *boids) { return boids->dims % 3 ? 2 : 3; }
@@ -55,83 +55,26 @@ PK_INLINE void write_boid(const pk_flock *flock, int32_t i, float *state) {
     }
 }
 
-/* Adds noise to a velocity. It draws points of a cube until one lies in its ball, which needs no function that devices
- * round differently. */
-PK_INLINE void kick(const pk_rules *rules, int64_t step, int64_t row, float *v) {
-    enum { BITS = 21 }; /* of one draw for each axis */
-    float push[3] = {0};
-    float length2 = 1;
-    for (uint64_t draw = random_bits(~rules->seed, (uint64_t)step, (uint64_t)row); length2 >= 1; draw++) {
-        uint64_t bits = scramble(draw);
-        length2 = 0;
-        for (int axis = 0; axis < 3; axis++) {
-            uint32_t odd = (uint32_t)bits % (1U << BITS) * 2 + 1; /* odd numbers lie evenly about the middle */
-            push[axis] = axis < rules->dims ? (float)odd / (1 << BITS) - 1 : 0;
-            length2 = add_square(length2, push[axis]);
-            bits >>= BITS;
-        }
-    }
-    for (int axis = 0; axis < 3; axis++) v[axis] = fmaf(push[axis], rules->noise, v[axis]);
+PK_INLINE int64_t row_of_boid(const pk_flock *flock, const pk_vector *position) {
+    return flock->travellers ? flock->travellers[position->tag].row : position->tag;
 }
 
-/* A remainder is exact, so a step of any length, in a box of any size, ends where it should. */
-PK_INLINE float bring_inside(const pk_rules *rules, int axis, float outside, float *velocity) {
-    float low = rules->low[axis];
-    float high = rules->high[axis];
-    if (rules->boundary == PK_WRAP) return outside > high ? low : high;
-    float centre = (low + high) / 2;
-    float side = high - low;
-    /* Mirrors repeat after twice the box, and in the second half of that the boid travels backwards. */
-    float folded = remainderf(outside - centre, rules->boundary == PK_PERIODIC ? side : 2 * side);
-    if (fabsf(folded) > side / 2) {
-        *velocity = -*velocity;
-        folded = copysignf(side, folded) - folded;
-    }
-    return fminf(fmaxf(centre + folded, low), high); /* away from the origin, the sum is rounded */
-}
-
-/* Applies the three rules to a velocity. The counts include the boid itself, which adds nothing to the sums. */
-PK_INLINE void apply_rules(const pk_rules *rules, const neighbourhood *totals, float steer_unit, float *v) {
-    for (int axis = 0; axis < 3; axis++) {
-        float change = (float)totals->separation[axis] * -rules->separation_gain;
-        if (totals->cohering > 1)
-            change = fmaf((float)totals->cohesion[axis], rules->cohesion_gain / (float)(totals->cohering - 1), change);
-        if (totals->steering > 1) {
-            change = fmaf((float)totals->steer[axis], steer_unit / (float)(totals->steering - 1), change);
-            change = fmaf(v[axis], rules->own_weight, change);
-        }
-        v[axis] += change;
-    }
-}
-
-/* Holds the velocity to the maximum speed, and moves the boid by it. */
-PK_INLINE void fly(const pk_rules *rules, pk_vector *position, float *v) {
-    float speed2 = 0;
-    for (int axis = 0; axis < 3; axis++) speed2 = add_square(speed2, v[axis]);
-    float speed = sqrtf(speed2);
-    float brake = speed > rules->max_speed ? rules->max_speed / speed : 1;
-    PK_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        v[axis] *= brake;
-        float moved = fmaf(v[axis], rules->dt, position->at[axis]);
-        bool has_left = moved < rules->low[axis] || moved > rules->high[axis];
-        position->at[axis] = has_left ? bring_inside(rules, axis, moved, &v[axis]) : moved;
-    }
-}
-
-/* Moves the copy's boid i on by a step. */
-PK_INLINE void advance(const pk_flock *flock, int32_t i, const neighbourhood *totals, pk_vector *position,
-                       pk_vector *velocity) {
+/* Moves the copy's boid i on by a step. `model` repeats that of the rules, as a constant. */
+PK_INLINE void advance(const pk_flock *flock, pk_model model, int32_t i, const neighbourhood *totals,
+                       pk_vector *position, pk_vector *velocity) {
     const pk_rules *rules = &flock->rules;
     float steer_unit = power_of_two(steer_exponent(rules, flock->clock->fastest[flock->turn]));
     *position = flock->seen_positions[i];
     *velocity = flock->seen_velocities[i];
     position->tag = velocity->tag; /* the row goes back to where the state has it */
-    apply_rules(rules, totals, steer_unit, velocity->at);
-    if (rules->noise > 0) {
-        int64_t row = flock->travellers ? flock->travellers[position->tag].row : position->tag;
-        kick(rules, flock->clock->step, row, velocity->at);
+    if (model == PK_VICSEK) {
+        pk_words own_words = words_from(flock->seen_positions[i], flock->steer_words[i]);
+        uint64_t draw = random_bits(~rules->seed, (uint64_t)flock->clock->step, (uint64_t)row_of_boid(flock, position));
+        take_vicsek_step(rules, totals, &own_words, draw, position, velocity->at);
+        return;
     }
+    apply_rules(rules, totals, steer_unit, velocity->at);
+    if (rules->noise > 0) kick(rules, flock->clock->step, row_of_boid(flock, position), velocity->at);
     fly(rules, position, velocity->at);
 }
 

@@ -1,8 +1,7 @@
 /* Checks a flock's options, and works out its rules and grid from them. */
 #include <stdio.h>
 
-#include "boids/rules.h"
-#include "core/elementary.h"
+#include "boids/vicsek.h"
 
 /* Lengths, speeds and weights within these keep every product and square of a step finite and normal. */
 static const double SMALLEST = 1e-12;
@@ -40,7 +39,7 @@ static pk_status check_box(pk_context *context, const pk_flock_options *options)
 
 /* Rules that have nothing yet but their box. */
 static pk_rules plan_box(const pk_flock_options *options) {
-    pk_rules rules = {.dims = options->dims, .boundary = options->boundary};
+    pk_rules rules = {.model = options->model, .dims = options->dims, .boundary = options->boundary};
     for (int axis = 0; axis < options->dims; axis++) {
         rules.low[axis] = (float)face_of(options, axis, false);
         rules.high[axis] = (float)face_of(options, axis, true);
@@ -92,23 +91,35 @@ static pk_status check_rule(pk_context *context, const pk_flock_options *options
     return PK_OK;
 }
 
+pk_flock_options pk_in_terms_of_rules(pk_flock_options options) {
+    if (options.model != PK_VICSEK) return options;
+    options.cohesion = (pk_rule){0, 0};
+    options.separation = (pk_rule){0, 0};
+    options.alignment = (pk_rule){options.radius, 1};
+    options.max_speed = options.speed;
+    options.dt = 1;
+    options.fov = 360;
+    return options;
+}
+
 pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *options) {
     if (options->dims != 2 && options->dims != 3)
         return pk_fail(context, PK_BAD_ARGUMENT, "a flock has 2 or 3 dimensions");
-    if ((unsigned)options->boundary > PK_REFLECT || (unsigned)options->method > PK_COHERENT)
-        return pk_fail(context, PK_BAD_ARGUMENT, "no such boundary or method");
+    if ((unsigned)options->boundary > PK_REFLECT || (unsigned)options->method > PK_COHERENT ||
+        (unsigned)options->model > PK_VICSEK)
+        return pk_fail(context, PK_BAD_ARGUMENT, "no such boundary, method or model");
     if (options->block < 0 || options->block > 1024 || options->block % 32)
         return pk_fail(context, PK_BAD_ARGUMENT, "the block size must be a multiple of 32, up to 1024");
     if (!(options->fov > 0 && options->fov <= 360))
         return pk_fail(context, PK_BAD_ARGUMENT, "the field of view must be above 0 and at most 360 degrees");
     if (options->first_step < 0) return pk_fail(context, PK_BAD_ARGUMENT, "the first step cannot be negative");
     PK_TRY(check_box(context, options));
-    PK_TRY(check_size(context, "maximum speed", options->max_speed, false));
+    PK_TRY(check_size(context, options->model == PK_VICSEK ? "speed" : "maximum speed", options->max_speed, false));
     PK_TRY(check_size(context, "time step", options->dt, false));
     PK_TRY(check_size(context, "noise", options->noise, true));
     PK_TRY(check_rule(context, options, "cohesion", options->cohesion));
     PK_TRY(check_rule(context, options, "separation", options->separation));
-    return check_rule(context, options, "alignment", options->alignment);
+    return check_rule(context, options, options->model == PK_VICSEK ? "interaction" : "alignment", options->alignment);
 }
 
 /* A radius of exactly half a torus gives up its last digit, so that rounding cannot show a boid on both sides. */
@@ -122,6 +133,7 @@ pk_rules pk_plan_rules(const pk_flock_options *options) {
     rules.max_speed = (float)options->max_speed;
     rules.dt = (float)options->dt;
     rules.noise = (float)options->noise;
+    rules.noise_spread = spread_of_noise(options->noise, options->dims);
     rules.seed = options->seed;
     double cosine = cosine_of_turns(options->fov / 720); /* of half the field of view */
     rules.view = options->fov < 360 ? (float)(cosine * fabs(cosine)) : ALL_ROUND;

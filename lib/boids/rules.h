@@ -48,6 +48,12 @@ PK_INLINE pk_words steer_words_of(const pk_rules *rules, int exponent, const pk_
     return words;
 }
 
+/* Puts together the three steer words that show_boid() stored apart. */
+PK_INLINE pk_words words_from(pk_vector position, pk_word_pair others) {
+    pk_words words = {{(uint32_t)position.tag, others.y, others.z}};
+    return words;
+}
+
 /* Sums over a few hundred boids, in 32 bits. */
 typedef struct {
     uint32_t separation[3]; /* of offsets */

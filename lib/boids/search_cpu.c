@@ -68,13 +68,14 @@ PK_INLINE tally meet_columns(const boid_group *group, bool plain, const viewer *
 /* Every member that sees the image meets all the candidates, which are then dropped. */
 PK_VECTORISED static void meet_candidates(boid_group *group) {
     int count = (group->candidates + LANES - 1) & -LANES; /* padded to whole vectors */
+    /* Sight across a face changes only what is in the columns, so it does not need the longer loop. */
+    bool is_plain = group->flock->rules.cohesion_reach2 == 0 && group->flock->rules.view == ALL_ROUND;
     for (int i = group->candidates; i < count; i++) group->at[0][i] = NOWHERE;
     for (int i = 0; i < group->size; i++) {
         if (!(group->members[i].images >> group->image & 1)) continue;
         viewer own = group->members[i].own;
         for (int axis = 0; axis < 3; axis++) own.at[axis] -= group->own_origin[axis];
-        tally sums = group->flock->rules.plain ? meet_columns(group, true, &own, count)
-                                               : meet_columns(group, false, &own, count);
+        tally sums = is_plain ? meet_columns(group, true, &own, count) : meet_columns(group, false, &own, count);
         carry_over(&sums, &group->members[i].words, &group->totals[i]);
     }
     group->candidates = 0;

@@ -10,6 +10,8 @@
 #include "core/team.h"
 
 enum { SAMPLED_PER_RANK = 1024 };
+/* The start and the state pass between the ranks in chunks, so that no rank holds its whole share in every buffer. */
+enum { CHUNK_BOIDS = 1 << 15 };
 
 struct pk_slabs {
     int64_t *homes;  /* the first starting row of each rank, and then the total */
@@ -54,12 +56,11 @@ static bool started_on(const pk_flock *flock, int rank, const pk_traveller *boid
     return owns(flock, boid->at[0]) && homes[rank] <= boid->row && boid->row < homes[rank + 1];
 }
 
-/* Sends each held traveller to the ranks that pass the test, and leaves those for this one in `arrived`. */
+/* Sends each held traveller to the ranks that pass the test, and adds those for this one to `arrived`. */
 static pk_status send_held(const pk_flock *flock, destination_test *goes_to) {
     pk_slabs *slabs = flock->slabs;
     const pk_traveller *held = (const pk_traveller *)slabs->held.data;
     slabs->routed.length = 0;
-    slabs->arrived.length = 0;
     for (int rank = 0; rank < pk_ranks(flock->context); rank++) {
         int64_t before = count_of(&slabs->routed);
         for (int64_t i = 0; i < count_of(&slabs->held); i++)
@@ -109,6 +110,7 @@ static pk_status take_step(pk_flock *flock) {
     PK_TRY(pk_transfer(context, &counts, on_device, sizeof counts));
     PK_TRY(resize(context, &slabs->held, counts.leaving));
     PK_TRY(pk_transfer(context, slabs->held.data, sorted + flock->count - counts.leaving, slabs->held.length));
+    slabs->arrived.length = 0;
     PK_TRY(send_held(flock, is_seen_by));
     slabs->step++;
     PK_TRY(settle(flock, sorted, counts.staying));
@@ -130,24 +132,46 @@ static void drop_host_copies(pk_slabs *slabs) {
     slabs->arrived = (pk_bytes){0};
 }
 
-pk_status pk_gather_slabs(pk_flock *flock, float *state) {
-    pk_context *context = flock->context;
+/* Every rank must take part in as many exchanges as the one that has most boids to send. */
+static pk_status count_chunks(pk_context *context, int64_t own_boids, int64_t *chunks) {
+    double most = (double)own_boids;
+    PK_TRY(pk_all_max(context, &most, 1));
+    *chunks = divide_up((int64_t)most, CHUNK_BOIDS);
+    return PK_OK;
+}
+
+static int64_t boids_in_chunk(int64_t own_boids, int64_t chunk) {
+    return PK_MAX(PK_MIN(own_boids - chunk * CHUNK_BOIDS, CHUNK_BOIDS), 0);
+}
+
+static pk_status bring_chunk_home(const pk_flock *flock, int64_t chunk, float *rows) {
     pk_slabs *slabs = flock->slabs;
     size_t dims = (size_t)flock->rules.dims;
-    PK_TRY(resize(context, &slabs->held, flock->count));
-    PK_TRY(pk_transfer(context, slabs->held.data, flock->travellers, slabs->held.length));
+    PK_TRY(resize(flock->context, &slabs->held, boids_in_chunk(flock->count, chunk)));
+    const pk_traveller *first = flock->travellers + PK_MIN(chunk * CHUNK_BOIDS, flock->count);
+    PK_TRY(pk_transfer(flock->context, slabs->held.data, first, slabs->held.length));
+    slabs->arrived.length = 0;
     PK_TRY(send_held(flock, started_on));
-    float *rows = PK_HOST_SCRATCH(context, float, (size_t)count_of(&slabs->arrived) * 2 * dims);
-    PK_TRY(context->status);
     for (int64_t i = 0; i < count_of(&slabs->arrived); i++) {
         const pk_traveller *boid = (const pk_traveller *)slabs->arrived.data + i;
-        float *row = rows + (size_t)(boid->row - slabs->homes[pk_rank(context)]) * 2 * dims;
+        float *row = rows + (size_t)(boid->row - flock->first_row) * 2 * dims;
         memcpy(row, boid->at, dims * sizeof *row);
         memcpy(row + dims, boid->velocity, dims * sizeof *row);
     }
-    size_t bytes = (size_t)count_of(&slabs->arrived) * 2 * dims * sizeof *rows;
-    drop_host_copies(slabs);
-    return pk_deliver(context, state, rows, bytes);
+    return PK_OK;
+}
+
+pk_status pk_gather_slabs(pk_flock *flock, float *state) {
+    pk_context *context = flock->context;
+    size_t values = (size_t)flock->share * 2 * (size_t)flock->rules.dims;
+    bool is_on_host = state && (context->device == PK_CPU || !context->ops->holds(context, state));
+    float *rows = is_on_host ? state : PK_HOST_SCRATCH(context, float, values);
+    PK_TRY(context->status);
+    if (context->device == PK_CPU) pk_release_scratch(context); /* the steps' scratch makes way for the state */
+    int64_t chunks = 0;
+    PK_TRY(count_chunks(context, flock->count, &chunks));
+    for (int64_t chunk = 0; chunk < chunks; chunk++) PK_TRY(bring_chunk_home(flock, chunk, rows));
+    return pk_deliver(context, state, rows, values * sizeof *rows);
 }
 
 /* ---- Starting ---- */
@@ -159,15 +183,16 @@ static int ascending(const void *first, const void *second) {
 }
 
 /* Each slab gets an equal share of a sample of the start. */
-static pk_status place_cuts(const pk_flock *flock) {
+static pk_status place_cuts(const pk_flock *flock, const pk_points *boids) {
     pk_context *context = flock->context;
     pk_slabs *slabs = flock->slabs;
     int64_t ranks = pk_ranks(context);
-    int64_t own = count_of(&slabs->held);
+    int64_t own = boids->count;
     int64_t count = PK_MIN(own, (int64_t)ceil((double)own / (double)flock->total * SAMPLED_PER_RANK * (double)ranks));
     float *sampled = PK_HOST_SCRATCH(context, float, count);
     PK_TRY(context->status);
-    for (int64_t i = 0; i < count; i++) sampled[i] = ((const pk_traveller *)slabs->held.data)[i * own / count].at[0];
+    for (int64_t i = 0; i < count; i++)
+        PK_TRY(pk_transfer(context, &sampled[i], point_address(boids, i * own / count), sizeof *sampled));
     PK_TRY(pk_all_gather(context, sampled, sizeof *sampled, count, &slabs->routed));
     float *all = (float *)slabs->routed.data;
     count = (int64_t)(slabs->routed.length / sizeof *all);
@@ -178,19 +203,29 @@ static pk_status place_cuts(const pk_flock *flock) {
     return PK_OK;
 }
 
-/* Brings this rank's share of the start to the host, as travellers whose rows count from `first`. */
-static pk_status hold_start(const pk_flock *flock, const pk_points *boids, int64_t first) {
-    void *copy = pk_host_scratch(flock->context, (size_t)boids->count, (size_t)boids->dims * sizeof(float));
-    PK_TRY(flock->context->status);
-    pk_points on_host = pk_packed_points(copy, boids->count, boids->dims, PK_FLOAT);
-    if (boids->count)
-        PK_TRY(flock->context->ops->copy_rows(flock->context, copy, boids->data, boids->stride, on_host.stride,
-                                              (size_t)boids->count));
-    PK_TRY(resize(flock->context, &flock->slabs->held, boids->count));
-    for (int32_t row = 0; row < boids->count; row++) {
-        pk_vector position, velocity;
-        load_boid(&on_host, row, &position, &velocity);
-        ((pk_traveller *)flock->slabs->held.data)[row] = traveller_of(&position, &velocity, first + row);
+/* Sends this rank's share of the start to the ranks that see it, by way of the host. */
+static pk_status send_start(const pk_flock *flock, const pk_points *boids) {
+    pk_context *context = flock->context;
+    pk_points on_host = pk_packed_points(NULL, CHUNK_BOIDS, boids->dims, PK_FLOAT);
+    void *copy = pk_host_scratch(context, (size_t)boids_in_chunk(boids->count, 0), on_host.stride);
+    on_host.data = copy;
+    PK_TRY(context->status);
+    int64_t chunks = 0;
+    PK_TRY(count_chunks(context, boids->count, &chunks));
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+        int64_t first = chunk * CHUNK_BOIDS;
+        int64_t count = boids_in_chunk(boids->count, chunk);
+        if (count)
+            PK_TRY(context->ops->copy_rows(context, copy, point_address(boids, first), boids->stride, on_host.stride,
+                                           (size_t)count));
+        PK_TRY(resize(context, &flock->slabs->held, count));
+        for (int32_t i = 0; i < count; i++) {
+            pk_vector position, velocity;
+            load_boid(&on_host, i, &position, &velocity);
+            ((pk_traveller *)flock->slabs->held.data)[i] =
+                traveller_of(&position, &velocity, flock->first_row + first + i);
+        }
+        PK_TRY(send_held(flock, is_seen_by));
     }
     return PK_OK;
 }
@@ -211,7 +246,7 @@ static void place_slab(pk_flock *flock) {
                             .inner_high = (float)(fmin(own[1], high_end) - slabs->reach - margin)};
 }
 
-pk_status pk_start_slabs(pk_flock *flock, const pk_points *boids, int64_t first_row, int64_t first_step) {
+pk_status pk_start_slabs(pk_flock *flock, const pk_points *boids, int64_t first_step) {
     pk_context *context = flock->context;
     size_t ranks = (size_t)pk_ranks(context);
     pk_slabs *slabs = pk_host_array(context, 1, sizeof *slabs);
@@ -224,14 +259,13 @@ pk_status pk_start_slabs(pk_flock *flock, const pk_points *boids, int64_t first_
     if (!slabs->homes || !slabs->cuts || !slabs->counts) return PK_NO_MEMORY;
 
     /* Each rank fills in its own entry and leaves the others zero, so the sum gives every rank all of them. */
-    slabs->homes[pk_rank(context)] = first_row;
+    slabs->homes[pk_rank(context)] = flock->first_row;
     PK_TRY(pk_all_sum(context, slabs->homes, ranks));
     slabs->homes[ranks] = flock->total;
-    PK_TRY(hold_start(flock, boids, first_row));
-    pk_scratch_rewind_call(context); /* the start is no longer needed */
-    PK_TRY(place_cuts(flock));
+    PK_TRY(place_cuts(flock, boids));
     place_slab(flock);
-    PK_TRY(send_held(flock, is_seen_by));
+    PK_TRY(send_start(flock, boids));
+    pk_scratch_rewind_call(context); /* the start is no longer needed */
     pk_status status = settle(flock, NULL, 0);
     drop_host_copies(slabs);
     return status;

@@ -40,6 +40,10 @@ enum { BOIDS_PER_COPY = 4096 };
 
 static double spacing_at(double coordinate) { return nextafterf((float)coordinate, INFINITY) - (float)coordinate; }
 
+static const char *what_lengthens_moves(const pk_flock *flock) {
+    return flock->rules.model == PK_VICSEK ? "speed" : "time step";
+}
+
 /* ---- Boids on the host ---- */
 
 typedef pk_status boid_visitor(const pk_flock *flock, const pk_traveller *boid, void *argument);
@@ -123,9 +127,10 @@ static pk_status check_positions(const pk_flock *flock, double farthest) {
     double fastest_move = flock->watch.top_speed * rules->dt;
     double lost = (double)flock->watch.steps * fmin(fastest_move, spacing / 2);
     if (fastest_move > 0 && !resolves_full_move(flock, spacing))
-        return refuse_position(flock, farthest, "a move", (double)rules->max_speed * rules->dt, "time step");
+        return refuse_position(flock, farthest, "a move", (double)rules->max_speed * rules->dt,
+                               what_lengthens_moves(flock));
     if (lost > MOST_LOST * spacing && !resolves_fastest_move(flock, spacing))
-        return refuse_position(flock, farthest, "a move", fastest_move, "time step");
+        return refuse_position(flock, farthest, "a move", fastest_move, what_lengthens_moves(flock));
     if (!resolves_radius(flock, spacing)) return refuse_position(flock, farthest, "a radius", rules->radius, "radius");
     return PK_OK;
 }
@@ -135,6 +140,7 @@ static pk_status check_positions(const pk_flock *flock, double farthest) {
 /* A boid near rest has no digits of its own to lose, so its error is measured against the speed that the rules would
  * soon give it. Alignment alone gives it none; then this is the speed that crosses the radius in a few steps. */
 static double cruising_speed(const pk_flock_options *options, const pk_rules *rules) {
+    if (rules->model == PK_VICSEK) return rules->max_speed;
     double push = options->cohesion.radius * options->cohesion.weight +
                   options->separation.radius * options->separation.weight + options->noise;
     return fmin(rules->max_speed, push > 0 ? PUSHES_TO_CRUISE * push : rules->radius / (4 * options->dt));
@@ -227,7 +233,8 @@ static pk_status check_slow_boids(pk_flock *flock, double fastest) {
             double distance = fabsf(boid->at[axis]);
             double lost = (double)flock->watch.steps * error_of_move(rules, boid, axis);
             if (lost > MOST_LOST * spacing_at(distance) && lost * MOST_LOST_PER_SCALE > scale_of(rules))
-                return refuse_position(flock, distance, "its move", fastest_of(boid) * rules->dt, "time step");
+                return refuse_position(flock, distance, "its move", fastest_of(boid) * rules->dt,
+                                       what_lengthens_moves(flock));
         }
     }
     return PK_OK;

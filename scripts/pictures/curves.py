@@ -1,4 +1,4 @@
-"""Pictures of curves: the logs of boids-sim, and the sweeps of kmeans. Several files are overlaid."""
+"""Pictures of curves: the logs and ensembles of boids-sim, and the sweeps of kmeans. Several files are overlaid."""
 
 from typing import Literal
 
@@ -12,6 +12,7 @@ from .sources import Array, Source, are_unnamed
 
 Curves = dict[str, Array]  # columns by name; the others are drawn against the first
 
+SPREAD = "_sd"  # ends the name of a column that is drawn as a band around another
 SWEEP_COLUMNS = ["k", "sse", "silhouette"]
 LINE_STYLES: list[Literal["-", "--", ":", "-."]] = ["-", "--", ":", "-."]
 PLAIN_NAMES = {
@@ -36,8 +37,27 @@ def is_sweep(source: Source) -> bool:
     return bool(np.all(k == int(k[0]) + np.arange(len(k))) and error.min() >= 0 and abs(silhouette).max() <= 1)
 
 
+def read_ensemble(source: Source) -> Curves:
+    """Each figure's mean over the runs at each value. Its spread is that among those runs, or within a lone one."""
+    runs = dict(zip(source.coordinates, source.points().T, strict=True))
+    across = source.coordinates[0]  # the varied option, or else the seed
+    values = np.unique(runs[across])
+    groups = [runs[across] == value for value in values]
+    curves = {across: values}
+    for name in source.coordinates:
+        if name + SPREAD in runs:
+            curves[name] = np.array([runs[name][group].mean() for group in groups])
+            spreads = [
+                runs[name][group].std() if group.sum() > 1 else runs[name + SPREAD][group][0] for group in groups
+            ]
+            curves[name + SPREAD] = np.array(spreads)
+    return curves
+
+
 def read_curves(source: Source) -> Curves | None:
-    """None if the source is neither a log nor a sweep."""
+    """None if the source is no log, ensemble or sweep."""
+    if "seed" in source.coordinates[:2] and "polarisation" + SPREAD in source.coordinates:
+        return read_ensemble(source)
     if source.coordinates[:3] == ["step", "ms", "ms_smoothed"]:
         log = dict(zip(source.coordinates, source.points().T, strict=True))
         del log["ms"]  # its spikes would hide the other logs
@@ -58,7 +78,7 @@ def read_all_curves(sources: list[Source]) -> list[Curves] | None:
         if table is None and are_unnamed(sources[0].columns):
             return None  # a few points only looked like a sweep
         if table is None or next(iter(table)) != next(iter(first)):
-            fail(f"{other.path} is not of the same kind as {sources[0].path}; overlay only logs, or only sweeps")
+            fail(f"{other.path} is not of the same kind as {sources[0].path}; overlay only files of one kind")
         tables.append(table)
     return tables
 
@@ -73,7 +93,7 @@ def distinct_names(sources: list[Source]) -> list[str]:
 
 def draw_curves(figure: Figure, sources: list[Source], tables: list[Curves]) -> None:
     """A panel for each column that any of the files has, and a colour for each file."""
-    across, *measures = dict.fromkeys(name for table in tables for name in table)
+    across, *measures = dict.fromkeys(name for table in tables for name in table if not name.endswith(SPREAD))
     panels = figure.subplots(len(measures), sharex=True, squeeze=False)[:, 0]
     figure.set_figheight(figure.get_figheight() * max(1, len(measures) / 4))
     figure.set_layout_engine("constrained", w_pad=0.08)
@@ -85,12 +105,15 @@ def draw_curves(figure: Figure, sources: list[Source], tables: list[Curves]) -> 
         for panel, measure in zip(panels, measures, strict=True):
             if measure in table:
                 panel.plot(table[across], table[measure], color=colour, linestyle=dashes, marker=marker)
+            if measure + SPREAD in table:
+                low, high = table[measure] - table[measure + SPREAD], table[measure] + table[measure + SPREAD]
+                panel.fill_between(table[across], low, high, color=colour, alpha=0.2, linewidth=0)
         key.append((Line2D([], [], color=colour, linestyle=dashes), name))
     for panel, measure in zip(panels, measures, strict=True):
         panel.set_ylabel(PLAIN_NAMES.get(measure, measure))
         panel.grid(alpha=0.3)
     panels[-1].set_xlabel(across)
-    panels[-1].locator_params(axis="x", integer=True)
+    panels[-1].locator_params(axis="x", integer=all(np.all(table[across] % 1 == 0) for table in tables))
     figure.align_ylabels()
     if len(sources) == 1:
         panels[0].set_title(key[0][1])

@@ -72,6 +72,7 @@ int main(int count, char **arguments) {
     open_device();
     sweep_searches();
     sweep_kmeans();
+    sweep_flocks();
     pk_context_destroy(context);
     if (sweeps_run == 0) fail("no sweep matches the pattern");
     return cliffs_found > 0;

@@ -3,7 +3,7 @@
 
 #include "../common.h"
 
-typedef enum { NEAREST, COUNT, SUMS, LISTS, GROUPS, KMEANS } job_kind;
+typedef enum { NEAREST, COUNT, SUMS, LISTS, GROUPS, KMEANS, FLOCK } job_kind;
 
 /* One setting of a job. */
 typedef struct {
@@ -15,6 +15,8 @@ typedef struct {
     double neighbours; /* that the radius would hold among uniform points; 0 means that there is no radius */
     int periods;       /* that the unit cube is wide; 0 means open space */
     bool self, balanced, weighted, cosine;
+    pk_flock_options flock; /* but for its extent, which follows from `neighbours` */
+    double empty_space;     /* how many times its own width a flock has on each side */
 } setting;
 
 typedef struct {
@@ -25,6 +27,8 @@ typedef struct {
 
 /* jobs.c: the best time of so many runs. */
 measurement measure(const setting *at, int runs);
+/* flocks.c: the same for a step of a flock. */
+measurement measure_flock(const setting *at, int runs);
 
 /* cliffs.c: each of these prints the cliffs that it finds. A series compares each setting with the next, both ways.
  * Variants are each compared with the first. */
@@ -34,3 +38,4 @@ void sweep_variants(const char *name, const setting *settings, int count);
 /* sweeps.c */
 void sweep_searches(void);
 void sweep_kmeans(void);
+void sweep_flocks(void);

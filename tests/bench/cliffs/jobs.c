@@ -160,5 +160,6 @@ static measurement measure_kmeans(const setting *at, int runs) {
 }
 
 measurement measure(const setting *at, int runs) {
+    if (at->job == FLOCK) return measure_flock(at, runs);
     return at->job == KMEANS ? measure_kmeans(at, runs) : measure_search(at, runs);
 }

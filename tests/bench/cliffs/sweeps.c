@@ -16,15 +16,20 @@ static const int IN_RADIUS[] = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024};
 static const int PERIODS[] = {1, 2, 3, 10, 100, 1000};
 static const int CLUSTERS[] = {2,   4,   5,   8,   9,    16,   17,   32,   33,    64,   65,
                                128, 255, 256, 257, 1024, 1025, 4096, 4097, 16384, 16385};
+static const int BOIDS[] = {2048,  4096,   8192,   16384,  16385,  32768,  65536,
+                            65537, 131072, 131073, 262144, 262145, 524288, 1048577};
 
-typedef enum { BY_K, BY_DIMS, BY_RADIUS, BY_PERIODS } quantity;
+typedef enum { BY_K, BY_DIMS, BY_RADIUS, BY_PERIODS, BY_COUNT } quantity;
 
 /* The name of a sweep is its family's and then its own, as in knn-k. */
 static void vary(const char *family, setting base, quantity what, const int *values, int count) {
     static const char *const NAMES[] = {
-        [BY_K] = "k", [BY_DIMS] = "dims", [BY_RADIUS] = "radius", [BY_PERIODS] = "periods"};
-    static const char *const FORMS[] = {
-        [BY_K] = "k =", [BY_DIMS] = "dims =", [BY_RADIUS] = "a radius for", [BY_PERIODS] = "periods ="};
+        [BY_K] = "k", [BY_DIMS] = "dims", [BY_RADIUS] = "radius", [BY_PERIODS] = "periods", [BY_COUNT] = "count"};
+    static const char *const FORMS[] = {[BY_K] = "k =",
+                                        [BY_DIMS] = "dims =",
+                                        [BY_RADIUS] = "a radius for",
+                                        [BY_PERIODS] = "periods =",
+                                        [BY_COUNT] = "n ="};
     setting settings[MOST_SETTINGS];
     for (int i = 0; i < count; i++) {
         settings[i] = base;
@@ -32,6 +37,7 @@ static void vary(const char *family, setting base, quantity what, const int *val
         if (what == BY_DIMS) settings[i].points.dims = values[i];
         if (what == BY_RADIUS) settings[i].neighbours = values[i];
         if (what == BY_PERIODS) settings[i].periods = values[i];
+        if (what == BY_COUNT) settings[i].points.count = values[i];
         snprintf(settings[i].name, sizeof settings[i].name, "%s %d", FORMS[what], values[i]);
     }
     char name[64];
@@ -140,4 +146,37 @@ void sweep_kmeans(void) {
     base.points.dims = 64;
     vary("kmeans-64d", base, BY_K, CLUSTERS, LENGTH(CLUSTERS));
     vary_input("kmeans-64d", base);
+}
+
+static void sweep_model(const char *family, setting base) {
+    vary(family, base, BY_COUNT, BOIDS, LENGTH(BOIDS));
+    vary(family, base, BY_RADIUS, IN_RADIUS, LENGTH(IN_RADIUS));
+
+    variants list = {{base}, 0};
+    add_variant(&list, "the plain case");
+    add_variant(&list, "a periodic box")->flock.boundary = PK_PERIODIC;
+    add_variant(&list, "walls")->flock.boundary = PK_REFLECT;
+    add_variant(&list, "noise")->flock.noise = 0.05;
+    add_variant(&list, "a vast box")->empty_space = 1000;
+    add_variant(&list, "a lattice")->points.blemish = ON_LATTICE;
+    add_variant(&list, "duplicates")->points.blemish = WITH_DUPLICATES;
+    add_variant(&list, "clustered boids")->points.distribution = PK_CLUSTERED;
+    if (base.flock.model == PK_BOIDS) {
+        add_variant(&list, "a blind angle")->flock.fov = 270;
+        add_variant(&list, "three radii")->flock.alignment.radius = 4;
+        add_variant(&list, "relative alignment")->flock.relative = true;
+    }
+    char name[64];
+    snprintf(name, sizeof name, "%s-inputs", family);
+    sweep_variants(name, list.all, list.count);
+}
+
+void sweep_flocks(void) {
+    setting base = {
+        .job = FLOCK, .points = {PK_UNIFORM, .count = POINTS / 4}, .neighbours = 30, .flock = PK_FLOCK_OPTIONS_INIT};
+    sweep_model("boids", base);
+    base.flock.dims = 2;
+    sweep_model("boids-2d", base);
+    base.flock.model = PK_VICSEK;
+    sweep_model("vicsek", base);
 }
