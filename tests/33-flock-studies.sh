@@ -46,6 +46,9 @@ on_devices 'and one in space' can_be_continued 3
 prints 'a start keeps its heading, and takes the speed' '0 0 0 -2' "echo 0 0 0 -7 | vicsek --dims 2 --speed 2 --steps 0"
 prints 'headings that cancel' '0.5 0 0.5 0|-0.5 0.5 -0.5 0' "printf '0 0 1 0\n0 0.5 -1 0\n' | vicsek --dims 2 --speed 0.5 --steps 1"
 prints 'the box is periodic' '-4.75 0 0.5 0' "echo 4.75 0 1 0 | vicsek --dims 2 --speed 0.5 --extent 5 --steps 1"
+prints 'a wall sends a boid inward, though it has turned already' '0.75 0 -0.5 0' \
+    "printf '0.75 0 1 0\n0.5 0 -1 0\n0.5 0.1 -1 0\n' | vicsek --dims 2 --speed 0.5 --extent 1 --boundary reflect --steps 1 | sed -n 1p"
+prints 'and if it has not' '0.75 0 -0.5 0' "echo 0.75 0 1 0 | vicsek --dims 2 --speed 0.5 --extent 1 --boundary reflect --steps 1"
 for option in '--cohesion 5,0.1' '--separation 3,0.1' '--alignment 5,0.1' '--align relative' '--fov 200' '--max-speed 2' '--dt 1'; do
     refuses "vicsek has no $option" 2 "${option%% *}" "vicsek -n 5 $option"
 done
@@ -68,6 +71,10 @@ prints 'the columns' 'seed,polarisation,polarisation_sd,groups,groups_sd' 'boids
 prints 'the runs of a value are adjacent' 'fov,seed|90,7|90,8|360,7|360,8' 'boids-sim -n 9 --seed 7 --runs 2 --vary fov=90,360 | cut -d , -f 1,2'
 prints 'a row does not depend on the others' '' 'vicsek -n 50 --extent 2 --runs 3 --vary noise=1,2 | tail -n 1 > last
     vicsek -n 50 --extent 2 --seed 2 --vary noise=2 | tail -n 1 | cmp - last'
+prints 'a count is an integer' 'n|100000' 'boids-sim --vary n=1e5 --steps 0 | cut -d , -f 1'
+prints "a varied extent replaces the start's box" '' 'vicsek -n 200 --extent 3 --steps 0 -o box.xyz
+    vicsek box.xyz --vary extent=4 | cut -d , -f 2- | cmp - <(vicsek box.xyz --extent 4 --runs 1)'
+refuses 'a step in the place of a count' 2 'how many values' 'boids-sim -n 5 --vary noise=0:6:0.5'
 refuses 'an option that cannot vary' 2 'one of noise' 'boids-sim -n 5 --vary colour=1,2'
 refuses "the other model's option" 2 'no fov to vary' 'vicsek -n 5 --vary fov=90,180'
 refuses 'two options' 2 'only one' 'boids-sim -n 5 --vary noise=1,2 --vary fov=90,180'

@@ -50,6 +50,7 @@ prints 'the log' '' 'flock=(-n 900 --extent 30 --boundary periodic --steps 9 --m
     boids-sim "${flock[@]}" --log one.csv
     on_ranks 3 boids-sim "${flock[@]}" --log three.csv
     cmp <(cut -d , -f 1,4- one.csv) <(cut -d , -f 1,4- three.csv)'
+refuses 'the first run of an ensemble that fails' 1 'run 2: ' 'on_ranks 3 boids-sim --model vicsek -n 50 --extent 3 --vary speed=1,1e-8,1,1e-9'
 prints 'a file for each frame' 'f0.ply|f4.ply' 'on_ranks 2 boids-sim -n 9 --steps 4 --every 4 -o f%d.ply; boids-sim -n 9 --steps 4 --to ply | cmp - f4.ply; ls f?.ply'
 
 report_is_of_all() {

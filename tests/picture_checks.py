@@ -250,6 +250,9 @@ def ensembles_show_a_mean_and_a_band():
     same(panel.lines[0].get_xydata(), runs.mean(1)[:, [0, 2]], 1e-6)
     band = panel.collections[0].get_paths()[0].vertices
     same(np.ptp(band[band[:, 0] == 5, 1]), 2 * runs[-1, :, 2].std(), 1e-6)
+    for name in "runs.csv", "runs.npy":
+        shell(f"boids-sim --extent 9 --vary n=1,5,10 --measure nearest -o {name}")
+        same(Picture(name).figure.axes[0].lines[0].get_xdata(), [1, 5, 10])
 
 
 @check

@@ -35,7 +35,8 @@ static void refuse_to_lose_box(const run_state *run, const pk_reader *start, con
 
 void adopt_box(const run_state *run, const pk_reader *start, settings *asked) {
     pk_flock_options *options = &asked->options;
-    bool has_extent = option_given(&run->line, &options->extent);
+    bool varies_extent = asked->vary.option && varied_number(&asked->vary, options) == &options->extent;
+    bool has_extent = varies_extent || option_given(&run->line, &options->extent);
     bool has_boundary = option_given(&run->line, &options->boundary);
     if (has_extent && has_boundary) return;
     bool has_box = start && has_periodic_box(start);

@@ -82,14 +82,18 @@ static void write_table(const ensemble_job *job, output *file) {
     const settings *asked = job->asked;
     int64_t rows = job->ensemble.run_count;
     double *values = allocate((size_t)rows, sizeof *values);
+    int64_t *counts = allocate((size_t)rows, sizeof *counts);
     uint64_t *seeds = allocate((size_t)rows, sizeof *seeds);
     for (int64_t row = 0; row < rows; row++) {
         values[row] = asked->vary.option ? asked->vary.values.values[row / asked->runs] : 0;
+        counts[row] = (int64_t)fmin(values[row], PK_MAX_POINTS);
         seeds[row] = asked->options.seed + (uint64_t)(row % asked->runs);
     }
     pk_column columns[MOST_COLUMNS];
     int count = 0;
-    if (asked->vary.option)
+    if (asked->vary.option && strcmp(name_of_varied(&asked->vary), "n") == 0)
+        columns[count++] = (pk_column){"n", PK_INT64, counts, .stride = sizeof *counts};
+    else if (asked->vary.option)
         columns[count++] = (pk_column){name_of_varied(&asked->vary), PK_DOUBLE, values, .stride = sizeof *values};
     columns[count++] = (pk_column){"seed", PK_UINT64, seeds, .stride = sizeof *seeds};
     int first_figure = count;
@@ -104,6 +108,7 @@ static void write_table(const ensemble_job *job, output *file) {
     write_columns(file, columns, count, rows);
     for (int i = first_figure + 1; i < count; i += 2) free((void *)columns[i].name);
     free(values);
+    free(counts);
     free(seeds);
 }
 

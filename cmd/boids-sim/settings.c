@@ -87,7 +87,7 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
     run_state *run = new_run(&TOOL);
     *asked = (settings){.steps = 100, .runs = 1, .options = PK_FLOCK_OPTIONS_INIT};
     const option_entry table[] = {
-        {NULL, 'n', "N", parse_int64, &asked->boid_count, "start with N boids at rest, uniform in the box", 0, 1e15},
+        {NULL, 'n', "N", parse_int64, &asked->boid_count, "start with N boids, uniform in the box", 0, 1e15},
         {"seed", 0, "S", parse_seed, &asked->options.seed, .help = "for that start, and for the noise (0)"},
         {"steps", 0, "N", parse_int64, &asked->steps, "how many steps to take (100)", 0, 1e15},
         {"model", 0, "boids|vicsek", parse_choice, &asked->options.model,
@@ -97,8 +97,8 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
         {"extent", 0, "S", parse_real, &asked->options.extent,
          "the box is [-S, S] in each dimension (100,\nor the periodic box that the start records)", SMALLEST, LARGEST},
         {"boundary", 0, "wrap|periodic|reflect", parse_choice, &asked->options.boundary,
-         .help = "wrap (default): a boid that leaves is set on the opposite face,\nand none sees across; periodic: a "
-                 "torus"},
+         .help = "wrap (default for boids): one that leaves is set on the opposite\n"
+                 "face, and none sees across; periodic: a torus; reflect: walls"},
         {"cohesion", 0, "R,W", parse_rule, &asked->options.cohesion,
          .help = "v += W * (mean position of those within R - x)  (5,0.01)"},
         {"separation", 0, "R,W", parse_rule, &asked->options.separation,

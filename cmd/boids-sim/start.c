@@ -21,7 +21,7 @@ typedef struct {
 
 void require_room_for_boids(const run_state *run, int64_t total, int ranks) {
     if (total / ranks >= PK_MAX_POINTS)
-        usage_error("a process holds up to %d boids; run on more ranks", PK_MAX_POINTS - 1);
+        usage_error("a process holds up to %d boids; a single run can have more on several ranks", PK_MAX_POINTS - 1);
     double bytes_each = ranks > 1 ? BYTES_PER_SLAB_BOID : BYTES_PER_BOID;
     require_memory(run, LEAST_BYTES + (double)total / ranks * bytes_each,
                    "a flock cannot be stepped in parts, and this one");

@@ -175,7 +175,9 @@ static pk_status run_all(ensemble_job *job, pk_flock_figures *means, pk_flock_fi
     job->own_runs = divide_up(count - pk_rank(context), pk_ranks(context));
     job->failed_run = count;
     make_own_runs(job, count_workers(job));
-    if (job->failed_run < count)
+    double earliest = -(double)job->failed_run; /* so that the same run is named on any number of ranks */
+    PK_TRY(pk_all_max(context, &earliest, 1));
+    if (job->failed_run < count && job->failed_run == (int64_t)-earliest)
         return pk_fail(context, job->failure, "run %" PRId64 ": %s", job->failed_run + 1, job->message);
     /* Only one rank has set each number's bits, so their sum as integers is that number. */
     PK_TRY(pk_all_sum(context, (int64_t *)job->summaries, (size_t)count * sizeof(run_summary) / sizeof(int64_t)));

@@ -71,7 +71,9 @@ PK_INLINE void take_vicsek_step(const pk_rules *rules, const neighbourhood *tota
     PK_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         float old = velocity[axis];
-        velocity[axis] = (float)(heading[axis] * rules->max_speed);
+        float turned = (float)(heading[axis] * rules->max_speed);
         move_along(rules, axis, old, position, &velocity[axis]);
+        /* A wall sends the boid inward. Reversing the new heading would pin one that has already turned that way. */
+        velocity[axis] = velocity[axis] == old ? turned : copysignf(turned, velocity[axis]);
     }
 }

@@ -37,9 +37,16 @@ def is_sweep(source: Source) -> bool:
     return bool(np.all(k == int(k[0]) + np.arange(len(k))) and error.min() >= 0 and abs(silhouette).max() <= 1)
 
 
+def read_figures(source: Source) -> Curves:
+    """A figure may be NaN, as a lone boid's nearest distance is. Read as a coordinate, it would cost its whole row."""
+    records = source.points("-c", "1", "--keep", "all")
+    columns = [records[field] for field in records.dtype.names] if records.dtype.names else records.T
+    return dict(zip(source.columns, columns, strict=True))
+
+
 def read_ensemble(source: Source) -> Curves:
     """Each figure's mean over the runs at each value. Its spread is that among those runs, or within a lone one."""
-    runs = dict(zip(source.coordinates, source.points().T, strict=True))
+    runs = read_figures(source)
     across = source.coordinates[0]  # the varied option, or else the seed
     values = np.unique(runs[across])
     groups = [runs[across] == value for value in values]
@@ -59,7 +66,7 @@ def read_curves(source: Source) -> Curves | None:
     if "seed" in source.coordinates[:2] and "polarisation" + SPREAD in source.coordinates:
         return read_ensemble(source)
     if source.coordinates[:3] == ["step", "ms", "ms_smoothed"]:
-        log = dict(zip(source.coordinates, source.points().T, strict=True))
+        log = {name: column for name, column in read_figures(source).items() if name in source.coordinates}
         del log["ms"]  # its spikes would hide the other logs
         return log
     if source.count > 0 and is_sweep(source):

@@ -11,19 +11,13 @@
 #include "common/process/messages.h"
 
 /* Parses one number and moves past it. `text` becomes NULL after the last. */
-static void take_number(const option_entry *option, const char **text, char separator, option_parser *parse,
-                        option_entry range) {
+static double take_value(const option_entry *option, const char **text, char separator) {
     char number[64];
     const char *end = *text ? cut_item(*text, separator, number, sizeof number) : NULL;
     if (!end) usage_error("--%s takes %s", option->name, option->argument);
-    range.name = option->name;
-    parse(&range, number);
-    *text = *end ? end + 1 : NULL;
-}
-
-static double take_value(const option_entry *option, const char **text, char separator) {
     double value = 0;
-    take_number(option, text, separator, parse_real, (option_entry){.target = &value, .most = DBL_MAX});
+    parse_real(&(option_entry){.name = option->name, .target = &value, .most = DBL_MAX}, number);
+    *text = *end ? end + 1 : NULL;
     return value;
 }
 
@@ -60,8 +54,11 @@ static long double factor_between(double first, double last, int32_t steps) {
 static void parse_range(const option_entry *option, const char *text, number_list *list) {
     double first = take_value(option, &text, ':');
     double last = take_value(option, &text, ':');
-    take_number(option, &text, ':', parse_int32,
-                (option_entry){.target = &list->count, .least = 1, .most = MOST_LISTED_NUMBERS});
+    double count = take_value(option, &text, ':');
+    if (count < 1 || count > MOST_LISTED_NUMBERS || count != floor(count))
+        usage_error("in a range A:B:N of --%s, N is how many values there are: a whole number from 1 to %d",
+                    option->name, MOST_LISTED_NUMBERS);
+    list->count = (int32_t)count;
     bool is_logarithmic = text != NULL;
     if (is_logarithmic && strcmp(text, "log") != 0)
         usage_error("a range of --%s may end in log, but not '%s'", option->name, text);
