@@ -9,7 +9,7 @@ MANDIR ?= $(PREFIX)/share/man/man1
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 
 HEADERS := pointkit.h pointkit_search.cuh pointkit_walks.h
-SHIPPED := .ci .clang-format .clang-tidy .gitignore Makefile README.md pyproject.toml cmd data docs lib scripts tests
+SHIPPED := .ci .clang-format .clang-tidy .gitignore MANIFEST.in Makefile README.md pyproject.toml setup.py cmd data docs lib scripts tests
 
 # What a static link needs. nvcc rejects the host compiler's own flags, such as -fopenmp, -pthread and -Wl, so these are
 # only folders and libraries.
@@ -52,4 +52,5 @@ uninstall:
 dist:
 	@mkdir -p $(BUILD)
 	tar czf $(BUILD)/pointkit-$(VERSION).tar.gz --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
+		--exclude='*.egg-info' --exclude='*.so' --exclude=lib/python/pointkit/share \
 		--transform 's,^,pointkit-$(VERSION)/,' $(SHIPPED)

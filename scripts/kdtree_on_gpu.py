@@ -99,19 +99,20 @@ class Pointkit:
         yield memory
         self.library.pk_release(self.context, memory)
 
-    def contender(self, points: Array, queries: Array, k: int, memory: ExitStack) -> Contender:
+    def contender(self, points: Array, queries: Array, k: int, memory: ExitStack, with_distances: bool) -> Contender:
         def described(array: Array) -> Points:
             return Points(memory.enter_context(self.on_card(array)), len(array), array.shape[1], PK_FLOAT, 0)
 
         own_points, own_queries = described(points), described(queries)
         rows = np.zeros((len(queries), k), np.int32)
         own_rows = memory.enter_context(self.on_card(rows))
+        distances = memory.enter_context(self.on_card(np.zeros(rows.shape, np.float32))) if with_distances else None
         options = SearchOptions(c.sizeof(SearchOptions), k)
 
         def search() -> None:
             tree = c.c_void_p()
             self.check(self.library.pk_tree_build(self.context, c.byref(own_points), None, c.byref(tree)))
-            self.check(self.library.pk_tree_nearest(tree, c.byref(own_queries), c.byref(options), own_rows, None))
+            self.check(self.library.pk_tree_nearest(tree, c.byref(own_queries), c.byref(options), own_rows, distances))
             self.library.pk_tree_destroy(tree)
 
         def fetch_rows() -> Array:
@@ -129,6 +130,19 @@ def with_cupy(points: Array, queries: Array, k: int) -> Contender:
 
     def search() -> None:
         latest["rows"] = spatial.KDTree(own_points).query(own_queries, k)[1]
+        cupy.cuda.runtime.deviceSynchronize()
+
+    return Contender(search, lambda: np.asarray(latest["rows"].get()))
+
+
+def with_package(points: Array, queries: Array, k: int) -> Contender:
+    cupy = importlib.import_module("cupy")
+    package = importlib.import_module("pointkit")
+    own_points, own_queries = cupy.asarray(points), cupy.asarray(queries)
+    latest: dict[str, Any] = {}
+
+    def search() -> None:
+        latest["rows"] = package.KDTree(own_points).query(own_queries, k)[1]
         cupy.cuda.runtime.deviceSynchronize()
 
     return Contender(search, lambda: np.asarray(latest["rows"].get()))
@@ -187,6 +201,22 @@ def generate(folder: Path, case: Case, count: float, seed: int) -> Array:
     return np.ascontiguousarray(np.load(file), np.float32)
 
 
+def compare_package(pointkit: Pointkit, name: str, points: Array, queries: Array, repeats: int) -> None:
+    """The Python package on CuPy's arrays, beside the library's own calls. Both give distances too."""
+    if importlib.util.find_spec("pointkit") is None:
+        print("skipped: the Python package, which is not installed")
+        return
+    with ExitStack() as memory:
+        direct = pointkit.contender(points, queries, CASES[name].k, memory, with_distances=True)
+        direct_seconds = seconds_of(direct, repeats)
+        exact = direct.fetch_rows()
+    package = with_package(points, queries, CASES[name].k)
+    seconds = seconds_of(package, repeats)
+    if not np.array_equal(package.fetch_rows(), exact):
+        raise SystemExit(f"{name}: the Python package finds other neighbours than the library")
+    print(f"{name}\tpointkit (Python)\t{1000 * seconds:.2f} ms\t{1000 * direct_seconds:.2f} ms from C", flush=True)
+
+
 def compare_on_gpu(folder: Path, names: list[str], count: int, repeats: int) -> None:
     pointkit = Pointkit()
     if pointkit.status == PK_NO_DEVICE:
@@ -200,10 +230,12 @@ def compare_on_gpu(folder: Path, names: list[str], count: int, repeats: int) -> 
         points = generate(folder, case, count * case.points, seed=1)
         queries = generate(folder, case, count * case.queries, seed=2)
         with ExitStack() as memory:
-            contender = pointkit.contender(points, queries, case.k, memory)
+            contender = pointkit.contender(points, queries, case.k, memory, with_distances=False)
             ours = seconds_of(contender, repeats)
             exact = contender.fetch_rows()
         print(f"{name}\tpointkit (GPU)\t{1000 * ours:.2f} ms\t{len(points)} points, {len(queries)} queries", flush=True)
+        if "cupy" in peers:
+            compare_package(pointkit, name, points, queries, repeats)
         for peer in peers:
             PEERS[peer](points[:1000], queries[:100], case.k).search()  # which compiles and loads its kernels
             contender = PEERS[peer](points, queries, case.k)
