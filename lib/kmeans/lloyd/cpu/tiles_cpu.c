@@ -182,6 +182,16 @@ PK_INLINE void move_point(const real *tile, int i, const real *weight, int top, 
     to[count_word(stride)]++;
 }
 
+/* Lists the points that rivals have won, and returns their number. A branch on each could not be predicted. */
+PK_INLINE int list_lost_points(const int32_t *labels, int size, int32_t owner, int *lost) {
+    int count = 0;
+    for (int i = 0; i < size; i++) {
+        lost[count] = i;
+        count += labels[i] != owner;
+    }
+    return count;
+}
+
 /* `listed` centres have survived in the tile's group. */
 PK_INLINE void assign_tile(worker *work, int32_t tile, int32_t listed, int dims) {
     const pk_kmeans_job *job = work->job;
@@ -202,10 +212,12 @@ PK_INLINE void assign_tile(worker *work, int32_t tile, int32_t listed, int dims)
         label_strip(work, points + (size_t)i * dims, tile_list(work), contenders, labels + i, least + i, dims);
     int top = sum_top(job);
     const real *weights = job->weights ? tile_weights(job, tile) : NULL;
-    for (int i = 0; contenders > 1 && i < size; i++)
-        if (labels[i] != owner)
-            move_point(points, i, weights ? weights + i : NULL, top, owner_sums, sums_at(job, work->copy, labels[i]),
-                       dims);
+    int lost[TILE];
+    int lost_count = contenders > 1 ? list_lost_points(labels, size, owner, lost) : 0;
+    for (int place = 0; place < lost_count; place++) {
+        int i = lost[place];
+        move_point(points, i, weights ? weights + i : NULL, top, owner_sums, sums_at(job, work->copy, labels[i]), dims);
+    }
     if (!work->measuring) return;
 
     for (int i = 0; i < size; i++) job->labels[rows[i]] = labels[i];
