@@ -76,6 +76,21 @@ class Concurrency(unittest.TestCase):
         with multiprocessing.get_context("fork").Pool(1) as pool:
             assert_same(pool.apply_async(nearest_rows, [tree]).get(timeout=120), expected)
 
+    def test_a_fork_in_the_middle_of_a_call(self):
+        tree = KDTree(POINTS, device="cpu")
+
+        def expect_refusal():
+            with self.assertRaisesRegex(RuntimeError, "forked"):
+                nearest_rows(tree)
+
+        child = multiprocessing.get_context("fork").Process(target=expect_refusal, daemon=True)
+        other_thread = threading.Thread(target=child.start)
+        with tree._searcher.context.lock:
+            other_thread.start()
+            other_thread.join()
+        child.join(timeout=120)
+        self.assertEqual(child.exitcode, 0)
+
 
 class Heap(ctypes.Structure):
     _fields_ = [("counts", ctypes.c_size_t * 10)]

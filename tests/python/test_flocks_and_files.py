@@ -69,7 +69,7 @@ class Files(unittest.TestCase):
         Path("ragged.txt").write_text("1 2\n3 4\n5\n")
         with self.assertRaisesRegex(ValueError, "ragged.txt:3"):
             read("ragged.txt")
-        with self.assertRaisesRegex(OSError, "missing.txt"):
+        with self.assertRaisesRegex(FileNotFoundError, "missing.txt"):
             read("missing.txt")
         with self.assertRaisesRegex(ValueError, "null"):
             read("ragged.txt\0")

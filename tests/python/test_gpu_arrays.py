@@ -21,7 +21,7 @@ class OnAGpu:
         table = self.upload(np.hstack([POINTS, POINTS]))
         for points in self.upload(POINTS), table[:, :3], self.upload(POINTS.T.copy()).T:
             for device in "gpu", "cpu":
-                tree = KDTree(points, boxsize=1, device=device, copy_data=device == "cpu")
+                tree = KDTree(points, boxsize=1, device=device)
                 for options in {}, {"k": [1, 9], "distance_upper_bound": 0.05}:
                     for found, expected in zip(
                         tree.query(points, **options), host.query(POINTS, **options), strict=True

@@ -2,12 +2,14 @@
 
 import itertools
 import pickle
+import tracemalloc
 import unittest
 
 import numpy as np
 from common import assert_same, awkward_clouds, command
 from numpy.testing import assert_allclose, assert_array_equal
 from pointkit import KDTree
+from scipy.sparse import csr_array
 from scipy.spatial import cKDTree
 
 RANDOM = np.random.default_rng(1)
@@ -45,7 +47,8 @@ class AgainstScipy(unittest.TestCase):
             for r in 0, 0.25:
                 self.assertEqual(ours.query_pairs(r), theirs.query_pairs(r))
                 expected = np.unique(theirs.query_pairs(r, output_type="ndarray"), axis=0)
-                assert_same(ours.query_pairs(r, output_type="ndarray"), expected)
+                pairs = ours.query_pairs(r, output_type="ndarray")
+                assert_same(pairs[np.lexsort(pairs.T[::-1])], expected)
 
     def test_two_trees(self):
         for ours, theirs, queries in self.pairs_of_trees():
@@ -61,7 +64,7 @@ class AgainstScipy(unittest.TestCase):
             ours, theirs = KDTree(points, leafsize=5), cKDTree(points, leafsize=5)
             for name in "n", "m", "leafsize", "boxsize", "data", "mins", "maxes":
                 assert_same(getattr(ours, name), getattr(theirs, name))
-            for k in 1, np.int64(2), [1], range(2, 4):
+            for k in 1, np.int64(2), 2.0, [1], range(2, 4):
                 for found, expected in zip(ours.query(x, k, workers=-1), theirs.query(x, k), strict=True):
                     assert_same(found, expected, 1e-12)
             for options in {"return_sorted": True}, {"return_length": True}:
@@ -95,12 +98,26 @@ class AgainstScipy(unittest.TestCase):
 
 
 class OurOwn(unittest.TestCase):
-    def test_copies(self):
-        table = np.hstack([POINTS, POINTS])
-        self.assertTrue(np.shares_memory(KDTree(table[::2, 1:4]).data, table))
-        tree = KDTree(table[:, :3], copy_data=True)
-        table[:] = 0
-        assert_array_equal(tree.data, POINTS)
+    def test_readable_arrays_are_not_copied(self):
+        table = RANDOM.random((400000, 6))
+        for points in table[::2, 1:4], table[:, :3].astype(np.float32):
+            tracemalloc.start()
+            KDTree(points)
+            _, peak = tracemalloc.get_traced_memory()
+            tracemalloc.stop()
+            self.assertLess(peak, points.nbytes / 4)
+
+    def test_the_array_may_change_afterwards(self):
+        points = POINTS.astype(np.float32)
+        tree, untouched = KDTree(points), KDTree(points.copy())
+        points += 0.5
+        assert_same(tree.data, POINTS.astype(np.float32))
+        assert_same(tree.query(QUERIES), untouched.query(QUERIES))
+        self.assertEqual(tree.query_pairs(0.1), untouched.query_pairs(0.1))
+
+    def test_tiny_values_widen_only_where_they_matter(self):
+        self.assertEqual(KDTree(np.float32([[6e-17, 1], [0, 2]])).data.dtype, np.float32)
+        self.assertEqual(KDTree(np.float32([[1e-24, 1], [0, 1]])).query(np.float32([0, 1]))[1], 1)
 
     def test_pickling(self):
         for dtype in np.float32, np.float64:
@@ -136,6 +153,8 @@ class OurOwn(unittest.TestCase):
             (ValueError, "subtract an offset", lambda: KDTree([[2**60], [2**60 + 1]])),
             (ValueError, "4096", lambda: KDTree(np.zeros((2, 5000)))),
             (ValueError, "at least 1", lambda: tree.query(QUERIES, 0)),
+            (ValueError, "whole", lambda: tree.query(QUERIES, 2.5)),
+            (TypeError, "sparse", lambda: KDTree(csr_array(POINTS))),
             (ValueError, "cannot be", lambda: tree.query(QUERIES, 2**32 + 1)),
             (ValueError, "radius", lambda: tree.query(QUERIES, distance_upper_bound=np.nan)),
             (ValueError, "radius", lambda: tree.query_ball_point(QUERIES, -1)),

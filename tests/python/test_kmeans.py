@@ -6,10 +6,11 @@ import unittest
 import numpy as np
 from common import assert_same, command
 from numpy.testing import assert_allclose, assert_array_equal
-from pointkit import KMeans, NotFittedError
+from pointkit import KMeans
 from sklearn import cluster
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -33,7 +34,7 @@ class AgainstScikitLearn(unittest.TestCase):
     def test_from_the_same_start(self):
         for points, rtol in (BLOBS, 1e-9), (BLOBS.astype(np.float32), 1e-3), ((BLOBS * 99).astype(int), 1e-9):
             for weights in None, WEIGHTS, 2:
-                options = {"n_clusters": 9, "init": points[:9], "n_init": 1, "tol": 0}
+                options = {"n_clusters": 9, "init": points[:9].tolist(), "n_init": 1, "tol": 0}
                 ours = KMeans(**options).fit(points, sample_weight=weights)
                 theirs = cluster.KMeans(**options).fit(points, sample_weight=weights)
                 assert_same(ours.labels_, theirs.labels_)

@@ -4,8 +4,8 @@ from ._context import release_memory
 from ._files import read
 from ._flock import Flock
 from ._kdtree import KDTree
-from ._kmeans import KMeans, NotFittedError
+from ._kmeans import KMeans
 from ._library import library as _library
 
-__all__ = ["Flock", "KDTree", "KMeans", "NotFittedError", "read", "release_memory"]
+__all__ = ["Flock", "KDTree", "KMeans", "read", "release_memory"]
 __version__: str = _library.pk_version().decode()

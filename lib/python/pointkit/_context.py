@@ -32,10 +32,13 @@ class Context:
     def __init__(self, gpu: int | None = None) -> None:
         self.gpu = gpu
         self.lock = threading.RLock()  # the garbage collector may destroy a tree on the thread that holds it
+        self.is_disowned = False
         self.handle = c_void_p()
         options = pk_context_options(device=PK_CPU if gpu is None else PK_GPU, gpu=gpu or 0)
         status = library.pk_context_create(options, self.handle)
-        weakref.finalize(self, library.pk_context_destroy, self.handle).atexit = False
+        self.close = weakref.finalize(self, library.pk_context_destroy, self.handle)
+        self.close.atexit = False
+        live_contexts.add(self)
         if status and gpu is not None and self.handle:
             error = UnusableGpu(self.message())
             error.is_present = bool(library.pk_device_name(self.handle))
@@ -54,6 +57,8 @@ class Context:
             raise EXCEPTIONS.get(status, RuntimeError)(self.message())
 
     def call(self, function: Callable[..., int], *arguments: object) -> None:
+        if self.is_disowned:
+            raise RuntimeError("this object was on a GPU, or in use by another thread, when the process was forked")
         with self.lock:
             try:
                 self.check(function(*arguments))
@@ -78,8 +83,9 @@ class Owned:
 
     @staticmethod
     def release(context: Context, destroy: Callable[[c_void_p], None], handle: c_void_p) -> None:
-        with context.lock:
-            destroy(handle)
+        if not context.is_disowned:
+            with context.lock:
+                destroy(handle)
 
     def call(self, function: Callable[..., int], *arguments: object) -> None:
         self.context.call(function, self, *arguments)
@@ -87,7 +93,21 @@ class Owned:
 
 # All objects on a GPU share its context, and so its scratch, which would take longer to allocate than to use.
 gpu_contexts: dict[int, Context] = {}
-os.register_at_fork(after_in_child=gpu_contexts.clear)
+live_contexts: weakref.WeakSet[Context] = weakref.WeakSet()
+
+
+def disown_busy_contexts() -> None:
+    """A forked child has neither its parent's GPUs, nor the threads that were in the middle of a call."""
+    gpu_contexts.clear()
+    for context in live_contexts:
+        if context.gpu is None and context.lock.acquire(blocking=False):
+            context.lock.release()
+        else:
+            context.is_disowned = True
+            context.close.detach()
+
+
+os.register_at_fork(after_in_child=disown_busy_contexts)
 
 
 def gpu_context(gpu: int) -> Context:

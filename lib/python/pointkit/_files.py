@@ -1,6 +1,5 @@
 """Reads the points of any file that the commands read."""
 
-import ctypes
 import os
 import warnings
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from . import _structs as structs
 from ._context import Context, Owned
 from ._library import library
+from ._points import view_of
 
 HEADERS = {None: structs.PK_FIND_HEADER, True: structs.PK_HEADER, False: structs.PK_NO_HEADER}
 
@@ -28,16 +28,6 @@ def comment_mark(comment: str | None) -> int:
     if comment is None:
         return structs.PK_USUAL_COMMENTS
     return structs.PK_NO_COMMENTS if comment == "none" else ord(comment.encode("ascii"))
-
-
-def copy_of(points: structs.pk_points) -> NDArray[np.floating[Any]]:
-    dtype = np.dtype(np.float32 if points.type == structs.PK_FLOAT else np.float64)
-    if points.count == 0:
-        return np.empty((0, points.dims), dtype)
-    row_bytes = points.dims * dtype.itemsize
-    stride = points.stride or row_bytes
-    memory = (ctypes.c_char * ((points.count - 1) * stride + row_bytes)).from_address(points.data)
-    return np.ndarray((points.count, points.dims), dtype, memory, strides=(stride, dtype.itemsize)).copy()
 
 
 def read(
@@ -68,12 +58,15 @@ def read(
         decimal_commas=decimal_comma,
         frame=frame,
     )
-    reader = Owned(Context(), library.pk_reader_open, library.pk_reader_close, c_string(path), options)
+    name = c_string(path)
+    if name != b"-":
+        os.stat(path)  # for Python's own exceptions, such as FileNotFoundError
+    reader = Owned(Context(), library.pk_reader_open, library.pk_reader_close, name, options)
     try:
         points = structs.pk_points()
         reader.context.check(library.pk_reader_read(reader, -1, points))
         if note := library.pk_reader_note(reader):
             warnings.warn(note.decode(errors="replace"), stacklevel=2)
-        return copy_of(points)
+        return np.array(view_of(points))
     finally:
         reader.close()

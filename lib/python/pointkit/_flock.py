@@ -2,7 +2,7 @@
 
 import operator
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -25,7 +25,9 @@ OWN_OPTIONS = {
     "boids": {"cohesion", "separation", "alignment", "align", "fov", "max_speed", "dt"},
     "vicsek": {"speed", "radius"},
 }
-STEPS_BETWEEN_SIGNALS = 256  # Python sees Ctrl-C only between calls
+# Python sees Ctrl-C only between calls, so a call moves no more boids than this, on the CPU and on a GPU.
+CPU_MOVES_PER_CALL = 10**5
+GPU_MOVES_PER_CALL = 10**8
 VALUES_PER_BOID = 30  # a run does as much for a boid as a search for so many coordinates
 
 
@@ -81,11 +83,16 @@ class Flock:
         """Where the flock is: cpu or gpu:N."""
         return self._flock.context.name
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Flock cannot be copied or pickled; start another from its state, with first_step")
+
     def step(self, steps: int = 1) -> "Flock":
         if operator.index(steps) < 0:
             raise ValueError(f"steps must be at least 0, not {steps}")
-        for done in range(0, steps, STEPS_BETWEEN_SIGNALS):
-            self._flock.call(library.pk_flock_step, min(steps - done, STEPS_BETWEEN_SIGNALS))
+        moves = CPU_MOVES_PER_CALL if self._flock.context.gpu is None else GPU_MOVES_PER_CALL
+        steps_per_call = max(moves // max(self.n, 100), 1)
+        for done in range(0, steps, steps_per_call):
+            self._flock.call(library.pk_flock_step, min(steps - done, steps_per_call))
         return self
 
     @property

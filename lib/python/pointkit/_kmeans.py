@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import sys
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ._context import Context, on_device
+from ._kdtree import KDTree
 from ._library import library
 from ._places import HOST, Array
-from ._points import DOUBLE, Points, as_points, common_precision
+from ._points import DOUBLE, Points, as_points, widened_if_needed
 from ._structs import (
     PK_INIT_BREATHING,
     PK_INIT_FIRST,
@@ -20,7 +22,6 @@ from ._structs import (
     PK_INIT_RANDOM,
     pk_kmeans_options,
     pk_kmeans_result,
-    pk_metric,
 )
 
 STARTS = {
@@ -29,10 +30,6 @@ STARTS = {
     "random": PK_INIT_RANDOM,
     "first": PK_INIT_FIRST,
 }
-
-
-class NotFittedError(ValueError, AttributeError):
-    """A method was called that needs fit() first."""
 
 
 @dataclass(frozen=True)
@@ -67,13 +64,12 @@ def cluster(context: Context, given: Points, sample_weight: Array, options: pk_k
     )
 
 
-def beside_centres(points: Points, centres: Array) -> tuple[Points, Points]:
-    """Both in one precision, with the centres packed on the host."""
+def packed_centres(centres: Array, points: Points) -> Points:
+    """On the host, and in the points' precision."""
     given = as_points(HOST.take(centres), "the centres")
     if given.dims != points.dims:
         raise ValueError(f"X has {points.dims} features, but the centres have {given.dims}")
-    precision = common_precision(points, given)
-    return points.converted(points.place, precision), Points(HOST, HOST.packed(given.array, precision), precision)
+    return Points(HOST, HOST.packed(given.array, points.precision), points.precision)
 
 
 def column_names(table: object) -> list[str] | None:
@@ -175,14 +171,14 @@ class KMeans:
 
     def fit(self, X: Array, y: object = None, sample_weight: Array = None) -> "KMeans":
         """Sets `cluster_centers_`, `labels_`, `inertia_` and `n_iter_`."""
-        points = as_points(X, "X")
+        points = widened_if_needed(as_points(X, "X"))
         options = self._options(points)
         if callable(self.init) or (isinstance(self.init, str) and self.init not in STARTS):
             raise ValueError(f"init must be {', '.join(STARTS)} or an array, not {self.init!r}")
         if isinstance(self.init, str):
             options.init = STARTS[self.init]
         else:
-            points, centres = beside_centres(points, self.init)
+            centres = packed_centres(self.init, points)
             if centres.count != self.n_clusters:
                 raise ValueError(f"init has {centres.count} centres, but n_clusters is {self.n_clusters}")
             options.init = PK_INIT_GIVEN
@@ -195,7 +191,9 @@ class KMeans:
         self.inertia_ = found.error
         self.n_iter_ = found.iterations
         self.n_features_in_ = points.dims
-        self._names = column_names(X)
+        vars(self).pop("feature_names_in_", None)
+        if names := column_names(X):
+            self.feature_names_in_ = np.array(names, object)
         return self
 
     def fit_predict(self, X: Array, y: object = None, sample_weight: Array = None) -> Array:
@@ -208,12 +206,18 @@ class KMeans:
 
     def _beside_centres(self, X: Array) -> tuple[Points, Points]:
         if not hasattr(self, "cluster_centers_"):
-            raise NotFittedError("this KMeans is not fitted yet; call fit() first")
-        fitted_names = getattr(self, "_names", None)
+            exceptions = sys.modules.get("sklearn.exceptions")  # only a script that has imported it can catch its own
+            raise (exceptions.NotFittedError if exceptions else ValueError)(
+                "this KMeans is not fitted yet; call fit() first"
+            )
+        fitted_names = list(getattr(self, "feature_names_in_", []))
         names = column_names(X)
         if names and fitted_names and names != fitted_names:
             raise ValueError(f"X has the columns {names}, but the centres have {fitted_names}")
-        return beside_centres(as_points(X, "X"), self.cluster_centers_)
+        points = as_points(X, "X")
+        if as_points(self.cluster_centers_, "the centres").precision == DOUBLE:
+            points = points.converted(points.place, DOUBLE)  # neither is ever rounded
+        return points, packed_centres(self.cluster_centers_, points)
 
     def _label(self, X: Array, sample_weight: Array) -> Clustering:
         points, centres = self._beside_centres(X)
@@ -230,12 +234,13 @@ class KMeans:
 
     def transform(self, X: Array) -> Array:
         """Each point's distance from every centre. They are worked out on the CPU."""
-        given, centres = self._beside_centres(X)
-        points = given.converted(HOST, given.precision)
-        context = Context()
-        distances = np.empty((centres.count, points.count))
-        for label, row in enumerate(distances):
-            labels = np.full(points.count, label, np.int32)
-            arguments = points.struct, centres.struct, labels.ctypes, pk_metric(), None, row.ctypes
-            context.call(library.pk_distances_to_centres, context.handle, *arguments)
-        return given.place.take(HOST.packed(distances.T, points.precision))
+        points, centres = self._beside_centres(X)
+        ranks = range(1, centres.count + 1)
+        by_rank, labels = KDTree(centres.array, device="cpu").query(HOST.take(points.array), ranks)
+        distances = np.empty(by_rank.shape, points.precision)
+        np.put_along_axis(distances, labels, by_rank, axis=1)
+        return points.place.take(distances)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """Of the columns of transform()."""
+        return np.array([f"kmeans{label}" for label in range(len(self.cluster_centers_))], object)

@@ -33,16 +33,17 @@ declare("pk_release_scratch", None, HANDLE)
 
 declare("pk_tree_build", STATUS, HANDLE, POINTS, c_void_p, NEW_HANDLE)
 declare("pk_tree_destroy", None, HANDLE)
+declare("pk_tree_export", STATUS, HANDLE, POINTER(structs.pk_tree_image))
 declare("pk_tree_nearest", STATUS, HANDLE, POINTS, SEARCH, ARRAY, ARRAY)
 declare("pk_tree_count", STATUS, HANDLE, POINTS, SEARCH, ARRAY)
 declare("pk_tree_starts", STATUS, HANDLE, POINTS, SEARCH, ARRAY, ARRAY)
 declare("pk_tree_within", STATUS, HANDLE, POINTS, SEARCH, ARRAY, ARRAY, ARRAY)
 declare("pk_tree_pairs", STATUS, HANDLE, POINTS, SEARCH, ARRAY, c_int32, ARRAY)
 declare("pk_tree_figures", STATUS, HANDLE, POINTS, SEARCH, POINTER(structs.pk_figure_options))
+declare("pk_tree_groups", STATUS, HANDLE, SEARCH, ARRAY)
 declare("pk_find_groups", STATUS, HANDLE, POINTS, SEARCH, POINTER(structs.pk_group_options), ARRAY, ARRAY)
 
 declare("pk_kmeans", STATUS, HANDLE, POINTS, POINTER(structs.pk_kmeans_options), POINTER(structs.pk_kmeans_result))
-declare("pk_distances_to_centres", STATUS, HANDLE, POINTS, POINTS, ARRAY, POINTER(structs.pk_metric), ARRAY, ARRAY)
 
 declare("pk_flock_scatter", STATUS, HANDLE, FLOCK, c_int64, c_int64, ARRAY)
 declare("pk_flock_create", STATUS, HANDLE, POINTS, FLOCK, NEW_HANDLE)

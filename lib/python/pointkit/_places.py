@@ -3,6 +3,7 @@
 import importlib
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,10 +11,21 @@ import numpy as np
 Array: TypeAlias = Any  # of any of the three
 
 
+@cache
+def name_of(dtype: np.dtype[Any]) -> str:
+    """NumPy takes longer to spell it than a small search does."""
+    return dtype.name
+
+
+def is_tensor(values: object) -> bool:
+    return "torch" in sys.modules and sys.modules["torch"].is_tensor(values)
+
+
 class Place:
     """NumPy. The subclasses do the same with the arrays of one GPU."""
 
     gpu: int | None = None
+    values_at_once = 2**16  # that a check looks through, so that its temporary arrays stay small
 
     def current(self) -> AbstractContextManager[object]:
         """Arithmetic on this place's arrays must be done inside this."""
@@ -24,6 +36,10 @@ class Place:
         return place_of(values).to_host(values)
 
     def to_host(self, array: Array) -> Array:
+        if type(array) is np.ndarray:
+            return array
+        if is_tensor(array):
+            return TorchPlace(array).to_host(array)
         if np.ma.is_masked(array):
             raise ValueError("some values are masked; leave out those rows, or fill them")
         return np.asarray(array)
@@ -33,10 +49,11 @@ class Place:
 
     def packed(self, array: Array, dtype: str) -> Array:
         """In C's order and the machine's byte order. It is copied only if it is not so already."""
-        return np.require(array, dtype, ["C", "A"])
+        converted = array.astype(dtype, order="C", copy=False)
+        return converted if converted.flags.aligned else converted.copy()
 
     def dtype(self, array: Array) -> str:
-        return str(array.dtype.name)
+        return name_of(array.dtype)
 
     def is_native(self, array: Array) -> bool:
         return bool(array.dtype.isnative)
@@ -52,6 +69,8 @@ class Place:
 
 
 class CupyPlace(Place):
+    values_at_once = 2**26
+
     def __init__(self, array: Array) -> None:
         self.cupy = importlib.import_module("cupy")
         address = array.__cuda_array_interface__["data"][0]
@@ -92,13 +111,15 @@ class CupyPlace(Place):
 
 
 class TorchPlace(Place):
+    values_at_once = 2**26
+
     def __init__(self, tensor: Array) -> None:
         self.torch = sys.modules["torch"]
         self.device = tensor.device
         self.gpu = tensor.device.index
 
     def take(self, values: Array) -> Array:
-        if self.torch.is_tensor(values):
+        if is_tensor(values):
             return values.detach().to(self.device)
         host = HOST.take(values)  # PyTorch takes neither negative strides nor a foreign byte order
         return self.torch.from_numpy(np.array(host, host.dtype.newbyteorder("="), order="C")).to(self.device)
@@ -134,6 +155,6 @@ HOST = Place()
 
 def place_of(values: Array) -> Place:
     """A tensor is known by its type, because one that records gradients refuses to give the interface."""
-    if "torch" in sys.modules and sys.modules["torch"].is_tensor(values):
+    if is_tensor(values):
         return TorchPlace(values) if values.is_cuda else HOST
     return CupyPlace(values) if hasattr(values, "__cuda_array_interface__") else HOST

@@ -1,10 +1,13 @@
 """Turns what a caller gives into points that the library can read, with as few copies as it can."""
 
 import math
+from ctypes import c_char
 from dataclasses import dataclass
 
+import numpy as np
+
 from ._library import library
-from ._places import Array, Place, place_of
+from ._places import HOST, Array, Place, place_of
 from ._structs import PK_DOUBLE, PK_FLOAT, pk_points
 
 SINGLE, DOUBLE = "float32", "float64"
@@ -40,6 +43,8 @@ class Points:
         )
 
     def converted(self, place: Place, precision: str) -> "Points":
+        if place is self.place and precision == self.precision:
+            return self
         return readable_points(place, place.take(self.array), precision)
 
 
@@ -56,34 +61,59 @@ def readable_points(place: Place, array: Array, precision: str) -> Points:
     return Points(place, array if is_readable(place, array, precision) else place.packed(array, precision), precision)
 
 
-def fits_single(array: Array) -> bool:
-    """Whether squared distances can neither overflow nor vanish."""
-    sizes = abs(array)
-    too_large = sizes > library.pk_coordinate_limit(PK_FLOAT, array.shape[1])
-    too_small = (sizes < LEAST_SAFE_FLOAT) & (sizes > 0)
-    return not (too_large | too_small).any()
-
-
-def choose_precision(place: Place, array: Array) -> str:
-    dtype = place.dtype(array)
-    if not dtype.startswith(("float", "bfloat", "int", "uint", "bool", "object")):
-        raise TypeError(f"coordinates must be real numbers, not {dtype}")
-    with place.current():
-        if dtype in ("int64", "uint64") and math.prod(array.shape):
-            largest = max(int(array.max()), -int(array.min()))
-            if largest > LARGEST_EXACT_INTEGER:
-                raise ValueError(f"a double would round integers as large as {largest}; subtract an offset")
-        return SINGLE if dtype == SINGLE and fits_single(array) else DOUBLE
+def require_exact_integers(array: Array) -> None:
+    largest = max(int(array.max()), -int(array.min())) if math.prod(array.shape) else 0
+    if largest > LARGEST_EXACT_INTEGER:
+        raise ValueError(f"a double would round integers as large as {largest}; subtract an offset")
 
 
 def as_points(values: object, name: str) -> Points:
     """They stay where they lie. Float32 is computed with in single precision, and all else in double."""
+    if hasattr(values, "toarray"):
+        raise TypeError(f"{name} is sparse; give a dense array, as from toarray()")
     place = place_of(values)
     array = place.take(values)
     if array.ndim != 2 or array.shape[1] == 0:
         raise ValueError(f"{name} must have a row for each point, but its shape is {tuple(array.shape)}")
-    return readable_points(place, array, choose_precision(place, array))
+    dtype = place.dtype(array)
+    if not dtype.startswith(("float", "bfloat", "int", "uint", "bool", "object")):
+        raise TypeError(f"coordinates must be real numbers, not {dtype}")
+    if dtype in ("int64", "uint64"):
+        require_exact_integers(HOST.take(array))
+    return readable_points(place, array, SINGLE if dtype == SINGLE else DOUBLE)
 
 
-def common_precision(first: Points, second: Points) -> str:
-    return SINGLE if first.precision == second.precision == SINGLE else DOUBLE
+def has_points_too_close(array: Array) -> bool:
+    """Whether two rows differ only in tiny values. Those beside ordinary ones, such as cos(pi / 2), do no harm."""
+    is_tiny = abs(array) < LEAST_SAFE_FLOAT
+    suspects = is_tiny.any(axis=1)
+    flushed = np.where(is_tiny[suspects], 0, array[suspects])
+    return len(np.unique(flushed, axis=0)) < len(np.unique(array[suspects], axis=0))
+
+
+def widened_if_needed(points: Points) -> Points:
+    """In double precision, if squared distances in single could overflow or vanish."""
+    if points.precision == DOUBLE:
+        return points
+    limit = library.pk_coordinate_limit(PK_FLOAT, points.dims)
+    rows_at_once = max(points.place.values_at_once // points.dims, 1)
+    has_large = has_tiny = False
+    with points.place.current():
+        for first in range(0, points.count, rows_at_once):
+            sizes = abs(points.array[first : first + rows_at_once])
+            has_large |= bool(sizes.max() > limit)
+            has_tiny |= bool(((sizes < LEAST_SAFE_FLOAT) & (sizes > 0)).any())
+    if has_large or (has_tiny and has_points_too_close(HOST.take(points.array))):
+        return points.converted(points.place, DOUBLE)
+    return points
+
+
+def view_of(points: pk_points) -> Array:
+    """Of host memory that the library owns."""
+    dtype = np.dtype(SINGLE if points.type == PK_FLOAT else DOUBLE)
+    if points.count == 0:
+        return np.empty((0, points.dims), dtype)
+    row_bytes = points.dims * dtype.itemsize
+    stride = points.stride or row_bytes
+    memory = (c_char * ((points.count - 1) * stride + row_bytes)).from_address(points.data)
+    return np.ndarray((points.count, points.dims), dtype, memory, strides=(stride, dtype.itemsize))

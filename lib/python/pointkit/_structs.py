@@ -5,7 +5,6 @@ A test compiles each class's layout and defaults against the header.
 
 import math
 from ctypes import Structure, c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p, sizeof
-from numbers import Integral
 from typing import Any, ClassVar
 
 PK_CPU, PK_GPU = 0, 1
@@ -29,7 +28,7 @@ class Struct(Structure):
         super().__init__(**size | self.defaults | values)
         for name, value in values.items():
             stored = getattr(self, name)
-            if isinstance(value, Integral) and isinstance(stored, int) and stored != value:
+            if isinstance(stored, int) and stored != value:
                 raise ValueError(f"{name} cannot be {value}")
 
 
@@ -41,9 +40,15 @@ class pk_points(Struct):
     _fields_ = [("data", c_void_p), ("count", c_int64), ("dims", c_int32), ("type", c_int32), ("stride", c_size_t)]
 
 
-class pk_metric(Struct):
-    _fields_ = [("kind", c_int32), ("sphere", c_double)]
-    defaults = {"sphere": 6371008.8}
+class pk_tree_image(Struct):
+    _fields_ = [
+        ("size", c_size_t),
+        ("layout", c_int32),
+        ("split", c_int32),
+        ("leaf", c_int32),
+        ("points", pk_points),
+        ("rows", c_void_p),
+    ]
 
 
 class pk_search_options(Struct):
