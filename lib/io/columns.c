@@ -208,9 +208,10 @@ static void note_choice(pk_reader *reader, const pk_read_options *options) {
     if (!is_table || reader->frames.count || (unused == 0 && !many)) return;
     char taken[LIST_LENGTH];
     pk_list_fields(reader, true, taken);
-    pk_add_note(
-        reader, "the coordinates are columns %s of %d; -c chooses others%s", taken, reader->field_count,
-        reader->format->open == pk_open_text && many && !options->velocities ? ", and --from xyz the first three" : "");
+    pk_add_note(reader, "the coordinates are columns %s of %d; -c chooses others%s", taken, reader->field_count,
+                reader->format->open == pk_open_text && many && !options->velocities
+                    ? ", and --from xyz takes the first three"
+                    : "");
 }
 
 /* ---- Choosing ---- */
