@@ -32,6 +32,9 @@ builders_agree() {
 }
 on_devices 'the lean and in-place builders' builders_agree cycle uniform 3
 on_devices 'the lean and in-place builders among ties' builders_agree widest lattice 5
+prints 'the lean builder gets a note on the CPU' 'kdtree-build: --builder lean chooses a GPU kernel, but this run uses the CPU; --device gpu asks for a GPU' \
+    'seq 9 | kdtree-build --builder lean 2>&1 > /dev/null'
+prints 'the builders that the CPU has get none' '' '{ seq 9 | kdtree-build --builder fast; seq 9 | kdtree-build --builder in-place; } 2>&1 > /dev/null'
 
 ugly islands 30000 3 > islands
 same_everywhere 'the binary form' kdtree-build --layout spatial --to kdt islands

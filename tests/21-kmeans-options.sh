@@ -109,6 +109,9 @@ updates_agree() {
 }
 on_devices 'every update gives the same bytes' updates_agree 40 grid
 on_devices 'every update gives the same bytes with weights' updates_agree 5 --weights 7 weighted
+prints 'an update gets a note on the CPU' 'kmeans: --update chooses a GPU kernel, but this run uses the CPU; --device gpu asks for a GPU' \
+    'seq 9 | kmeans --update gather 2>&1 > /dev/null'
+prints 'but not auto, and not under -q' '' '{ seq 9 | kmeans --update auto; seq 9 | kmeans --update gather -q; } 2>&1 > /dev/null'
 
 centres_give_the_labels_again() {
     kmeans -q 6 -c 1-6 --centres "$1" "${@:2}" weighted > fitted

@@ -60,6 +60,8 @@ int main(int count, char **arguments) {
     require_room(run, &asked.options, job.points); /* now that their count and their type are certain */
 
     choose_device(run, CORE_SECONDS_PER_POINT * (double)job.points.count);
+    /* The CPU has one builder that saves memory, and it works in place. */
+    if (asked.options.builder == PK_LEAN) note_if_on_cpu(run, "--builder lean");
     begin_phase(run, "build");
     compute(run, build, &job, pk_reader_name(input));
     size_t scratch = pk_scratch_peak(run->device);

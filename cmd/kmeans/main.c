@@ -38,6 +38,7 @@ int main(int count, char **arguments) {
     take_points(&job);
 
     choose_device(run, core_seconds(&job, expected_points(&job), job.points.dims));
+    if (job.options.update != PK_ANY_UPDATE) note_if_on_cpu(run, "--update");
     if (job.asked.predict_path)
         predict(&job);
     else if (job.asked.sweep.first)

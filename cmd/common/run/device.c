@@ -97,6 +97,11 @@ void choose_device(run_state *run, double core_seconds) {
     run->device = choice->gpu;
 }
 
+void note_if_on_cpu(const run_state *run, const char *variant) {
+    if (run->device != run->host) return;
+    note(run, "%s chooses a GPU kernel, but this run uses the CPU; --device gpu asks for a GPU", variant);
+}
+
 /* One of several ranks cannot start again, because the others would not come back to the start of the call. */
 static bool may_fall_back(const run_state *run, pk_status status) {
     bool is_fault_of_gpu = run->device != run->host && (status == PK_NO_MEMORY || status == PK_DEVICE_ERROR);

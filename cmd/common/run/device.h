@@ -11,6 +11,8 @@ void open_host(run_state *run);
 void expect_work(run_state *run, double core_seconds);
 /* Sets the run's device. */
 void choose_device(run_state *run, double core_seconds);
+/* After that, for a variant that the user asked for and that only a GPU has. */
+void note_if_on_cpu(const run_state *run, const char *variant);
 /* Before the tool exits: CUDA must not be torn down while it starts. */
 void wait_for_gpu(run_state *run);
 
