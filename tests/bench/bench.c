@@ -54,6 +54,12 @@ void print_row(const char *name, double ms, bool right) {
     rows_run++;
 }
 
+bool wants_comparison(comparison_name *name, const char *chart, const char *variant, int64_t x) {
+    snprintf(name->text, sizeof name->text, "compare/%s/%s/%lld", chart, variant, (long long)x);
+    bool wants_every_row = is_wanted("");
+    return is_wanted(name->text) && !wants_every_row;
+}
+
 const double UNIT_PERIOD[3] = {1, 1, 1};
 
 double squared_distance_in(bool periodic, const pk_points *a, int64_t i, const pk_points *b, int64_t j) {

@@ -12,6 +12,13 @@ void print_row(const char *name, double ms, bool right);
 /* Says why the row has no time. The other rows still run, and the benchmark then fails. */
 void fail_row(const char *name, const char *fault);
 
+/* A row that compares the variants of a kernel, for scripts/sweep_kernels.py. */
+typedef struct {
+    char text[64];
+} comparison_name;
+/* Names the row compare/CHART/VARIANT/X, and says whether to run it. A run without a pattern leaves these rows out. */
+bool wants_comparison(comparison_name *name, const char *chart, const char *variant, int64_t x);
+
 /* Periodic rows have three dimensions, and points in the unit cube. */
 extern const double UNIT_PERIOD[3];
 double squared_distance_in(bool periodic, const pk_points *a, int64_t i, const pk_points *b, int64_t j);

@@ -175,8 +175,19 @@ static void bench_ensemble(void) {
     free(deviations);
 }
 
+static void compare_method(const char *variant, pk_method method) {
+    comparison_name name;
+    for (int64_t count = 1000; count <= 1000000; count *= 10) {
+        if (!wants_comparison(&name, "grids", variant, shrunk(count))) continue;
+        bench_row(&(boids_row){name.text, count, 100, 100, .steps = 20, .method = method});
+    }
+}
+
 void bench_boids(void) {
     for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++)
         if (is_wanted(ROWS[i].name)) bench_row(&ROWS[i]);
     if (is_wanted(ENSEMBLE.name)) bench_ensemble();
+    compare_method("naive", PK_NAIVE);
+    compare_method("scattered", PK_SCATTERED);
+    compare_method("coherent", PK_COHERENT);
 }

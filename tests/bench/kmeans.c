@@ -161,7 +161,18 @@ static void bench_row(const kmeans_row *row) {
     free_points(job.points);
 }
 
+static void compare_update(const char *variant, pk_update update) {
+    comparison_name name;
+    for (int k = 4; k <= 1024; k *= 4) {
+        if (!wants_comparison(&name, "updates", variant, k)) continue;
+        bench_row(&(kmeans_row){name.text, {PK_MIXTURE, .count = TEN_MILLION}, k, .update = update});
+    }
+}
+
 void bench_kmeans(void) {
     for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++)
         if (is_wanted(ROWS[i].name)) bench_row(&ROWS[i]);
+    compare_update("scatter", PK_SCATTER);
+    compare_update("reduce", PK_REDUCE);
+    compare_update("gather", PK_GATHER);
 }

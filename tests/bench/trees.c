@@ -153,7 +153,32 @@ static void bench_row(const tree_row *row) {
     free_points(job.queries);
 }
 
+static void compare_builder(const char *variant, pk_builder builder) {
+    comparison_name name;
+    for (int64_t count = 10000; count <= TEN_MILLION; count *= 10) {
+        if (!wants_comparison(&name, "builders", variant, shrunk(count))) continue;
+        bench_row(&(tree_row){name.text, {PK_UNIFORM, .count = count}, PK_BALANCED, .builder = builder});
+    }
+}
+
+static void compare_traversal(const char *variant, pk_traversal traversal) {
+    comparison_name name;
+    tree_row row = {name.text, {.count = MILLION}, PK_BALANCED, .traversal = traversal};
+    for (row.k = 1; row.k <= 16; row.k *= 4) {
+        row.points.distribution = PK_UNIFORM;
+        if (wants_comparison(&name, "traversals-uniform", variant, row.k)) bench_row(&row);
+        row.points.distribution = PK_CLUSTERED;
+        if (wants_comparison(&name, "traversals-clustered", variant, row.k)) bench_row(&row);
+    }
+}
+
 void bench_trees(void) {
     for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++)
         if (is_wanted(ROWS[i].name)) bench_row(&ROWS[i]);
+    compare_builder("fast", PK_FAST);
+    compare_builder("lean", PK_LEAN);
+    compare_builder("in-place", PK_IN_PLACE);
+    compare_traversal("stack", PK_STACK);
+    compare_traversal("stack-free", PK_STACK_FREE);
+    compare_traversal("cct", PK_CCT);
 }
