@@ -185,4 +185,13 @@ recipe 'Order against noise' order_falls_to_chance
 with_python 'its picture' "$DRAWING" test -s order.png
 check 'every recipe is tested' equal "$(sed -n 's/^## //p' "$ROOT/docs/recipes.md")" "$(printf '%s\n' "${tested[@]}")"
 
+# A link's text, if it is the name of a function, must be in the source file that it leads to.
+kernels_are_where_linked() {
+    # shellcheck disable=SC2016 # Markdown's own backquotes
+    grep -Eo '\[`[a-z_]+`\]\(\.\./[^)]+\)' "$ROOT/docs/learning.md" | tr -d '[`)' | tr '](' '  ' > links
+    test -s links
+    while read -r name file; do grep -q " $name(" "$ROOT/docs/$file" || { echo "no $name in $file" && false; }; done < links
+}
+check 'the kernels are where the page for learners says' kernels_are_where_linked
+
 done_testing
