@@ -59,6 +59,7 @@ programs_link() {
 if command -v pkg-config > /dev/null; then check 'programs link by pkg-config' programs_link; else skip 'pkg-config' 'absent'; fi
 
 # nvcc rejects flags that are meant for the host compiler. The second program takes the archive, and so needs every library.
+# The third is CUDA, with a kernel of its own.
 nvcc_links() {
     local flags
     read -ra flags <<< "$(pkg-config --cflags --libs --static pointkit)"
@@ -66,6 +67,9 @@ nvcc_links() {
     equal "$(./static)" "$(LD_LIBRARY_PATH=usr/lib ./by-nvcc)"
     PATH=$path_with_nvcc "$real_nvcc" "$ROOT/docs/examples/host_arrays.c" "${flags[@]/#-lpointkit/-l:libpointkit.a}" -o by-nvcc
     equal "$(./static)" "$(./by-nvcc)"
+    PATH=$path_with_nvcc "$real_nvcc" -std=c++17 "$ROOT/docs/examples/photon_gather.cu" "${flags[@]}" -o by-nvcc
+    CUDA_VISIBLE_DEVICES='' LD_LIBRARY_PATH=usr/lib ./by-nvcc > lights # this library is for the CPU alone
+    test -s lights
 }
 if [ -n "$real_nvcc" ] && command -v pkg-config > /dev/null; then
     check 'nvcc links by pkg-config --static' nvcc_links
