@@ -16,6 +16,9 @@ for tool in kdtree-build kdtree-query kmeans boids-sim points-convert points-fil
     refuses "$tool refuses an unknown option" 2 "^$tool: unknown option '--frobnicate'" "$tool --frobnicate"
 done
 
+into_closed_pipe() { perl -e 'pipe my $reader, my $writer; close $reader; open STDOUT, ">&", $writer; exec @ARGV' "$@"; }
+check 'help into a closed pipe is no failure' into_closed_pipe kmeans --help
+
 # Starting MPI in such a shell would fail, or wait for the other task.
 prints 'help and the version do not start MPI' 'kmeans|Usage:' \
     'export SLURM_JOBID=1 SLURM_JOB_ID=1 SLURM_STEPID=0 SLURM_STEP_ID=0 SLURM_NODELIST=localhost SLURM_STEP_NUM_TASKS=2

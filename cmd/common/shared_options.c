@@ -2,6 +2,7 @@
 #include "shared_options.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,8 +49,9 @@ static void parse_comment(const option_entry *option, const char *text) {
     *(int32_t *)option->target = is_none ? PK_NO_COMMENTS : *text;
 }
 
+/* A reader that has seen enough and closed the pipe, as head does, is no failure. */
 static _Noreturn void exit_after_printing(void) {
-    if (fflush(stdout) != 0) fail(EXIT_BAD_INPUT, "stdout: could not be written");
+    if (fflush(stdout) != 0 && errno != EPIPE) fail(EXIT_BAD_INPUT, "stdout: could not be written");
     exit(EXIT_SUCCESS);
 }
 
@@ -80,59 +82,64 @@ static void describe(const option_entry *option, const char *text) {
     exit_after_printing();
 }
 
+static void add_table(command_syntax *syntax, const char *heading, const option_entry *table) {
+    syntax->headings[syntax->table_count] = heading;
+    syntax->tables[syntax->table_count] = table;
+    syntax->table_count++;
+}
+
 void parse_all_options(run_state *run, const option_entry *own, int count, char **arguments) {
     command_syntax syntax = {.tool = run->tool};
     bool skip_invalid = false;
     bool decimal_comma = false;
     const option_entry reading[] = {
         {"columns", 'c', "LIST", parse_text, &run->read_options.columns,
-         .help = "the coordinates, by number from 1 or by name: 1-3, 4-, lon,lat"},
-        {"exclude", 0, "LIST", parse_text, &run->read_options.exclude, .help = "columns that are not coordinates"},
-        {"from", 0, "FORMAT", parse_text, &run->read_options.format,
-         .help = "the input's format, if neither its content nor its name tells:\n"
-                 "xyz, lammps, kitti, fvecs, bvecs, fbin, f32:D or f64:D"},
-        {"header", 0, NULL, parse_header, &run->read_options.header,
-         .help = "a text table's first row names its columns"},
-        {"no-header", 0, NULL, parse_no_header, &run->read_options.header, .help = "its first row is a point"},
-        {"skip-lines", 0, "N", parse_int64, &run->read_options.skip_lines, "go past the first N lines of a text table",
-         0, 1e15},
-        {"comment", 0, "CHAR|none", parse_comment, &run->read_options.comment,
-         .help = "every line that begins with CHAR is a comment, and no other"},
+         .help = "take these columns as the coordinates, by name or by number\nfrom 1: lon,lat or 1-3 or 4-"},
+        {"exclude", 0, "LIST", parse_text, &run->read_options.exclude,
+         .help = "leave these columns out of the coordinates"},
         {"skip-invalid", 0, NULL, parse_flag, &skip_invalid,
-         .help = "go past rows whose coordinates are not finite numbers"},
-        {"decimal-comma", 0, NULL, parse_flag, &decimal_comma,
-         .help = "1,234 is a fraction, where the text leaves that in doubt"},
-        {"frame", 0, "N", parse_int64, &run->read_options.frame, "which of a file of frames, from 0 (the last)", 0,
+         .help = "skip rows whose coordinates are not finite numbers"},
+        {"from", 0, "FORMAT", parse_text, &run->read_options.format,
+         .help = "the input's format, if it is not recognised: xyz, lammps,\n"
+                 "kitti, fvecs, bvecs, fbin, or f32:D or f64:D for D bare numbers a row"},
+        {"header", 0, NULL, parse_header, &run->read_options.header, .help = "a table's first row names its columns"},
+        {"no-header", 0, NULL, parse_no_header, &run->read_options.header, .help = "a table's first row is a point"},
+        {"skip-lines", 0, "N", parse_int64, &run->read_options.skip_lines, "skip the first N lines of a table", 0,
+         1e15},
+        {"comment", 0, "CHAR|none", parse_comment, &run->read_options.comment,
+         .help = "treat lines that begin with CHAR, and only those, as comments"},
+        {"decimal-comma", 0, NULL, parse_flag, &decimal_comma, .help = "read 1,234 as 1.234 where it is ambiguous"},
+        {"frame", 0, "N", parse_int64, &run->read_options.frame, "read frame N, counted from 0 (default: the last)", 0,
          1e15},
         {0}};
 
     const option_entry common[] = {
         {"output", 'o', "FILE", parse_text, &run->output_path,
-         .help = "write there, whole or not at all; the extension picks the format,\n"
-                 "and a further .gz or .zst compresses it"},
+         .help = "write to FILE, which appears only when complete; its extension\n"
+                 "picks the format, and a further .gz or .zst compresses it"},
         {"to", 0, "FORMAT", parse_text, &run->output_format,
          .help = "the output's format, such as txt (default), csv, tsv, npy, ply,\nlas or laz"},
-        {"scale", 0, "S", parse_real, &run->output_scale,
-         "the step of LAS output's coordinates (0.001 or finer, to suit them)", 1e-300, 1e300},
-        {"precision", 0, "single|double", parse_precision, &run->read_options.precision,
-         .help = "default: single for float32 data if that loses nothing, else double"},
         {"device", 0, "auto|cpu|gpu|gpu:N", parse_device, &run->choice,
-         .help = "default: $POINTKIT_DEVICE, or whichever finishes first"},
-        {"threads", 'j', "N", parse_int32, &run->choice.options.threads, "default: the cores that the process may use",
+         .help = "where to compute (default: $POINTKIT_DEVICE, or the likely faster)"},
+        {"verbose", 'v', NULL, parse_flag, &run->verbose, .help = "print the device, timings and results"},
+        {"quiet", 'q', NULL, parse_flag, &run->quiet, .help = "print no notes"},
+        {"report", 0, "FILE", parse_text, &run->report_path, .help = "write the device, timings and results as JSON"},
+        {"threads", 'j', "N", parse_int32, &run->choice.options.threads, "use N threads (default: all available cores)",
          1, MOST_THREADS},
         {"memory", 0, "SIZE", parse_size, &run->memory_cap,
-         .help = "hold no more data than that, such as 2G, and work in parts"},
-        {"report", 0, "FILE", parse_text, &run->report_path, .help = "write the device, timings and results as JSON"},
-        {"verbose", 'v', NULL, parse_flag, &run->verbose, .help = "print that report for people"},
-        {"quiet", 'q', NULL, parse_flag, &run->quiet, .help = "print no notes"},
+         .help = "hold at most this much data, such as 2G, and work in parts"},
+        {"precision", 0, "single|double", parse_precision, &run->read_options.precision,
+         .help = "default: single for float32 data if that loses nothing, else double"},
+        {"scale", 0, "S", parse_real, &run->output_scale,
+         "round LAS output to steps of S (default: 0.001, or finer if needed)", 1e-300, 1e300},
         {"help", 'h', NULL, show_help, &syntax, .help = "print this help"},
         {"version", 0, NULL, show_version, &syntax, .help = "print the version"},
         {"describe", 0, "man|bash", describe, &syntax, .help = NULL},
         {0}};
 
-    syntax.tables[syntax.table_count++] = own;
-    if (run->tool->traits & READS_POINTS) syntax.tables[syntax.table_count++] = reading;
-    syntax.tables[syntax.table_count++] = common;
+    add_table(&syntax, "Options", own);
+    add_table(&syntax, "Options of every tool", common);
+    if (run->tool->traits & READS_POINTS) add_table(&syntax, "Options for reading the input", reading);
     run->line = parse_command_line(&syntax, count, arguments);
     run->read_options.skip_invalid = skip_invalid;
     run->read_options.decimal_commas = decimal_comma;

@@ -5,8 +5,8 @@ static const command TOOL = {
     .name = "kdtree-build",
     .purpose = "put points in k-d tree order",
     .operands = "[POINTS]",
-    .summary = "Writes the points in k-d tree order: '#' header lines, then 'coordinates... row' a line.\n"
-               "-o FILE.kdt or --to kdt writes the binary form.",
+    .summary = "Builds a k-d tree that kdtree-query can search. As text, it has header lines that begin with '#',\n"
+               "and then each point's coordinates and row, in tree order. -o FILE.kdt or --to kdt is binary.",
     .examples = "  kdtree-build < points.txt > tree\n"
                 "  kdtree-build --layout spatial cloud.npy -o tree.kdt\n"
                 "  kdtree-build --keep name,height trees.csv > tree\n",
@@ -25,19 +25,19 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
     *asked = (settings){.options = PK_TREE_OPTIONS_INIT};
     asked->options.layout = PK_BALANCED;
     const option_entry table[] = {
+        {"keep", 0, "LIST|all", parse_text, &run->read_options.keep,
+         .help = "store these columns too, for kdtree-query --print payload"},
         {"layout", 0, "balanced|spatial", parse_choice, &asked->options.layout,
-         .help =
-             "balanced (default): left-balanced, children of i at 2i+1 and 2i+2\nspatial: cells halved in space, with "
-             "tight boxes"},
+         .help = "balanced (default): node i has the children 2i+1 and 2i+2\n"
+                 "spatial: cells are halved in space; it is faster to search"},
         {"split", 0, "cycle|widest", parse_choice, &asked->options.split,
-         .help = "a balanced tree splits dimension depth mod dims (default),\nor the widest side of the node's cell"},
-        {"builder", 0, "fast|lean|in-place", parse_choice, &asked->options.builder,
          .help =
-             "a balanced tree's scratch memory: whatever is fastest (default),\none integer a point, or none. The tree "
-             "is the same."},
-        {"leaf", 0, "N", parse_int32, &asked->options.leaf, "the most points in a leaf of a spatial tree (64)", 1,
-         PK_MAX_LEAF},
-        {"keep", 0, "LIST|all", parse_text, &run->read_options.keep, .help = "columns to carry along as payload"},
+             "split a balanced tree along each dimension in turn (default),\nor along the widest side of each cell"},
+        {"leaf", 0, "N", parse_int32, &asked->options.leaf, "the most points in a leaf of a spatial tree (default 64)",
+         1, PK_MAX_LEAF},
+        {"builder", 0, "fast|lean|in-place", parse_choice, &asked->options.builder,
+         .help = "build a balanced tree fastest (default), with one extra integer\n"
+                 "a point, or with no extra memory; the tree is the same"},
         {0}};
     start_run(run, table, count, arguments);
     check_usage(&run->line, &asked->options);

@@ -9,8 +9,9 @@ static const command TOOL = {
     .name = "kdtree-query",
     .purpose = "find the neighbours of points",
     .operands = "TREE|POINTS [QUERIES]",
-    .summary = "Writes a line for each query: 'row distance row distance ...', nearest first, equal distances by row.\n"
-               "Rows count from 0. Given points instead of a tree, it builds one first.",
+    .summary = "Finds each query's nearest points, and writes a line for it: 'row distance row distance ...'.\n"
+               "The nearest comes first, and ties go to the lower row. Rows count from 0. The first file holds\n"
+               "plain points, or a tree from kdtree-build.",
     .examples =
         "  kdtree-query tree -k 8 < queries.txt\n"
         "  kdtree-query before.txt after.txt --summary\n"
@@ -102,13 +103,13 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
     *asked =
         (settings){.options = PK_SEARCH_OPTIONS_INIT, .distance = METRIC_CHOICE_INIT, .groups = PK_GROUP_OPTIONS_INIT};
     const option_entry table[] = {
-        {NULL, 'k', "K", parse_int32, &asked->options.k, "the K nearest points (1); missing ones are '-1 inf'", 1,
-         INT32_MAX},
+        {NULL, 'k', "K", parse_int32, &asked->options.k,
+         "find the K nearest points (default 1); missing ones are '-1 inf'", 1, INT32_MAX},
         {"radius", 'r', "R", parse_real, &asked->options.radius,
-         "alone: every point at distance R or less; with -k: a cut-off", 0, DBL_MAX},
-        {"self", 0, NULL, parse_flag, &asked->self, .help = "the queries are the points, each leaving out its own row"},
+         "find every point within distance R; with -k, at most K of them", 0, DBL_MAX},
+        {"self", 0, NULL, parse_flag, &asked->self, .help = "use the points as the queries; none is its own neighbour"},
         {"print", 0, "FIELD[,FIELD...]", parse_fields, &asked->fields,
-         .help = "print these instead of pairs.\n"
+         .help = "write these fields instead of rows and distances.\n"
                  "Of each neighbour: rows, distances, points, payload.\n"
                  "Of their distances: count, kth, mean, mean-square.\n"
                  "Of their values: mean:COLUMN, idw:COLUMN, mode:COLUMN.\n"
@@ -116,34 +117,38 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
                  "verticality, plane-distance.\n"
                  "With --self -r: group, a friends-of-friends label"},
         {"append", 0, NULL, parse_flag, &asked->append, .help = "write each query's whole row before the fields"},
-        metric_option(&asked->distance),
-        sphere_option(&asked->distance),
         {"summary", 0, NULL, parse_flag, &asked->summary,
          .help = "print only the count, mean, rms and max of the nearest distances"},
-        {"pairs", 0, "R1,R2,... or A:B:N[:log]", parse_number_list, &asked->pair_radii,
-         .help = "print only how many pairs lie within each of these radii"},
+        {"period", 0, "L[,L...]", parse_period, &asked->period,
+         "search a periodic box with these sides (default: the box that\nthe file records); 0 leaves a dimension open",
+         0, DBL_MAX},
+        metric_option(&asked->distance),
+        {"min-size", 0, "S", parse_int32, &asked->groups.min_size, "label groups of fewer than S points as -1", 1,
+         INT32_MAX},
         {"min-points", 0, "M", parse_int32, &asked->groups.min_points,
-         "DBSCAN: only points with M within R, themselves included,\nlink a group; noise is -1", 1, INT32_MAX},
-        {"min-size", 0, "S", parse_int32, &asked->groups.min_size, "groups of fewer points are -1", 1, INT32_MAX},
+         "DBSCAN: a point links a group only if M points, counting itself,\nlie within R; noise is labelled -1", 1,
+         INT32_MAX},
         {"catalogue", 0, "FILE", parse_text, &asked->catalogue_path,
          .help = "write each group's size, mean position, rms radius and\ncentral row (also --catalog)"},
         {"catalog", 0, "FILE", parse_text, &asked->catalogue_path, .help = NULL},
-        {"viewpoint", 0, "X,Y,Z", parse_viewpoint, &asked->view, "turn normals toward there, instead of upward", -1e150,
-         1e150},
+        {"pairs", 0, "R1,R2,... or A:B:N[:log]", parse_number_list, &asked->pair_radii,
+         .help = "print only how many pairs lie within each of these radii"},
+        {"viewpoint", 0, "X,Y,Z", parse_viewpoint, &asked->view, "turn normals toward this place (default: upward)",
+         -1e150, 1e150},
         {"keep", 0, "LIST|all", parse_text, &run->read_options.keep,
-         .help = "the payload of plain points (all that is not a coordinate)"},
-        {"query-columns", 0, "LIST", parse_text, &asked->query_columns, .help = "as -c, for the queries alone"},
-        {"query-from", 0, "FORMAT", parse_text, &asked->query_format, .help = "as --from, for the queries alone"},
-        {"period", 0, "L[,L...]", parse_period, &asked->period,
-         "a periodic box (the file's); 0 leaves a dimension open", 0, DBL_MAX},
-        {"eps", 0, "E", parse_real, &asked->options.eps, "allow each distance to be 1+E times the true one", 0,
+         .help = "the columns for --print payload (default: all but the coordinates)"},
+        {"query-columns", 0, "LIST", parse_text, &asked->query_columns, .help = "like -c, but only for the queries"},
+        {"query-from", 0, "FORMAT", parse_text, &asked->query_format, .help = "like --from, but only for the queries"},
+        sphere_option(&asked->distance),
+        {"eps", 0, "E", parse_real, &asked->options.eps, "accept neighbours up to 1+E times as far as the true ones", 0,
          DBL_MAX},
         {"traversal", 0, "auto|stack|stack-free|cct", parse_choice, &asked->options.traversal,
-         .help = "the answers are the same; cct tracks the closest corner"},
+         .help = "how to walk the tree (cct: closest-corner tracking)"},
         {"candidates", 0, "auto|list|heap", parse_choice, &asked->options.candidates,
-         .help = "how the best so far are kept"},
+         .help = "how to hold the nearest points found so far"},
         {"path", 0, "NAME", parse_text, &asked->options.path,
-         .help = "force the code path that the report calls NAME;\nthe answers are the same"},
+         .help =
+             "force the code path that -v calls NAME; like --traversal and\n--candidates, it changes only the speed"},
         {0}};
     start_run(run, table, count, arguments);
     take_operands(run, asked);

@@ -20,9 +20,9 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
     run_state *run = new_run(&TOOL);
     *asked = (settings){0};
     const option_entry table[] = {{"keep", 0, "LIST|all", parse_text, &run->read_options.keep,
-                                   .help = "other columns to write after the coordinates"},
+                                   .help = "also write these columns, after the coordinates"},
                                   {"info", 0, NULL, parse_flag, &asked->info,
-                                   .help = "print the format, count, columns, type and bounds instead"},
+                                   .help = "only describe the file: its format, count, columns, type and bounds"},
                                   {0}};
     start_run(run, table, count, arguments);
     asked->path_count = (int)greatest(run->line.operand_count, 1);

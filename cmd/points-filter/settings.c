@@ -7,8 +7,8 @@ static const command TOOL = {
     .name = "points-filter",
     .purpose = "drop outliers, thin out points, or choose rows by their values",
     .operands = "STEP... [POINTS]",
-    .summary = "Writes the rows that pass, whole, in their order and in the input's format. The steps are --where,\n"
-               "--outliers, --isolated and --voxel. They run in the order given, each on what the last one left.",
+    .summary = "Filters the rows in steps, and writes those that remain with all their columns, in the input's order\n"
+               "and format. The steps are --where, --outliers, --isolated and --voxel. They run in the order given.",
     .examples = "  points-filter --outliers 16,2 scan.ply -o clean.ply\n"
                 "  points-filter --where classification!=7 --voxel 0.1 survey.laz -o thin.laz\n"
                 "  points-filter --isolated 0.5,3 --mark ok table.csv\n",
@@ -85,19 +85,23 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
     run_state *run = new_run(&TOOL);
     const option_entry table[] = {
         {"where", 0, "COLUMN=VALUES", parse_where, asked,
-         .help = "keep rows with one of the values V,V..., or within A:B;\nCOLUMN!=VALUES keeps the others"},
+         .help = "keep rows whose COLUMN has one of the values V,V... or lies in\nthe range A:B; COLUMN!=VALUES keeps "
+                 "the other rows"},
         {"outliers", 0, "K,S", parse_outliers, asked,
          .help =
              "drop points whose mean distance to the K nearest is more\nthan S standard deviations above the average"},
-        {"isolated", 0, "R,N", parse_isolated, asked, .help = "drop points with fewer than N others within R"},
-        {"voxel", 0, "S", parse_voxel, asked, .help = "of each cube of side S, keep the point nearest its centre"},
+        {"isolated", 0, "R,N", parse_isolated, asked, .help = "drop points with fewer than N others within distance R"},
+        {"voxel", 0, "S", parse_voxel, asked,
+         .help = "keep one point in each cube of side S: the nearest to its centre"},
         {"centroids", 0, NULL, parse_flag, &asked->centroids,
-         .help = "move that point to the mean of its cube's points"},
+         .help = "with --voxel, move that point to the mean of its cube's points"},
         {"invert", 0, NULL, parse_flag, &asked->invert, .help = "write the dropped rows instead"},
         {"mark", 0, "NAME", parse_text, &asked->mark,
-         .help = "write all rows, with a column that is 1 for the kept ones"},
+         .help = "drop nothing; add a column NAME that is 1 for the rows that pass"},
         {"period", 0, "L[,L...]", parse_period, &asked->period,
-         "a periodic box (the file's); 0 leaves a dimension open", 0, DBL_MAX},
+         "measure in a periodic box with these sides (default: the box that\nthe file records); 0 leaves a dimension "
+         "open",
+         0, DBL_MAX},
         metric_option(&asked->distance),
         sphere_option(&asked->distance),
         {0}};

@@ -6,8 +6,8 @@ static const command TOOL = {
     .purpose = "write random points",
     .operands = "KIND N",
     .summary = "Writes N random points, in single precision unless --precision says otherwise. KIND is one of\n"
-               "  uniform     the unit cube\n"
-               "  clustered   Gaussian clumps in it, whose widths span a factor of 100\n"
+               "  uniform     spread evenly in the unit cube\n"
+               "  clustered   Gaussian clumps in that cube, whose widths span a factor of 100\n"
                "  scan        rolling ground seen from one laser scanner\n"
                "  mixture     unit Gaussians that overlap",
     .examples = "  points-gen uniform 1000 --dims 2 > points.txt\n"
@@ -28,10 +28,11 @@ run_state *parse_settings(settings *asked, int count, char **arguments) {
     run_state *run = new_run(&TOOL);
     *asked = (settings){.options = PK_GENERATE_OPTIONS_INIT};
     const option_entry table[] = {
-        {"dims", 0, "D", parse_int32, &asked->options.dims, "dimensions (3)", 1, PK_MAX_DIMS},
+        {"dims", 0, "D", parse_int32, &asked->options.dims, "the number of dimensions (default 3)", 1, PK_MAX_DIMS},
         {"seed", 0, "S", parse_seed, &asked->options.seed,
-         .help = "random seed; the clusters stay in the same places (0)"},
-        {"blobs", 0, "B", parse_int32, &asked->options.blobs, "clumps in clustered and mixture (1000)", 1, INT32_MAX},
+         .help = "random seed (default 0); the clumps stay in the same places"},
+        {"blobs", 0, "B", parse_int32, &asked->options.blobs,
+         "the number of clumps in clustered and mixture (default 1000)", 1, INT32_MAX},
         {0}};
     start_run(run, table, count, arguments);
     take_operands(run, asked);

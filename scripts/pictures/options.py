@@ -28,15 +28,15 @@ examples:
 # These are passed on to the tools.
 READING_OPTIONS = {
     "exclude": ("LIST", "columns that are not coordinates"),
-    "from": ("FORMAT", "the format, if neither the content nor the name tells"),
-    "frame": ("N", "which of a file's frames, from 0"),
-    "skip-lines": ("N", "go past the first N lines"),
+    "from": ("FORMAT", "the format, if it is not recognised"),
+    "frame": ("N", "draw frame N, counted from 0"),
+    "skip-lines": ("N", "skip the first N lines"),
     "comment": ("CHAR", "lines that begin with CHAR are comments"),
 }
 READING_FLAGS = {
     "header": "the first row names the columns",
     "no-header": "the first row is a point",
-    "decimal-comma": "1,234 is a fraction",
+    "decimal-comma": "read 1,234 as 1.234",
 }
 
 MOST_POINTS = 50_000
@@ -72,7 +72,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--as", dest="picture", choices=["points", "flock"], help="draw this, whatever FILE looks like")
     add("--sample", type=int, metavar="N", help="draw at most N points (50000) or boids (4000)")
     add("--size", type=float, default=7.5, metavar="INCHES", help="the picture's width (7.5)")
-    add = parser.add_argument_group("options on reading FILE, as for the tools").add_argument
+    add = parser.add_argument_group("options for reading FILE, as for the tools").add_argument
     add("-c", "--columns", metavar="LIST", help="the coordinates, by number from 1 or by name")
     for name, (value, meaning) in READING_OPTIONS.items():
         add(f"--{name}", dest=name, metavar=value, help=meaning)

@@ -7,14 +7,19 @@ option_entry metric_option(metric_choice *choice) {
                           METRIC_CHOICES,
                           parse_choice,
                           &choice->metric.kind,
-                          .help = "cosine is 1 - cos; great-circle takes longitude and latitude\n"
-                                  "in degrees, and measures in metres"};
+                          .help = "how to measure distance: straight (default), as 1 - cos(angle),\n"
+                                  "or in metres between longitudes and latitudes in degrees"};
 }
 
 option_entry sphere_option(metric_choice *choice) {
-    return (option_entry){
-        "sphere", 0,    "R", parse_real, &choice->metric.sphere, "the radius for great-circle (6371008.8, the Earth's)",
-        1e-100,   1e100};
+    return (option_entry){"sphere",
+                          0,
+                          "R",
+                          parse_real,
+                          &choice->metric.sphere,
+                          "the radius for great-circle (default: the Earth's, 6371008.8)",
+                          1e-100,
+                          1e100};
 }
 
 const char *name_of_metric(pk_metric_kind kind) {

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const command *tool;
     const option_entry *tables[MOST_OPTION_TABLES]; /* the tool's own first; each ends with an entry of zeros */
+    const char *headings[MOST_OPTION_TABLES];       /* that stand above them in the help */
     int table_count;
 } command_syntax;
 

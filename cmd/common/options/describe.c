@@ -39,10 +39,11 @@ static void print_options(const option_entry *option) {
 
 void print_help(const command_syntax *syntax) {
     const command *tool = syntax->tool;
-    printf("Usage: %s [options] %s\n\n%s\n\n", tool->name, tool->operands, tool->summary);
-    print_options(syntax->tables[0]);
-    putchar('\n');
-    for (int table = 1; table < syntax->table_count; table++) print_options(syntax->tables[table]);
+    printf("Usage: %s [options] %s\n\n%s\n", tool->name, tool->operands, tool->summary);
+    for (int table = 0; table < syntax->table_count; table++) {
+        printf("\n%s:\n", syntax->headings[table]);
+        print_options(syntax->tables[table]);
+    }
     printf("\nExamples:\n%s", tool->examples);
 }
 
