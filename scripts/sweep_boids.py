@@ -23,7 +23,7 @@ Row = dict[str, str]
 
 def simulate(device: str, method: str, count: int, block: int, steps: int, *more: object) -> None:
     choices = ("--device", device, "--method", method, "--block", block, "--steps", steps)
-    tool("boids-sim", "-n", count, *choices, "--to", "npy", "-o", "/dev/null", *more)
+    tool("boids-sim", "-q", "-n", count, *choices, "--to", "npy", "-o", "/dev/null", *more)
 
 
 def mean_step_ms(device: str, method: str, count: int, block: int, steps: int) -> float:

@@ -79,6 +79,8 @@ on_devices 'methods agree on a large torus' methods_agree -n $large --extent 60 
 on_devices 'methods agree in a tiny torus' methods_agree -n 600 --extent 5 --steps 20 --boundary periodic
 on_devices 'methods agree on a flock wider than its grid' methods_agree -n 2000 --extent 400 --steps 20 --boundary periodic --cohesion 30,0.01
 
+prints 'a block size gets a note on the CPU' 1 "boids-sim -n 5 --block 64 2>&1 > /dev/null | grep -c -e '--block .* CPU'"
+
 plane_is_a_flat_space() {
     start 800 20 | awk '{ print $1, $2, 0, $4, $5, 0 }' > solid
     boids-sim --steps 30 solid | cut -d ' ' -f 1,2,4,5 > expected

@@ -122,6 +122,7 @@ int run_ensemble(run_state *run, settings *asked) {
         (pk_ensemble){sizeof job.ensemble, count, asked->steps, asked->measures.bits, describe_run, show_runs, &job};
     if (asked->start_path) job.start = read_whole_start(run, asked);
     choose_device(run, check_values(&job));
+    if (asked->options.block) note_if_on_cpu(run, "--block");
 
     job.means = allocate((size_t)count, sizeof *job.means);
     job.deviations = allocate((size_t)count, sizeof *job.deviations);

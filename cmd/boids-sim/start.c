@@ -125,6 +125,7 @@ pk_flock *start_flock(run_state *run, settings *asked, int64_t *total) {
     if (asked->options.faces) fold_boids(&asked->options, &start);
 
     choose_device(run, core_seconds(asked, start.total));
+    if (asked->options.block) note_if_on_cpu(run, "--block");
     begin_phase(run, "set-up");
     compute(run, create_flock, &start, asked->start_path ? name_of_input(asked->start_path) : NULL);
     free(start.storage);
