@@ -10,6 +10,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -122,27 +123,15 @@ class Pointkit:
         return Contender(search, fetch_rows)
 
 
-def with_cupy(points: Array, queries: Array, k: int) -> Contender:
+def with_kdtree_of(module: str, points: Array, queries: Array, k: int) -> Contender:
+    """A class KDTree that takes CuPy's arrays."""
     cupy = importlib.import_module("cupy")
-    spatial = importlib.import_module("cupyx.scipy.spatial")
+    spatial = importlib.import_module(module)
     own_points, own_queries = cupy.asarray(points), cupy.asarray(queries)
     latest: dict[str, Any] = {}
 
     def search() -> None:
         latest["rows"] = spatial.KDTree(own_points).query(own_queries, k)[1]
-        cupy.cuda.runtime.deviceSynchronize()
-
-    return Contender(search, lambda: np.asarray(latest["rows"].get()))
-
-
-def with_package(points: Array, queries: Array, k: int) -> Contender:
-    cupy = importlib.import_module("cupy")
-    package = importlib.import_module("pointkit")
-    own_points, own_queries = cupy.asarray(points), cupy.asarray(queries)
-    latest: dict[str, Any] = {}
-
-    def search() -> None:
-        latest["rows"] = package.KDTree(own_points).query(own_queries, k)[1]
         cupy.cuda.runtime.deviceSynchronize()
 
     return Contender(search, lambda: np.asarray(latest["rows"].get()))
@@ -168,7 +157,10 @@ def with_torch(points: Array, queries: Array, k: int) -> Contender:
     return Contender(search, lambda: np.asarray(latest["rows"].cpu().numpy()))
 
 
-PEERS = {"cupy": with_cupy, "torch": with_torch}
+PEERS: dict[str, Callable[[Array, Array, int], Contender]] = {
+    "cupy": partial(with_kdtree_of, "cupyx.scipy.spatial"),
+    "torch": with_torch,
+}
 
 
 def usable_peers() -> list[str]:
@@ -210,7 +202,7 @@ def compare_package(pointkit: Pointkit, name: str, points: Array, queries: Array
         direct = pointkit.contender(points, queries, CASES[name].k, memory, with_distances=True)
         direct_seconds = seconds_of(direct, repeats)
         exact = direct.fetch_rows()
-    package = with_package(points, queries, CASES[name].k)
+    package = with_kdtree_of("pointkit", points, queries, CASES[name].k)
     seconds = seconds_of(package, repeats)
     if not np.array_equal(package.fetch_rows(), exact):
         raise SystemExit(f"{name}: the Python package finds other neighbours than the library")
