@@ -22,9 +22,11 @@ double median_of(double ms[RUNS]) {
 
 double median_ms(void (*run)(void *), void *argument) {
     double ms[RUNS];
+    pk_release_scratch(context);
     double began = now_ms();
-    do run(argument);
-    while (now_ms() - began < WARM_UP_MS);
+    run(argument);
+    if (getenv("FIRST_CALL")) return now_ms() - began;
+    while (now_ms() - began < WARM_UP_MS) run(argument);
     for (int i = 0; i < RUNS; i++) {
         double start = now_ms();
         run(argument);

@@ -6,7 +6,8 @@
 enum { RUNS = 5 };
 
 double median_of(double ms[RUNS]);
-/* Of five runs, after a warm-up that takes the scratch and lets clocks and idle threads settle. */
+/* Of five runs, after a warm-up that takes the scratch and lets clocks and idle threads settle. Under
+ * $FIRST_CALL, the time of the first run instead. */
 double median_ms(void (*run)(void *), void *argument);
 void print_row(const char *name, double ms, bool right);
 /* Says why the row has no time. The other rows still run, and the benchmark then fails. */
