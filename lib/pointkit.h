@@ -157,7 +157,7 @@ typedef struct {
     int32_t dims;  /* a scan has 3 */
     int32_t blobs; /* of a clustered or mixture distribution */
     pk_type type;  /* PK_FLOAT or PK_DOUBLE */
-    uint64_t seed; /* draws the points; the shape that they are drawn from stays the same */
+    uint64_t seed; /* random seed; the clusters stay in the same places */
 } pk_generate_options;
 #define PK_GENERATE_OPTIONS_INIT                                                                                       \
     { sizeof(pk_generate_options), PK_UNIFORM, 3, 1000, PK_FLOAT, 0 }
@@ -364,9 +364,9 @@ pk_status pk_tree_import_as(pk_context *context, const pk_tree_image *image, pk_
 /* Every traversal gives the same answers. */
 typedef enum {
     PK_ANY_TRAVERSAL, /* the fastest: it may add a spatial tree to a balanced one, or compare all pairs */
-    PK_STACK,         /* passes over a cell by its distance along one axis */
-    PK_STACK_FREE,    /* the same, without a stack; for balanced trees alone */
-    PK_CCT            /* tracks the cell's closest corner */
+    PK_STACK,         /* skips a cell by the distance to its splitting plane */
+    PK_STACK_FREE,    /* prunes like PK_STACK, but needs no stack; only for balanced trees */
+    PK_CCT            /* skips a cell by the distance to its closest point */
 } pk_traversal;
 
 typedef enum { PK_ANY_CANDIDATES, PK_SORTED_LIST, PK_HEAP } pk_candidates;
@@ -658,7 +658,7 @@ typedef struct {
     int32_t restarts;       /* the run of least error wins; 0 lets the library choose */
     int32_t max_iterations; /* updates of the centres in one run */
     double tolerance;       /* on the centres' mean squared shift; negative means 1e-8 of the error per point, or under
-                               breathing a gain of next to nothing */
+                               breathing a gain of under 0.005% */
     pk_update update;
     int32_t cosine;      /* if set, points and centres are scaled to length 1: spherical k-means */
     int32_t standardize; /* if set, each column is divided by its standard deviation */
@@ -769,7 +769,7 @@ typedef struct {
             0, 0, NULL, PK_BOIDS, 0.03, 1                                                                              \
     }
 
-/* The figures that take more than a glance, as bits. */
+/* The figures that cost extra time, as bits. */
 enum { PK_MEASURE_NEIGHBOURS = 1, PK_MEASURE_MILLING = 2, PK_MEASURE_GROUPS = 4, PK_MEASURE_NEAREST = 8 };
 
 typedef struct {
@@ -778,9 +778,9 @@ typedef struct {
     double mean_speed;
     double mean_neighbours; /* in view, and within the largest radius of a rule that has weight */
     int32_t measures;       /* the caller sets this; a figure that it leaves out is 0 */
-    double
-        milling;   /* the length of the mean of r x v over unit vectors, with r from the centroid: 1 if all circle it */
-    double groups; /* how many, by friends of friends at that largest radius */
+    /* The length of the mean of r x v over unit vectors, with r from the centroid: 1 if all circle it. */
+    double milling;
+    double groups;  /* how many, by friends of friends at that largest radius */
     double nearest; /* the mean distance to the nearest other boid; NaN if there is none */
 } pk_flock_figures;
 #define PK_FLOCK_FIGURES_INIT                                                                                          \
