@@ -48,16 +48,16 @@ def read_ensemble(source: Source) -> Curves:
     """Each figure's mean over the runs at each value. Its spread is that among those runs, or within a lone one."""
     runs = read_figures(source)
     across = source.coordinates[0]  # the varied option, or else the seed
-    values = np.unique(runs[across])
-    groups = [runs[across] == value for value in values]
+    values, first_runs, groups, counts = np.unique(
+        runs[across], return_index=True, return_inverse=True, return_counts=True
+    )
     curves = {across: values}
     for name in source.coordinates:
         if name + SPREAD in runs:
-            curves[name] = np.array([runs[name][group].mean() for group in groups])
-            spreads = [
-                runs[name][group].std() if group.sum() > 1 else runs[name + SPREAD][group][0] for group in groups
-            ]
-            curves[name + SPREAD] = np.array(spreads)
+            means = np.bincount(groups, runs[name]) / counts
+            spreads = np.sqrt(np.bincount(groups, np.square(runs[name] - means[groups])) / counts)
+            curves[name] = means
+            curves[name + SPREAD] = np.where(counts > 1, spreads, runs[name + SPREAD][first_runs])
     return curves
 
 
