@@ -22,6 +22,9 @@ same_everywhere 'figures within a radius' kdtree-query scan.npy --self -r 1 --pr
 same_everywhere 'the globe' kdtree-query places.npy --self -k 3 --metric great-circle
 same_everywhere 'cosines' kdtree-query scan.npy --self -r 1e-4 --metric cosine --print count,mean
 same_everywhere 'pairs' kdtree-query scan.npy --self --pairs 0:3:7 --period 50
+same_everywhere 'pairs at more radii than one walk takes' kdtree-query scan.npy --self --pairs 0:3:700
+same_everywhere 'pairs at radii of all sizes' kdtree-query scan.npy --self --pairs 1e-9:1e3:90:log --precision double
+same_everywhere 'pairs at crowded radii' kdtree-query scan.npy --self --pairs 1e-6,2,2,2.0001,2.0002,2.0003,2.001,1e30
 
 # A figure is tallied, reduced on the device, or worked out from printed lists, as the other fields allow.
 figures_agree() {

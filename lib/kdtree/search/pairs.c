@@ -1,5 +1,4 @@
-/* Counts of pairs at many radii. The CPU's tuned path bins them all in one walk. Any other path counts once for each.
- */
+/* Counts of pairs at many radii. The tuned path bins them all in one walk. Any other path counts once for each. */
 #include <stdlib.h>
 
 #include "core/memory.h"
@@ -26,7 +25,6 @@ static pk_status bin_in_one_walk(pk_tree *tree, pk_search_call *call, const radi
     pk_pair_bins bins = {bounds, radius_count, PK_HOST_SCRATCH(context, int64_t, radius_count)};
     PK_TRY(context->status);
     for (int32_t i = 0; i < radius_count; i++) bounds[i] = radii[i].bound;
-    call->search.goal = BIN_PAIRS;
     call->search.bound = bounds[radius_count - 1];
     call->search.bins = &bins;
     PK_TRY(pk_run_search(tree, PK_TUNED_PATH, &call->search));
@@ -44,6 +42,7 @@ static pk_status count_at_bound(pk_tree *tree, const pk_search_call *call, doubl
     pk_search search = call->search;
     int64_t queries = search.queries.count;
     size_t mark = pk_scratch_mark(context);
+    search.goal = COUNT_WITHIN;
     search.bound = bound;
     search.rows = PK_SCRATCH(context, int32_t, queries);
     int64_t *starts = PK_SCRATCH(context, int64_t, queries + 1);
@@ -74,7 +73,8 @@ static pk_status count_pairs(pk_tree *tree, const pk_points *queries, const pk_s
     PK_TRY(pk_take_queries(tree, queries, &call));
     call.search.shrink = 1;
     if (call.search.queries.count == 0) return pk_check_path(tree, call.path, &call.search);
-    if (radius_count > 1 && pk_can_walk_by_gangs(tree, call.path, &call.search))
+    call.search.goal = BIN_PAIRS;
+    if (radius_count > 1 && pk_suits_tuned_walk(tree, call.path, &call.search))
         return bin_in_one_walk(tree, &call, sorted, radius_count, pairs);
     for (int32_t i = 0; i < radius_count; i++)
         PK_TRY(count_at_bound(tree, &call, sorted[i].bound, &pairs[sorted[i].place]));

@@ -196,9 +196,11 @@ bool pk_may_add_spatial_tree(const pk_search_options *options) {
     return options->path ? names_route(options, BY_SPATIAL_TREE) : options->traversal == PK_ANY_TRAVERSAL;
 }
 
-bool pk_can_walk_by_gangs(const pk_tree *tree, const char *named, const pk_search *search) {
-    if (named && strcmp(named, PK_TUNED_PATH) != 0) return false;
-    return tree->context->device == PK_CPU && tuned_serves(tree, search);
+/* In many dimensions, a GPU's screen may beat its walk by more than one walk for all radii would gain. */
+bool pk_suits_tuned_walk(const pk_tree *tree, const char *named, const pk_search *search) {
+    if (!tuned_serves(tree, search) || (named && strcmp(named, PK_TUNED_PATH) != 0)) return false;
+    if (tree->context->device == PK_CPU) return true;
+    return search->goal == BIN_PAIRS && (named || !has_many_dims(tree) || search->period);
 }
 
 /* ---- Taking a path ---- */

@@ -17,7 +17,7 @@ pk_status pk_need_spatial_tree(pk_tree *tree);
 bool pk_needs_balanced_tree(const pk_search_options *options);
 /* Whether a search with these options may give a balanced tree a spatial one. */
 bool pk_may_add_spatial_tree(const pk_search_options *options);
-/* Whether the tuned path can take the search with the goal BIN_PAIRS or VISIT_LISTS, and no other path is named. */
-bool pk_can_walk_by_gangs(const pk_tree *tree, const char *named, const pk_search *search);
+/* Whether the tuned path should take a search with the goal BIN_PAIRS or VISIT_LISTS, which no other path serves. */
+bool pk_suits_tuned_walk(const pk_tree *tree, const char *named, const pk_search *search);
 /* Whether using the search's tolerance can be faster than answering it exactly. */
 bool pk_tolerance_pays(const pk_tree *tree, const pk_search *search);

@@ -180,7 +180,7 @@ pk_status pk_tree_within(pk_tree *tree, const pk_points *queries, const pk_searc
 
 bool pk_can_visit_lists(const pk_tree *tree, const pk_search_options *options, const char *path) {
     pk_search search = {.goal = VISIT_LISTS, .traversal = options->traversal, .candidates = options->candidates};
-    return pk_can_walk_by_gangs(tree, path, &search);
+    return pk_suits_tuned_walk(tree, path, &search);
 }
 
 pk_status pk_visit_lists(pk_tree *tree, const pk_points *queries, const pk_search_options *options,

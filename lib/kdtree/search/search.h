@@ -11,11 +11,11 @@ typedef enum {
     COUNT_WITHIN,
     SUM_WITHIN,   /* counts too, and adds up the distances or their squares */
     LINK_FRIENDS, /* the queries are the spatial tree's own records */
-    /* Only the CPU's tuned kernel has these two: */
-    BIN_PAIRS,  /* counts at many radii, over all queries */
-    VISIT_LISTS /* shows each query's neighbours within the radius to a function, and keeps none */
+    BIN_PAIRS,    /* counts at many radii, over all queries; only for the tuned kernel */
+    VISIT_LISTS   /* shows a function each query's neighbours within the radius; only for the CPU's tuned kernel */
 } pk_goal;
 
+/* In host memory. */
 typedef struct {
     const double *bounds; /* squared distances, rising */
     int32_t count;

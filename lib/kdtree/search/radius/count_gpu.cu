@@ -1,10 +1,6 @@
 /* The visitors that count the points within a radius, and that add up their distances. */
 #include "kdtree/search/radius/packet.cuh"
 
-PK_DEVICE int32_t points_under(const pk_spatial &tree, int32_t node) {
-    return end_of_points_under(&tree, node) - first_point_under(&tree, node);
-}
-
 /* ---- Counts ---- */
 
 /* What lies within all 32 balls is counted once, for all of them. So only a shell of points is measured pair by pair,

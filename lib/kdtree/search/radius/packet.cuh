@@ -63,6 +63,10 @@ PK_DEVICE uint32_t with_miss(uint32_t misses, real bound, real distance2) {
     return __funnelshift_l(REAL_IS_FLOAT ? __float_as_uint(margin) : __double2hiint(margin), misses, 1);
 }
 
+PK_DEVICE int32_t points_under(const pk_spatial &tree, int32_t node) {
+    return end_of_points_under(&tree, node) - first_point_under(&tree, node);
+}
+
 /* A visitor begins with this, and adds its own state and functions. */
 template <class Dims> struct packet {
     const pk_spatial &tree;
@@ -131,12 +135,14 @@ template <class Dims> struct packet {
         __syncwarp();
     }
 
-    /* All lanes read the same points at once, which shared memory serves as a broadcast of 16 bytes. */
-    PK_METHOD uint32_t with_misses(uint32_t misses, space_kind kind, int first) const {
+    /* The squared distances of some of its points. All lanes read the same points at once, which shared memory serves
+     * as a broadcast of 16 bytes. */
+    PK_METHOD void measure_step(space_kind kind, int first, real (&sums)[TRAY_STEP]) const {
         struct __align__(16) step {
             real at[TRAY_STEP];
         };
-        real sums[TRAY_STEP] = {};
+        PK_UNROLL
+        for (int i = 0; i < TRAY_STEP; i++) sums[i] = 0;
         for (int axis = 0; axis < axes(); axis++) {
             step points = *(const step *)(memory.tray + axis * TRAY + first);
             real own = query.at[axis];
@@ -145,6 +151,11 @@ template <class Dims> struct packet {
             PK_UNROLL
             for (int i = 0; i < TRAY_STEP; i++) sums[i] = add_square(sums[i], offsets[i]);
         }
+    }
+
+    PK_METHOD uint32_t with_misses(uint32_t misses, space_kind kind, int first) const {
+        real sums[TRAY_STEP];
+        measure_step(kind, first, sums);
         PK_UNROLL
         for (int i = TRAY_STEP - 1; i >= 0; i--) misses = with_miss(misses, bound, sums[i]);
         return misses;

@@ -29,6 +29,7 @@ struct walk_job {
 
 pk_status PK_TYPED(pk_count_by_packets)(pk_context *context, const walk_job &job);
 pk_status PK_TYPED(pk_sum_by_packets)(pk_context *context, const walk_job &job);
+pk_status PK_TYPED(pk_bin_by_packets)(pk_context *context, const walk_job &job);
 pk_status PK_TYPED(pk_link_by_packets)(pk_context *context, const walk_job &job);
 
 /* The first half of making lists within a radius. It fills each list's rows with the places of its points among the

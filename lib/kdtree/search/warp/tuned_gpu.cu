@@ -47,6 +47,7 @@ pk_status PK_TYPED(pk_warp_search)(pk_context *context, const pk_search *search)
     switch (search->goal) {
     case COUNT_WITHIN: return PK_TYPED(pk_count_by_packets)(context, job);
     case SUM_WITHIN: return PK_TYPED(pk_sum_by_packets)(context, job);
+    case BIN_PAIRS: return PK_TYPED(pk_bin_by_packets)(context, job);
     case LINK_FRIENDS: return PK_TYPED(pk_link_by_packets)(context, job);
     default: return search->starts ? list_within(context, job) : find_nearest(context, job);
     }
