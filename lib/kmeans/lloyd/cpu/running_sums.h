@@ -17,9 +17,10 @@ PK_INLINE void count_point(const pk_kmeans_job *job, int64_t row, int sign, int6
     point_term total = term_of(job, weight, 0, dims);
     for (int limb = 0; limb < COORDINATE_LIMBS; limb++) {
         real rounder = limb_rounder(sum_top(job), limb);
-        for (int axis = 0; axis < dims; axis++)
-            sums[limb * dims + axis] += sign * (take_digit(&highs[axis], rounder) + take_digit(&lows[axis], rounder));
-        if (job->weights) sums[total.first_word + limb] += sign * take_term_digit(&total, limb);
+        for (int axis = 0; axis < dims; axis++) sums[limb * dims + axis] += sign * take_digit(&highs[axis], rounder);
+        if (!job->weights) continue; /* the products are then exact */
+        for (int axis = 0; axis < dims; axis++) sums[limb * dims + axis] += sign * take_digit(&lows[axis], rounder);
+        sums[total.first_word + limb] += sign * take_term_digit(&total, limb);
     }
     sums[count_word(dims)] += sign;
 }
