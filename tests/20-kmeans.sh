@@ -61,4 +61,11 @@ refuses 'two different K' 2 'K is given twice' 'kmeans -k 2 3 lattice'
 prints 'the default run reports its iterations' 1 \
     "kmeans 4 '$ROOT/data/tetra.data' --report r.json > /dev/null; grep -c '\"iterations\": *[1-9]' r.json"
 
+# A GPU keeps the means of so many long clusters itself, and sorts the points to cut the second set's.
+points-gen mixture 3000 --dims 70 --blobs 90 -o long.npy
+points-gen mixture 1500 --dims 700 --blobs 50 -o longer.npy
+same_everywhere 'the default start with long means' kmeans -q 300 long.npy
+same_everywhere 'and with longer ones' kmeans -q 400 longer.npy --precision double
+same_everywhere 'and on a sphere' kmeans -q 300 long.npy --cosine
+
 done_testing

@@ -52,7 +52,9 @@ struct pk_context {
         void *primary;            /* its CUcontext, once a caller has had another device current */
         bool pushed;              /* whether that lies on top of the caller's */
         bool graphs_overlap;      /* whether the driver's graphs can hold overlapping launches */
+        bool multiplies_doubles;  /* on tensor cores, and about as fast as it does floats */
         bool own_stream;
+        size_t cache_bytes;    /* of the L2 cache */
         size_t shared_bytes;   /* the most that a block may ask for */
         bool overlap_launches; /* whether the kernels in use were compiled with wait_for_previous_kernel() */
         void *stream;

@@ -6,7 +6,7 @@
 #include "core/points.h"
 #include "core/team.h"
 
-enum { STAGE_BYTES = 4 << 20, RESERVED_BYTES = 256 << 20 };
+enum { STAGE_BYTES = 4 << 20, LEAST_STAGED_BYTES = 256 << 10, RESERVED_BYTES = 256 << 20 };
 enum { OLDEST_ARCH = 75, FIRST_DRIVER_WITH_OVERLAP_IN_GRAPHS = 12030 };
 
 /* A thread converts one coordinate. It is a thread for each coordinate, not for each point, so that a warp writes
@@ -101,8 +101,12 @@ static pk_status start(pk_context *context) {
 
     memcpy(context->gpu.uuid, properties.uuid.bytes, PK_UUID_BYTES);
     context->gpu.multiprocessors = properties.multiProcessorCount;
+    context->gpu.cache_bytes = properties.l2CacheSize;
     context->gpu.shared_bytes = properties.sharedMemPerBlockOptin;
     context->gpu.overlap_launches = kernel.ptxVersion >= 90;
+    int floats_per_double = 0; /* in the same time */
+    PK_CUDA(context, cudaDeviceGetAttribute(&floats_per_double, cudaDevAttrSingleToDoublePrecisionPerfRatio, number));
+    context->gpu.multiplies_doubles = kernel.ptxVersion >= 90 && floats_per_double <= 2;
     context->gpu.graphs_overlap = driver >= FIRST_DRIVER_WITH_OVERLAP_IN_GRAPHS;
     if (context->gpu.own_stream)
         PK_CUDA(context, cudaStreamCreateWithFlags((cudaStream_t *)&context->gpu.stream, cudaStreamNonBlocking));
@@ -215,7 +219,9 @@ static pk_status copy_rows(pk_context *context, void *to, const void *from, size
                            size_t rows) {
     cudaStream_t stream = stream_of(context);
     bool packed = from_stride == row_bytes;
-    bool worth_staging = rows * row_bytes > 2 * STAGE_BYTES && (packed || row_bytes <= STAGE_BYTES);
+    bool worth_staging = rows * row_bytes >= LEAST_STAGED_BYTES && (packed || row_bytes <= STAGE_BYTES);
+    if (is_pageable(to) && is_pageable(from))
+        return pk_device_cpu.copy_rows(context, to, from, from_stride, row_bytes, rows);
     if (worth_staging && is_pageable(from) && holds(context, to) && has_staging(context))
         return upload(context, (char *)to, (const char *)from, from_stride, row_bytes, rows);
     if (worth_staging && is_pageable(to) && holds(context, from) && packed && has_staging(context))

@@ -33,6 +33,7 @@ PK_INLINE void store_number(void *array, pk_type type, size_t index, double valu
     if (type == PK_FLOAT) ((float *)array)[index] = (float)value;
     if (type == PK_DOUBLE) ((double *)array)[index] = value;
     if (type == PK_INT32) ((int32_t *)array)[index] = (int32_t)value;
+    if (type == PK_INT64) ((int64_t *)array)[index] = (int64_t)value;
 }
 
 /* Squared distances stay below 2^this. The room above is for exact sums of them. */

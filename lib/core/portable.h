@@ -49,6 +49,12 @@ PK_INLINE uint64_t bits_of_number(double value) {
     return bits;
 }
 
+PK_INLINE double number_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 PK_INLINE int leading_zeros(uint64_t bits) {
 #ifdef __CUDA_ARCH__
     return __clzll((long long)bits);

@@ -9,7 +9,7 @@ PK_BEGIN_C
 typedef struct {
     void *keys, *spare_keys;
     int32_t *rows, *spare_rows;
-    size_t key_size; /* 4 or 8 */
+    size_t key_size; /* 4 or 8; or 2 on a GPU, where only the rows are read afterwards */
     int64_t count;
 } pk_pairs;
 

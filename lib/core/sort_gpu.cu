@@ -34,6 +34,7 @@ template <class Key> static pk_status sort_pairs(pk_context *context, pk_pairs *
 }
 
 pk_status pk_sort_gpu(pk_context *context, pk_pairs *pairs, int bits) {
+    if (pairs->key_size == 2) return sort_pairs<uint16_t>(context, pairs, bits);
     return pairs->key_size == 8 ? sort_pairs<uint64_t>(context, pairs, bits)
                                 : sort_pairs<uint32_t>(context, pairs, bits);
 }

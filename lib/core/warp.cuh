@@ -33,7 +33,12 @@ template <class T> PK_DEVICE T warp_sum(T value) {
     return butterfly(value, [](T a, T b) { return a + b; });
 }
 
+template <class T> PK_DEVICE T warp_or(T bits) {
+    return butterfly(bits, [](T a, T b) { return a | b; });
+}
+
 #if __CUDA_ARCH__ >= 800
+PK_DEVICE unsigned warp_or(unsigned bits) { return __reduce_or_sync(ALL_LANES, bits); }
 PK_DEVICE int warp_min(int value) { return __reduce_min_sync(ALL_LANES, value); }
 PK_DEVICE int warp_max(int value) { return __reduce_max_sync(ALL_LANES, value); }
 PK_DEVICE int warp_sum(int value) { return __reduce_add_sync(ALL_LANES, value); }

@@ -31,6 +31,10 @@ int64_t pk_most_while_breathing(int32_t k) { return (int64_t)k + deepest_breath(
 
 /* ---- Steps ---- */
 
+static double *room_for_means(const pk_clusters *clusters, int32_t k) {
+    return pk_home_scratch(clusters, (size_t)k * (size_t)clusters->vectors.dims, sizeof(double));
+}
+
 static pk_status descend_briefly(pk_clusters *clusters, int32_t updates) {
     return pk_descend(clusters, updates, LEAST_BREATH_GAIN, NULL);
 }
@@ -39,7 +43,7 @@ static pk_status split_best(pk_clusters *clusters, int32_t count) {
     size_t mark = pk_scratch_mark(clusters->engine->context);
     pk_splits splits;
     PK_TRY(pk_try_splits(clusters, PLANE_IMPROVEMENTS, &splits));
-    pk_split_clusters(clusters, &splits, count);
+    PK_TRY(pk_split_clusters(clusters, &splits, count));
     pk_scratch_rewind(clusters->engine->context, mark);
     return PK_OK;
 }
@@ -58,12 +62,11 @@ static pk_status grow(pk_clusters *clusters, int32_t k) {
 static pk_status breathe(pk_clusters *clusters, const pk_splits *splits, int32_t depth, double *gain) {
     int32_t k = clusters->k;
     double before = clusters->error;
-    size_t bytes = (size_t)k * (size_t)clusters->dims * sizeof *clusters->means;
-    double *saved = pk_host_scratch(clusters->engine->context, bytes, 1);
+    double *saved = room_for_means(clusters, k);
     PK_TRY(clusters->engine->context->status);
-    memcpy(saved, clusters->means, bytes);
+    PK_TRY(pk_copy_means(clusters, saved, clusters->vectors.means));
 
-    pk_split_clusters(clusters, splits, depth);
+    PK_TRY(pk_split_clusters(clusters, splits, depth));
     PK_TRY(descend_briefly(clusters, BREATHING_UPDATES));
     while (clusters->k > k) {
         PK_TRY(pk_merge_clusters(clusters, clusters->k - k));
@@ -71,14 +74,14 @@ static pk_status breathe(pk_clusters *clusters, const pk_splits *splits, int32_t
     }
     *gain = 1 - clusters->error / before;
     if (*gain >= 0) return PK_OK;
-    memcpy(clusters->means, saved, bytes);
+    PK_TRY(pk_copy_means(clusters, clusters->vectors.means, saved));
     return descend_briefly(clusters, 0);
 }
 
 /* A breath that did harm is followed by a smaller one, and one that changed little is the last. */
 static pk_status breathe_while_it_pays(pk_clusters *clusters) {
     pk_context *context = clusters->engine->context;
-    double work = (double)clusters->engine->data.total * clusters->k * clusters->dims;
+    double work = (double)clusters->engine->data.total * clusters->k * clusters->vectors.dims;
     double least_gain = fmax(LEAST_BREATH_GAIN, fmin(BREATH_GAIN_FOR_WORK * work, AMPLE_BREATH_GAIN));
     PK_TRY(descend_briefly(clusters, 2 * BREATHING_UPDATES + 1));
     for (int32_t depth = clusters->engine->most - clusters->k; depth > 0 && clusters->error > 0;) {
@@ -183,8 +186,7 @@ static pk_status fit_to_sample(pk_clusters *clusters, pk_engine *whole, int32_t 
  * cannot rank. So where the input is large enough for that to cost little, several rivals are found, and a larger
  * sample judges them. `step` becomes that sample's. */
 static pk_status hold_contest(pk_clusters *clusters, pk_engine *whole, int32_t k, int rivals, int64_t *step) {
-    size_t bytes = (size_t)k * (size_t)clusters->dims * sizeof *clusters->means;
-    double *best = pk_host_scratch(whole->context, bytes, 1);
+    double *best = room_for_means(clusters, k);
     PK_TRY(whole->context->status);
     int64_t judging_step = (int64_t)fmax(whole->effective_count / JUDGING_ROWS, LEAST_STEP);
     double least = INFINITY;
@@ -194,9 +196,9 @@ static pk_status hold_contest(pk_clusters *clusters, pk_engine *whole, int32_t k
         PK_TRY(run_stage(clusters, whole, (stage){judging_step, k, SETTLE}));
         if (clusters->error >= least) continue;
         least = clusters->error;
-        memcpy(best, clusters->means, bytes);
+        PK_TRY(pk_copy_means(clusters, best, clusters->vectors.means));
     }
-    memcpy(clusters->means, best, bytes);
+    PK_TRY(pk_copy_means(clusters, clusters->vectors.means, best));
     *step = judging_step;
     return PK_OK;
 }
@@ -222,7 +224,8 @@ pk_status pk_breathe(pk_engine *engine, uint64_t seed, pk_fit *fit) {
         if (!has_paid) break;
         PK_TRY(settle(&clusters, &descent));
     }
-    pk_place_centres(&clusters, fit);
+    PK_TRY(pk_place_centres(&clusters));
+    PK_TRY(pk_transfer(engine->context, fit->centres, clusters.vectors.typed, (size_t)k * engine->centre_bytes));
     fit->sse = clusters.error;
     fit->iterations = descent.updates;
     fit->converged = descent.has_settled;

@@ -8,88 +8,92 @@
 
 static const double MOST_MOMENTUM = 0.95;
 
-pk_status pk_start_clusters(pk_engine *whole, uint64_t seed, pk_clusters *clusters) {
-    pk_context *context = whole->context;
-    size_t values = (size_t)whole->most * (size_t)whole->shape.dims;
-    *clusters = (pk_clusters){.engine = whole,
-                              .whole = whole,
-                              .dims = whole->shape.dims,
-                              .k = 1,
-                              .means = PK_HOST_SCRATCH(context, double, values),
-                              .earlier = PK_HOST_SCRATCH(context, double, values),
-                              .masses = PK_HOST_SCRATCH(context, double, whole->most),
-                              .savings = PK_HOST_SCRATCH(context, double, whole->most),
-                              .typed = pk_host_scratch(context, (size_t)whole->most, whole->centre_bytes),
-                              .seed = seed};
-    PK_TRY(pk_new_fit(whole, whole->most, &clusters->assigned));
-    memcpy(clusters->means, whole->high, (size_t)clusters->dims * sizeof *clusters->means); /* anywhere will do */
+/* Numbers in all the centres. The host works through fewer in less time than it takes to ask a GPU. */
+enum { FEWEST_KEPT_ON_GPU = 1 << 14 };
+
+/* ---- The vectors' home ---- */
+
+/* The other engines move centres on the host, and a cap on memory was planned without the vectors. */
+static pk_device choose_home(const pk_engine *whole) {
+    bool are_long = (int64_t)whole->most * whole->shape.dims >= FEWEST_KEPT_ON_GPU;
+    return are_long && whole->data.split == PK_WHOLE && !whole->context->memory ? whole->context->device : PK_CPU;
+}
+
+void *pk_home_scratch(const pk_clusters *clusters, size_t count, size_t size) {
+    return (clusters->home == PK_GPU ? pk_scratch : pk_host_scratch)(clusters->whole->context, count, size);
+}
+
+void *pk_bring_home(const pk_clusters *clusters, const void *array, size_t count, size_t size) {
+    return (void *)(clusters->home == PK_GPU ? pk_stage_array(clusters->whole->context, array, count, size) : array);
+}
+
+pk_status pk_take_step(const pk_clusters *clusters, pk_vector_work work, int32_t items) {
+    pk_context *context = clusters->whole->context;
+    PK_TRY(context->status); /* the work's arrays may have come from the functions above */
+    work.vectors = clusters->vectors;
+    work.k = clusters->k;
+    if (clusters->home == PK_CPU) return pk_take_vector_step_cpu(context, &work, items);
+    return PK_ON_DEVICE(context, pk_take_vector_step_cpu, pk_take_vector_step_gpu)(context, &work, items);
+}
+
+pk_status pk_fetch_figures(pk_clusters *clusters) {
+    size_t bytes = (size_t)clusters->k * sizeof *clusters->figures;
+    return pk_deliver(clusters->whole->context, clusters->figures, clusters->vectors.figures, bytes);
+}
+
+pk_status pk_copy_means(const pk_clusters *clusters, double *to, const double *from) {
+    size_t bytes = (size_t)clusters->k * (size_t)clusters->vectors.dims * sizeof *to;
+    if (clusters->home == PK_GPU) return pk_transfer(clusters->whole->context, to, from, bytes);
+    memcpy(to, from, bytes);
     return PK_OK;
 }
 
-static double length_of(const double *vector, int dims) {
-    double length2 = 0;
-    for (int axis = 0; axis < dims; axis++) length2 += vector[axis] * vector[axis];
-    return sqrt(length2);
+pk_status pk_start_clusters(pk_engine *whole, uint64_t seed, pk_clusters *clusters) {
+    pk_context *context = whole->context;
+    size_t most = (size_t)whole->most;
+    size_t dims = (size_t)whole->shape.dims;
+    *clusters = (pk_clusters){.engine = whole,
+                              .whole = whole,
+                              .k = 1,
+                              .home = choose_home(whole),
+                              .masses = PK_HOST_SCRATCH(context, double, most),
+                              .figures = PK_HOST_SCRATCH(context, double, most),
+                              .seed = seed};
+    PK_TRY(context->status);
+    pk_vectors *vectors = &clusters->vectors;
+    *vectors = (pk_vectors){.dims = whole->shape.dims,
+                            .type = whole->shape.type,
+                            .on_sphere = whole->options->cosine,
+                            .low = pk_bring_home(clusters, whole->low, dims, sizeof(double)),
+                            .high = pk_bring_home(clusters, whole->high, dims, sizeof(double)),
+                            .means = pk_home_scratch(clusters, most * dims, sizeof(double)),
+                            .earlier = pk_home_scratch(clusters, most * dims, sizeof(double)),
+                            .centres = pk_home_scratch(clusters, most, whole->centre_bytes),
+                            .typed = pk_home_scratch(clusters, most, whole->centre_bytes),
+                            .figures = pk_bring_home(clusters, clusters->figures, most, sizeof(double))};
+    PK_TRY(context->status);
+    clusters->assigned.centres = vectors->centres;
+    return pk_copy_means(clusters, vectors->means, vectors->high); /* anywhere will do */
 }
 
-double pk_cost_of_sphere(const pk_clusters *clusters, double mass, const double *mean) {
-    if (!clusters->whole->options->cosine) return 0;
-    double gap = 1 - length_of(mean, clusters->dims);
-    return mass * gap * gap;
-}
+/* ---- Iterating ---- */
 
-/* A centre stays within the points' box, where no distance overflows. On a sphere, one without a direction gets the
- * first axis. */
-static void place_centre(const pk_clusters *clusters, int32_t cluster, double momentum, char *centres) {
-    const pk_engine *whole = clusters->whole;
-    size_t first = (size_t)cluster * (size_t)clusters->dims;
-    const double *mean = clusters->means + first;
-    const double *earlier = clusters->earlier + first;
-    double centre[PK_MAX_DIMS];
-    for (int axis = 0; axis < clusters->dims; axis++) {
-        double ahead = mean[axis] + momentum * (mean[axis] - earlier[axis]);
-        centre[axis] = PK_MIN(PK_MAX(ahead, whole->low[axis]), whole->high[axis]);
-    }
-    double length = whole->options->cosine ? length_of(centre, clusters->dims) : 1;
-    for (int axis = 0; axis < clusters->dims; axis++)
-        store_number(centres, whole->shape.type, first + (size_t)axis, length > 0 ? centre[axis] / length : axis == 0);
-}
-
-static void place_centres(const pk_clusters *clusters, double momentum, pk_fit *fit) {
-    fit->k = clusters->k;
-#pragma omp parallel for num_threads(threads_for_means(clusters))
-    for (int32_t cluster = 0; cluster < clusters->k; cluster++) place_centre(clusters, cluster, momentum, fit->centres);
-}
-
-void pk_place_centres(const pk_clusters *clusters, pk_fit *fit) { place_centres(clusters, 0, fit); }
-
-/* Takes a cluster's new mean. Returns by how much its error falls when its centre goes there, or as near as a sphere
- * allows. */
-static double take_mean(pk_clusters *clusters, int32_t cluster) {
-    pk_type type = clusters->whole->shape.type;
-    pk_points found = pk_packed_points(clusters->typed, clusters->k, clusters->dims, type);
-    pk_points centres = pk_packed_points(clusters->assigned.centres, clusters->k, clusters->dims, type);
-    double *mean = mean_at(clusters, cluster);
-    double *earlier = clusters->earlier + (mean - clusters->means);
-    for (int axis = 0; axis < clusters->dims; axis++) {
-        earlier[axis] = mean[axis];
-        mean[axis] = coordinate_of(&found, cluster, axis);
-    }
-    double mass = clusters->masses[cluster];
-    return mass * pk_wide_distance2(&found, cluster, &centres, cluster) - pk_cost_of_sphere(clusters, mass, mean);
+pk_status pk_place_centres(const pk_clusters *clusters) {
+    return pk_take_step(clusters, (pk_vector_work){PLACE_CENTRE, .placed = clusters->vectors.typed}, clusters->k);
 }
 
 static pk_status make_pass(pk_clusters *clusters, double momentum) {
-    pk_engine *engine = clusters->engine;
-    place_centres(clusters, momentum, &clusters->assigned);
-    bool continued = clusters->last_k == clusters->k;
-    PK_TRY(pk_find_means(engine, continued, &clusters->assigned, clusters->typed, clusters->masses));
-    clusters->last_k = clusters->k;
-#pragma omp parallel for num_threads(threads_for_means(clusters))
-    for (int32_t cluster = 0; cluster < clusters->k; cluster++)
-        clusters->savings[cluster] = take_mean(clusters, cluster);
+    int32_t k = clusters->k;
+    pk_vector_work placing = {PLACE_CENTRE, .momentum = momentum, .placed = clusters->vectors.centres};
+    PK_TRY(pk_take_step(clusters, placing, k));
+    clusters->assigned.k = k;
+    bool continued = clusters->last_k == k;
+    PK_TRY(pk_find_means(clusters->engine, continued, &clusters->assigned, clusters->vectors.typed, clusters->masses));
+    clusters->last_k = k;
+    PK_TRY(pk_take_step(clusters, (pk_vector_work){.step = TAKE_MEAN}, k));
+    PK_TRY(pk_fetch_figures(clusters));
     double error = clusters->assigned.sse;
-    for (int32_t cluster = 0; cluster < clusters->k; cluster++) error -= clusters->savings[cluster];
+    for (int32_t cluster = 0; cluster < k; cluster++) error -= clusters->masses[cluster] * clusters->figures[cluster];
     clusters->error = PK_MAX(error, 0);
     return PK_OK;
 }

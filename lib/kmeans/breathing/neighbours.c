@@ -6,6 +6,7 @@
 #include "space/distance.h"
 
 enum { MOST_WORK_WITHOUT_TREE = 1 << 17 }; /* centres squared, times dimensions */
+enum { MOST_COMPARED_ON_GPU = 1 << 13 };   /* centres */
 
 /* Ample room for a tree and its search. */
 enum { TREE_COPIES = 8, TREE_BYTES_PER_CENTRE = 256, TREE_BYTES_PER_THREAD = 1 << 20 };
@@ -44,7 +45,11 @@ static bool has_room_for_tree(pk_context *context, const pk_points *centres) {
 pk_status PK_TYPED(pk_find_neighbours)(pk_context *context, const pk_points *centres, int32_t *neighbours) {
     int64_t work = centres->count * centres->count;
     bool are_many = work > MOST_WORK_WITHOUT_TREE / centres->dims;
-    if (are_many && has_room_for_tree(context, centres)) return search_tree(context, centres, neighbours);
+    bool lie_on_gpu = context->device == PK_GPU && context->ops->holds(context, centres->data);
+    if (lie_on_gpu || (are_many && has_room_for_tree(context, centres))) {
+        if (centres->count > MOST_COMPARED_ON_GPU) return search_tree(context, centres, neighbours);
+        return PK_ON_DEVICE(context, search_tree, PK_TYPED(pk_compare_centres_gpu))(context, centres, neighbours);
+    }
 #pragma omp parallel for num_threads(are_many ? context->threads : 1)
     for (int32_t own = 0; own < centres->count; own++) neighbours[own] = nearest_other(centres, own);
     return PK_OK;

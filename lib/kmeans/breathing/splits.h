@@ -5,9 +5,8 @@
 
 /* A trial split of every cluster. */
 typedef struct {
-    pk_change *changes; /* the greatest fall of the error first */
-    double *lower;      /* k by dims: where a cluster's own centre would go */
-    double *upper;      /* and its new one */
+    pk_change *changes;    /* on the host: the greatest fall of the error first */
+    double *lower, *upper; /* as in pk_split_vectors */
 } pk_splits;
 
 /* Works on the clusters of the last pass, and takes the arrays from scratch. Each cluster is halved by a plane, which
@@ -15,4 +14,4 @@ typedef struct {
 pk_status pk_try_splits(pk_clusters *clusters, int improvements, pk_splits *splits);
 
 /* Makes the best of them, at most one for each cluster. */
-void pk_split_clusters(pk_clusters *clusters, const pk_splits *splits, int32_t count);
+pk_status pk_split_clusters(pk_clusters *clusters, const pk_splits *splits, int32_t count);

@@ -5,10 +5,6 @@
 #include "kmeans/breathing/trials.h"
 #include "kmeans/lloyd/centres.h"
 
-/* In up to this many dimensions, a dot product is one sum in order. In more, it is DOT_LANES interleaved sums, which
- * are then added as a tree: 16 apart, then 8, and so on. A warp and a CPU's vectors can both do that quickly. */
-enum { MOST_SERIAL_DIMS = 8, DOT_LANES = 32 };
-
 /* The terms of (point - mean) . direction for the axes from `first` on, `step` apart. Without a direction, it is the
  * squared distance from the mean. */
 PK_INLINE real partial_dot(const real *point, const real *mean, const real *direction, int dims, int first, int step) {
@@ -24,17 +20,11 @@ PK_INLINE const real *vector_of(const void *vectors, const pk_kmeans_job *job, i
     return (const real *)vectors + (size_t)cluster * (size_t)job->points.dims;
 }
 
-PK_INLINE uint64_t bits_of_double(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 /* A point is drawn by about its weight times the fourth power of its distance, so a few far ones outweigh many near. */
 PK_INLINE pk_draw draw_of_point(const pk_kmeans_job *job, const pk_trial *trial, int64_t row, real distance2) {
     double luck = 1 - random_unit(trial->seed, 0, (uint64_t)(trial->first_row + row));
     double priority = distance2 * sqrt(weight_at(job, row) / luck);
-    pk_draw draw = {bits_of_double(priority) >> 32 << 32 | (uint64_t)row, bits_of_double(distance2)};
+    pk_draw draw = {bits_of_number(priority) >> 32 << 32 | (uint64_t)row, bits_of_number(distance2)};
     return draw;
 }
 

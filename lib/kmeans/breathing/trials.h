@@ -8,6 +8,10 @@
 
 PK_BEGIN_C
 
+/* In up to this many dimensions, a dot product is one sum in order. In more, it is DOT_LANES interleaved sums, which
+ * are then added as a tree: 16 apart, then 8, and so on. A warp and a CPU's vectors can both do that quickly. */
+enum { MOST_SERIAL_DIMS = 8, DOT_LANES = 32 };
+
 typedef struct {
     uint64_t key; /* the high 32 bits of its points' highest priority, a double, and then that point's row in the job */
     uint64_t reach; /* the bits of a double: the greatest squared distance of a point from the mean */

@@ -6,7 +6,8 @@
 #include "kmeans/parts/dataset.h"
 #include "kmeans/seeding/seeding.h"
 
-/* Some centres in host memory, and how the run that made them ended. */
+/* Some centres, and how the run that made them ended. They are in host memory; only the engine of a dataset that is
+ * PK_WHOLE also takes centres, and gives means, in the device's. */
 typedef struct {
     char *centres;
     int32_t k;
@@ -83,6 +84,6 @@ void pk_copy_fit(const pk_engine *engine, pk_fit *to, const pk_fit *from);
 /* Moves the fit's centres, until they meet the options' tolerance. */
 pk_status pk_iterate(pk_engine *engine, int32_t max_iterations, pk_fit *fit);
 
-/* Labels the points by the fit's centres, and sets its error. `means` and `masses` are in host memory, and an empty
+/* Labels the points by the fit's centres, and sets its error. `masses` is in host memory, and an empty
  * cluster's mean is its centre. Under `continued`, the engine's last round was of this kind, with as many centres. */
 pk_status pk_find_means(pk_engine *engine, bool continued, pk_fit *fit, void *means, double *masses);
