@@ -63,11 +63,8 @@ PK_INLINE uint32_t grid_position(const curve_frame *frame, const real *point, in
 PK_INLINE int levels_for_bits(int bits) { return (bits + CURVE_DIMS - 1) / CURVE_DIMS; }
 
 /* A left-aligned key of three bits a level. `steps` holds curve_step() of every step. */
-PK_INLINE uint64_t curve_key(const curve_frame *frame, const real *point, int levels, const uint8_t *steps) {
-    uint32_t position[CURVE_DIMS];
+PK_INLINE uint64_t key_of_position(const uint32_t *position, int levels, const uint8_t *steps) {
     uint32_t state = 0;
-    PK_UNROLL
-    for (int slot = 0; slot < CURVE_DIMS; slot++) position[slot] = grid_position(frame, point, slot);
     uint64_t key = 0;
     PK_UNROLL
     for (int level = 0; level < CURVE_LEVELS; level++) {
@@ -82,10 +79,18 @@ PK_INLINE uint64_t curve_key(const curve_frame *frame, const real *point, int le
     return key;
 }
 
-/* Short keys keep the leading half. */
+PK_INLINE uint64_t curve_key(const curve_frame *frame, const real *point, int levels, const uint8_t *steps) {
+    uint32_t position[CURVE_DIMS];
+    PK_UNROLL
+    for (int slot = 0; slot < CURVE_DIMS; slot++) position[slot] = grid_position(frame, point, slot);
+    return key_of_position(position, levels, steps);
+}
+
+/* Short keys keep the leading bits. */
 PK_INLINE void store_key(const pk_pairs *pairs, int64_t i, uint64_t key) {
     if (pairs->key_size == 8) ((uint64_t *)pairs->keys)[i] = key;
     if (pairs->key_size == 4) ((uint32_t *)pairs->keys)[i] = (uint32_t)(key >> 32);
+    if (pairs->key_size == 2) ((uint16_t *)pairs->keys)[i] = (uint16_t)(key >> 48);
 }
 
 PK_INLINE uint64_t load_key(const pk_pairs *pairs, int64_t i) {

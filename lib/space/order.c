@@ -100,7 +100,9 @@ pk_status pk_order_bulk(pk_context *context, const pk_points *points, const doub
     if (points->dims <= CURVE_DIMS || points->dims > MOST_CURVE_DIMS) {
         pk_region region;
         PK_TRY(pk_bulk_region(context, points, low, high, slack, &region));
-        return pk_order_points(context, points, &region, bits, pairs);
+        if (bits > 16 || context->device == PK_CPU) return pk_order_points(context, points, &region, bits, pairs);
+        PK_TRY(pk_scratch_pairs(context, points->count, sizeof(uint16_t), pairs));
+        return PK_BACKEND(context, pk_space, points->type)->order(context, points, &region, bits, pairs);
     }
     pk_wide_region region = {{0}, {0}};
     PK_TRY(bound_bulk(context, points, low, high, slack, region.low, region.high));

@@ -68,7 +68,7 @@ pk_status pk_order_points(pk_context *context, const pk_points *points, const pk
                           pk_pairs *pairs);
 
 /* Orders points within their own bulk region, by all their axes if they have at most MOST_CURVE_DIMS. `bits` is at most
- * eight for each of those. */
+ * eight for each of those. Only the rows are for reading. */
 pk_status pk_order_bulk(pk_context *context, const pk_points *points, const double *low, const double *high,
                         double slack, int bits, pk_pairs *pairs);
 

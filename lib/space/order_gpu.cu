@@ -54,11 +54,19 @@ static pk_status bound(pk_context *context, const pk_points *points, double *low
 /* Gives each point its Hilbert key and its row. A block first works out the curve's table in shared memory; a thread
  * then makes several keys, to spread that cost. They lie a block apart, so that a warp takes adjacent rows. */
 static __global__ void make_keys(pk_points points, curve_frame frame, int levels, pk_pairs pairs) {
+    int64_t first = (int64_t)blockIdx.x * BLOCK * KEYS_PER_THREAD + threadIdx.x;
+    uint32_t positions[KEYS_PER_THREAD][CURVE_DIMS]; /* all loaded first, so that the waits overlap */
+    PK_UNROLL
+    for (int i = 0; i < KEYS_PER_THREAD; i++) {
+        const real *point = point_at(&points, min(first + i * BLOCK, points.count - 1));
+        for (int slot = 0; slot < CURVE_DIMS; slot++) positions[i][slot] = grid_position(&frame, point, slot);
+    }
     const uint8_t *steps = shared_curve_steps();
-    int64_t row = (int64_t)blockIdx.x * BLOCK * KEYS_PER_THREAD + threadIdx.x;
-    PK_ROLLED
-    for (int i = 0; i < KEYS_PER_THREAD && row < points.count; i++, row += BLOCK) {
-        store_key(&pairs, row, curve_key(&frame, point_at(&points, row), levels, steps));
+    PK_UNROLL
+    for (int i = 0; i < KEYS_PER_THREAD; i++) {
+        int64_t row = first + i * BLOCK;
+        if (row >= points.count) break;
+        store_key(&pairs, row, key_of_position(positions[i], levels, steps));
         pairs.rows[row] = (int32_t)row;
     }
 }

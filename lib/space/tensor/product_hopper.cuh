@@ -60,11 +60,25 @@ PK_DEVICE void start_barrier(uint64_t *barrier, int arrivals) {
                  : "memory");
 }
 
-PK_DEVICE void await(uint64_t *barrier, unsigned phase) {
-    asm volatile("{.reg .pred done; AGAIN: mbarrier.try_wait.parity.shared.b64 done, [%0], %1; @!done bra AGAIN;}"
-                 :
+/* It waits a while before it says no. */
+PK_DEVICE bool has_ended(uint64_t *barrier, unsigned phase) {
+    unsigned ended;
+    asm volatile("{.reg .pred done; mbarrier.try_wait.parity.shared.b64 done, [%1], %2; selp.u32 %0, 1, 0, done;}"
+                 : "=r"(ended)
                  : "r"(shared_address(barrier)), "r"(phase)
                  : "memory");
+    return ended;
+}
+
+PK_DEVICE void await(uint64_t *barrier, unsigned phase) {
+    while (!has_ended(barrier, phase)) {
+    }
+}
+
+/* The vote shows nvcc that the warp never splits. It then works out wgmma's addresses once for all the lanes. */
+PK_DEVICE void await_together(uint64_t *barrier, unsigned phase) {
+    while (any_lane(!has_ended(barrier, phase))) {
+    }
 }
 
 PK_DEVICE void arrive(uint64_t *barrier) {
@@ -128,30 +142,33 @@ template <class Work> PK_DEVICE void load_strips(const Work &work, shared_state 
 
 /* ---- Scoring ---- */
 
-/* Tells wgmma where a matrix is, in units of 16 bytes: its address, the distance to the block with the next eight
- * columns, and to that with the next eight rows. */
-PK_DEVICE uint64_t describe(const void *matrix) { return shared_address(matrix) >> 4 | 8ull << 16 | 16ull << 32; }
+/* Tells wgmma where a matrix is, in units of 16 bytes: its address, and the distance to the block with the next eight
+ * columns. A second word gives that to the next eight rows. */
+PK_DEVICE uint32_t describe(const void *matrix) { return shared_address(matrix) / 16 + (8 << 16); }
+constexpr uint32_t TO_NEXT_ROWS = 16;
 
 #define FOUR_SCORES(i) "+r"(scores[i]), "+r"(scores[i + 1]), "+r"(scores[i + 2]), "+r"(scores[i + 3])
 #define SIXTEEN_SCORES(i) FOUR_SCORES(i), FOUR_SCORES(i + 4), FOUR_SCORES(i + 8), FOUR_SCORES(i + 12)
 #define ALL_SCORES SIXTEEN_SCORES(0), SIXTEEN_SCORES(16), SIXTEEN_SCORES(32), SIXTEEN_SCORES(48)
 
 /* Four warps start one step of 64 queries times a tile. Step 0 sets the scores, and the others add to them. */
-PK_DEVICE void start_step(slab_scores &scores, uint64_t queries, uint64_t points, int step) {
-    asm volatile("{.reg .pred adds; setp.ne.b32 adds, %66, 0; wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 "
+PK_DEVICE void start_step(slab_scores &scores, uint32_t queries, uint32_t points, int step) {
+    asm volatile("{.reg .pred adds; .reg .b64 left, right; setp.ne.b32 adds, %66, 0; "
+                 "mov.b64 left, {%64, %67}; mov.b64 right, {%65, %67}; "
+                 "wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 "
                  "{%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,"
                  "%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,"
-                 "%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, %64, %65, adds, 1, 1, 0, 0;}"
+                 "%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, left, right, adds, 1, 1, 0, 0;}"
                  : ALL_SCORES
-                 : "l"(queries), "l"(points), "r"(step));
+                 : "r"(queries), "r"(points), "r"(step), "n"(TO_NEXT_ROWS));
 }
 
-template <int STEPS> PK_DEVICE void start_steps(slab_scores &scores, uint64_t queries, uint64_t points, int first) {
+template <int STEPS> PK_DEVICE void start_steps(slab_scores &scores, uint32_t queries, uint32_t points, int first) {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
     PK_UNROLL
     for (int i = 0; i < STEPS; i++) {
         int offset = i * sizeof(tile_step) >> 4;
-        start_step(scores, queries + offset, points + offset, first + i);
+        start_step(scores, queries + offset, points + offset, i > 0 ? 1 : first);
     }
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
@@ -172,11 +189,12 @@ PK_DEVICE void release(shared_state &shared, int stage) {
 PK_DEVICE void score_tile(slab_scores &scores, shared_state &shared, int steps, int first_row, int query_stage,
                           ring_place &place) {
     int previous_stage = 0;
+    uint32_t first_queries = describe(shared.queries[0][first_row / TILE_ROWS]->blocks[first_row % TILE_ROWS / 8]);
+    uint32_t first_points = describe(shared.points);
     for (int step = 0; step < steps; step += STAGE_STEPS) {
-        const tile_step *query_tile = shared.queries[query_stage][first_row / TILE_ROWS];
-        uint64_t queries = describe(query_tile->blocks[first_row % TILE_ROWS / 8]);
-        uint64_t points = describe(shared.points[place.stage]);
-        if (step > 0) await(&shared.filled[place.stage], place.phase);
+        uint32_t queries = first_queries + query_stage * (sizeof shared.queries[0] / 16);
+        uint32_t points = first_points + place.stage * (sizeof shared.points[0] / 16);
+        if (step > 0) await_together(&shared.filled[place.stage], place.phase);
         switch (steps - step) {
         case 1: start_steps<1>(scores, queries, points, step); break;
         case 2: start_steps<2>(scores, queries, points, step); break;
@@ -197,11 +215,12 @@ template <class Reader, class Work> PK_DEVICE void score_strips(const Work &work
     ring_place place = {0, 0};
     slab_scores scores = {};
     for (;;) {
-        await(&shared.filled[place.stage], place.phase);
+        await_together(&shared.filled[place.stage], place.phase);
         stage_label label = read_label(shared, place.stage);
         if (label.tile < 0) break;
         score_tile(scores, shared, work.steps, warp / 4 * GROUP_ROWS, label.query_stage, place);
         reader.read(scores, {(uint32_t)(label.band * BAND_ROWS + warp * SLAB_ROWS), label.tile, label.ends_strip != 0});
+        __syncwarp(); /* for the same reason as the vote in await_together() */
     }
     reader.finish();
 }

@@ -37,18 +37,26 @@ static pk_status begin(pk_context *context, const pk_kmeans_job *job, const pk_l
     return PATHS[job->path]->begin ? PATHS[job->path]->begin(context, job) : PK_OK;
 }
 
+static pk_status store_labels(pk_context *context, const pk_kmeans_job *job) {
+    return PATHS[job->path]->store_labels ? PATHS[job->path]->store_labels(context, job) : PK_OK;
+}
+
 static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd *lloyd) {
     const gpu_path *path = PATHS[job->path];
     PK_TRY(begin(context, job, *lloyd));
+    bool has_labels = false;
     while (lloyd->outcome == LLOYD_RUNNING) {
-        int64_t rounds = PK_MIN((int64_t)lloyd->max_iterations - lloyd->iterations + 1, ROUNDS_PER_LOOK);
-        for (int round = 0; round < rounds; round++) {
+        int64_t rounds_left = (int64_t)lloyd->max_iterations - lloyd->iterations + 1;
+        for (int round = 0; round < PK_MIN(rounds_left, ROUNDS_PER_LOOK); round++) {
             PK_TRY(path->assign(context, job));
             PK_TRY(path->move(context, job));
         }
+        /* The last rounds have most likely ended. If one was repeated, the next pass stores the labels again. */
+        has_labels = rounds_left <= ROUNDS_PER_LOOK;
+        if (has_labels) PK_TRY(store_labels(context, job));
         PK_TRY(pk_transfer(context, lloyd, job->progress, sizeof *lloyd));
     }
-    return path->store_labels ? path->store_labels(context, job) : PK_OK;
+    return has_labels ? PK_OK : store_labels(context, job);
 }
 
 static pk_status tally(pk_context *context, const pk_kmeans_job *job, bool measuring, bool continued, int64_t *error) {
@@ -58,7 +66,7 @@ static pk_status tally(pk_context *context, const pk_kmeans_job *job, bool measu
     one_round.measuring = measuring;
     PK_TRY(begin(context, job, one_round));
     PK_TRY(path->assign(context, job));
-    if (measuring && path->store_labels) PK_TRY(path->store_labels(context, job));
+    if (measuring) PK_TRY(store_labels(context, job));
     return pk_transfer(context, error, ((round_state *)job->progress)->totals.error, sizeof(round_totals::error));
 }
 

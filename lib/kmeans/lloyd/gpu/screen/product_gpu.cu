@@ -130,7 +130,18 @@ pk_status pk_find_leaders(pk_context *context, const first_pass *pass) {
 struct candidate_reader {
     const second_pass &pass;
 
+    /* Of the lane's rows, which stay the same for a strip: */
+    uint32_t query = UINT32_MAX;
+    int32_t slots[LANE_ROWS];
+    float floors[LANE_ROWS];
+
     __device__ candidate_reader(const second_pass &work, int) : pass(work) {}
+
+    __device__ void take_queries(score_place place) {
+        query = place.lane_query();
+        for (int row = 0; row < LANE_ROWS; row++) slots[row] = pass.gathered[query_of_row(place, row) - pass.slots];
+        for (int row = 0; row < LANE_ROWS; row++) floors[row] = pass.standings[max(slots[row], 0)].floor;
+    }
 
     /* `passed` has a bit for each place. The lane that takes a point past its room lists it as crowded. */
     __device__ void add_candidates(uint32_t query, int64_t slot, uint32_t lane_point, unsigned passed) const {
@@ -142,17 +153,15 @@ struct candidate_reader {
             pass.candidates[slot * room + count++] = point_slot_of(lane_point, score_index(0, __ffs(passed) - 1));
     }
 
-    __device__ void read(const slab_scores &scores, score_place place) const {
+    __device__ void read(const slab_scores &scores, score_place place) {
+        if (place.lane_query() != query) take_queries(place);
         PK_UNROLL
         for (int row = 0; row < LANE_ROWS; row++) {
-            uint32_t query = query_of_row(place, row);
-            int64_t slot = pass.gathered[query - pass.slots];
-            if (slot < 0) continue;
-            float floor = pass.standings[slot].floor;
+            if (slots[row] < 0) continue;
             unsigned passed = 0;
             PK_UNROLL
-            for (int i = 0; i < ROW_SCORES; i++) passed |= (unsigned)(score_at(scores, row, i) >= floor) << i;
-            if (passed) add_candidates(query, slot, place.lane_point(), passed);
+            for (int i = 0; i < ROW_SCORES; i++) passed |= (unsigned)(score_at(scores, row, i) >= floors[row]) << i;
+            if (passed) add_candidates(query_of_row(place, row), slots[row], place.lane_point(), passed);
         }
     }
 

@@ -91,7 +91,7 @@ PK_DEVICE void label_tile(const group_view<DIMS> &group, int32_t tile, const til
         unsigned rivals = __ballot_sync(ALL_LANES, rival);
         if ((rivals || measuring) && !result.loaded) {
             result.points = load_tile<DIMS>(group.job, tile);
-            if (WEIGHTED) load_column(group.job.tiles.weights[tile], result.weights);
+            if (WEIGHTED) load_column(group.job.tiles.weights[tile], false, result.weights);
             result.loaded = true;
             PK_UNROLL
             for (int j = 0; j < PER_LANE; j++) result.least[j] = distance_to(result.points, j, owner.centre);
@@ -117,8 +117,8 @@ PK_DEVICE void measure_tile(const tiled_job &job, int32_t tile, tile_labels<DIMS
 
 /* One turn for each rival that won points; the owner gets the rest of the tile's sum. */
 template <int DIMS, bool WEIGHTED>
-PK_DEVICE void share_out_sum(const group_view<DIMS> &group, int32_t owner, warp_words<DIMS, WEIGHTED> rest,
-                             tile_labels<DIMS> &result) {
+PK_DEVICE void share_out_sum(const group_view<DIMS> &group, int32_t owner, unsigned short_axes,
+                             warp_words<DIMS, WEIGHTED> rest, tile_labels<DIMS> &result) {
     size_t words = rest.count(group.job);
     while (result.loaded) {
         int32_t winner = -1;
@@ -132,7 +132,7 @@ PK_DEVICE void share_out_sum(const group_view<DIMS> &group, int32_t owner, warp_
             member[j] = result.label[j] == winner;
             result.label[j] = member[j] ? owner : result.label[j];
         }
-        auto won = sum_members<DIMS, WEIGHTED>(group.job, result.points, result.weights, member);
+        auto won = sum_members<DIMS, WEIGHTED>(group.job, result.points, result.weights, member, short_axes);
         won.add_to(group.sums + winner * words);
         rest.subtract(won);
     }
@@ -209,7 +209,8 @@ static __global__ void __launch_bounds__(TILE_THREADS, tile_blocks(DIMS, WEIGHTE
         tile_labels<DIMS> result;
         label_tile<DIMS, WEIGHTED>(group, first + t, box, owner, measuring, result);
         if (measuring) measure_tile<DIMS, WEIGHTED>(job, first + t, result, error);
-        share_out_sum(group, owner.cluster, tile_words::load(job, tile_sums + t * words), result);
+        share_out_sum(group, owner.cluster, axes_of_two_limbs(job, boxes[t]),
+                      tile_words::load(job, tile_sums + t * words), result);
     }
     if (measuring) hand_in_limbs(error, state_of(job)->totals.error);
 }

@@ -42,6 +42,7 @@ struct gpu_districts {
 struct gpu_tiles : pk_tiles {
     stored_column *weights; /* each tile's, or NULL */
     pk_pairs schedule;      /* the groups; those that meet the most centres go first, so as not to hold up the end */
+    int32_t cached;         /* the tiles before this one may stay in the L2 cache from round to round */
     int64_t rounds;         /* launched so far */
     gpu_districts districts;
     real *centres;           /* both of the job's sets again, as tile_centres */
@@ -72,11 +73,13 @@ template <int DIMS> PK_DEVICE stored_column *columns_of(const tiled_job &job, in
 /* The place in sorted order of a lane's point j. */
 PK_DEVICE int64_t sorted_place(int32_t tile, int j) { return (int64_t)tile * TILE + j * WARP + lane_index(); }
 
-PK_DEVICE void load_column(const stored_column &column, real (&values)[PER_LANE]) {
+/* All of the tiles would push each other out of the cache before the next round came back to them. */
+PK_DEVICE void load_column(const stored_column &column, bool is_cached, real (&values)[PER_LANE]) {
     PK_UNROLL
     for (int load = 0; load < PER_LANE / PER_LOAD; load++) {
-        packed_reals packed = column.loads[load][lane_index()];
-        for (int j = 0; j < PER_LOAD; j++) values[load * PER_LOAD + j] = packed.values[j];
+        const uint4 *stored = (const uint4 *)&column.loads[load][lane_index()];
+        uint4 packed = is_cached ? *stored : __ldcs(stored);
+        memcpy(values + load * PER_LOAD, &packed, sizeof packed);
     }
 }
 
@@ -92,7 +95,8 @@ PK_DEVICE void store_column(stored_column &column, const real (&values)[PER_LANE
 template <int DIMS> PK_DEVICE lane_points<DIMS> load_tile(const tiled_job &job, int32_t tile) {
     lane_points<DIMS> points;
     PK_UNROLL
-    for (int axis = 0; axis < DIMS; axis++) load_column(columns_of<DIMS>(job, tile)[axis], points.along[axis]);
+    for (int axis = 0; axis < DIMS; axis++)
+        load_column(columns_of<DIMS>(job, tile)[axis], tile < job.tiles.cached, points.along[axis]);
     return points;
 }
 

@@ -54,7 +54,7 @@ template <int DIMS, bool WEIGHTED> PK_DEVICE tile_box<DIMS> make_tile(const tile
     PK_UNROLL
     for (int axis = 0; axis < DIMS; axis++) store_column(columns_of<DIMS>(job, tile)[axis], points.along[axis]);
     if (WEIGHTED) store_column(job.tiles.weights[tile], weights);
-    auto words = sum_members<DIMS, WEIGHTED>(job, points, weights, present);
+    auto words = sum_members<DIMS, WEIGHTED>(job, points, weights, present, 0);
     words.store(job, job.tiles.sums + (size_t)tile * words.count(job));
     box = warp_box(box);
     if (lane_index() == 0) tile_boxes<DIMS>(job)[tile] = box;

@@ -47,13 +47,29 @@ template <int DIMS, bool WEIGHTED> struct warp_words {
     }
 };
 
-/* Sets the limbs of one sum, which lie `step` words apart. Most tiles have digits in the first two only. */
-template <class Words> PK_DEVICE void sum_column(real (&rests)[PER_LANE], int top, int first, int step, Words &words) {
-    PK_UNROLL
-    for (int limb = 0; limb < COORDINATE_LIMBS; limb++) {
-        if (limb >= 2 && !warp_has_digits(rests)) break;
-        words.set(first + limb * step, warp_take_digits(rests, limb_rounder(top, limb)));
+/* Sets the limbs of one sum, which lie `step` words apart. Most tiles have digits in the first two only. If that is
+ * known, nothing is left to look at after those. */
+template <class Words>
+PK_DEVICE void sum_column(real (&rests)[PER_LANE], bool has_two_limbs, int top, int first, int step, Words &words) {
+    words.set(first, warp_take_digits(rests, limb_rounder(top, 0)));
+    if (has_two_limbs) {
+        words.set(first + step, warp_take_digits(rests, limb_rounder(top, 1)));
+        return;
     }
+    PK_ROLLED
+    for (int limb = 1; limb < COORDINATE_LIMBS && warp_has_digits(rests); limb++)
+        words.set(first + limb * step, warp_take_digits(rests, limb_rounder(top, limb)));
+}
+
+/* A bit for each axis along which the box stays so far from zero that a coordinate's last bit lies in the second limb.
+ */
+template <int DIMS> PK_DEVICE unsigned axes_of_two_limbs(const tiled_job &job, const tile_box<DIMS> &box) {
+    real least = power_of_two(sum_top(&job) - 2 * LIMB_BITS + REAL_DIGITS);
+    unsigned axes = 0;
+    PK_UNROLL
+    for (int axis = 0; axis < DIMS; axis++)
+        axes |= (unsigned)(real_max(box.low[axis], -box.high[axis]) >= least) << axis;
+    return REAL_IS_FLOAT ? axes : 0;
 }
 
 /* The same for products, each of which is its rounded value and what that lost, as in term_of(). */
@@ -76,10 +92,12 @@ PK_DEVICE void sum_products(const real (&values)[PER_LANE], const real (&weights
     }
 }
 
-/* The sums of the warp's member points. Without weights, `weights` is not read. */
+/* The sums of the warp's member points. Without weights, `weights` is not read. `short_axes` are some of
+ * axes_of_two_limbs(). */
 template <int DIMS, bool WEIGHTED>
 PK_DEVICE warp_words<DIMS, WEIGHTED> sum_members(const tiled_job &job, const lane_points<DIMS> &points,
-                                                 const real (&weights)[PER_LANE], const bool (&member)[PER_LANE]) {
+                                                 const real (&weights)[PER_LANE], const bool (&member)[PER_LANE],
+                                                 unsigned short_axes) {
     warp_words<DIMS, WEIGHTED> words = {};
     int dims = words.dims(job);
     int top = sum_top(&job);
@@ -96,12 +114,12 @@ PK_DEVICE warp_words<DIMS, WEIGHTED> sum_members(const tiled_job &job, const lan
         if (WEIGHTED)
             sum_products(rests, weights, top, axis, dims, words);
         else
-            sum_column(rests, top, axis, dims, words);
+            sum_column(rests, short_axes >> axis & 1, top, axis, dims, words);
     }
     if (WEIGHTED) {
         PK_UNROLL
         for (int j = 0; j < PER_LANE; j++) rests[j] = member[j] ? weights[j] : 0;
-        sum_column(rests, 0, weight_word(dims), 1, words);
+        sum_column(rests, false, 0, weight_word(dims), 1, words);
     }
     return words;
 }

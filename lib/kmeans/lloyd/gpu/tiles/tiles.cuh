@@ -13,6 +13,8 @@ enum {
     MOST_WITHOUT_DISTRICTS = 4096 /* centres: a group filters so many in less time than another kernel takes */
 };
 
+constexpr double CACHED_SHARE = 0.25; /* of the L2 cache, that tiles may keep */
+
 /* The kernels for one shape of tile. */
 struct tile_kernels {
     int dims;
@@ -64,6 +66,7 @@ static pk_status prepare_tiles(pk_context *context, pk_kmeans_job *job) {
     job->state = tiles;
     PK_TRY(pk_plan_tiles(context, job, kernels.dims, sum_words(job), tiles_of_group(context, job), tiles));
     if (job->weights) tiles->weights = PK_SCRATCH(context, stored_column, tiles->count);
+    tiles->cached = (int32_t)(CACHED_SHARE * context->gpu.cache_bytes / (kernels.dims * sizeof(stored_column)));
     tiles->centres = PK_SCRATCH(context, real, (size_t)2 * job->k * kernels.centre_width);
     tiles->narrow_labels = PK_SCRATCH(context, uint16_t, job->points.count);
     PK_TRY(pk_scratch_pairs(context, tiles->groups, sizeof(uint32_t), &tiles->schedule));
