@@ -219,4 +219,17 @@ refuses 'negative noise' 2 '--noise must be' 'boids-sim -n 5 --noise -1'
 refuses 'a z in a plane' 1 'these have a z' 'echo 1 2 3 | boids-sim --dims 2'
 refuses 'some velocities but not all' 1 "no column is named 'vy'" "printf 'x,y,vx\n1,2,3\n' | boids-sim"
 
+# A card with fast doubles steps a large, dense flock by tiles. On the lattice, many pairs are exactly a radius apart.
+awk 'BEGIN { for (i = 0; i < 70000; i++) print i % 41 - 20, int(i / 41) % 41 - 20, int(i / 1681) - 21 }' > dense-lattice
+points-gen uniform 70001 -o dense-clump.npy
+for boundary in wrap periodic reflect; do
+    same_everywhere "a dense flock, $boundary" boids-sim -n 70003 --extent 31.5 --steps 12 --boundary $boundary --noise 0.1 --to npy
+done
+same_everywhere 'a dense lattice' boids-sim dense-lattice --extent 22 --boundary periodic --steps 2 --to npy
+same_everywhere 'a clump in a box that is dense on average' boids-sim dense-clump.npy --extent 40 --steps 1 --to npy
+same_everywhere 'a dense flock without separation' boids-sim -n 70000 --extent 40 --separation 0,0 --steps 60 --to npy
+same_everywhere 'and with a wide one' boids-sim -n 70000 --extent 50 --separation 6,0.1 --steps 3 --to npy
+dense_log() { boids-sim -n 70000 --extent 40 --steps 3 --log - -o /dev/null "$@" | cut -d , -f 1,4-; }
+same_everywhere "a dense flock's log" dense_log
+
 done_testing

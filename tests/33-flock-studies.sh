@@ -67,6 +67,15 @@ refuses 'an unknown measure' 2 'milling' 'boids-sim -n 5 --measure spin --log lo
 
 # ---- Ensembles ----
 same_everywhere 'an ensemble' boids-sim --model vicsek -n 100 --dims 2 --extent 3 --steps 30 --runs 3 --vary noise=0:5:4 --measure nearest
+# Without measures, a GPU steps the small runs all at once.
+for dims in 2 3; do
+    same_everywhere "a batch of all sizes in $dims-D" boids-sim --model vicsek --dims $dims --extent 4 --noise 2 --steps 21 --runs 2 \
+        --vary n=1,33,400,2500,9000
+    same_everywhere "a batch of boids from rest in $dims-D" boids-sim -n 300 --dims $dims --extent 14 --boundary periodic --noise 0.1 \
+        --steps 30 --runs 2 --vary fov=100,360
+done
+same_everywhere 'a batch in boxes of all sizes' boids-sim -n 200 --cohesion 7,0.01 --steps 9 --runs 2 --vary extent=1,9,60,1e4,1e6
+same_everywhere 'a batch of several launches' boids-sim --model vicsek --dims 2 -n 20 --extent 1 --noise 1 --steps 9000 --runs 3
 prints 'the columns' 'seed,polarisation,polarisation_sd,groups,groups_sd' 'boids-sim -n 9 --runs 1 --measure groups | sed -n 1p'
 prints 'the runs of a value are adjacent' 'fov,seed|90,7|90,8|360,7|360,8' 'boids-sim -n 9 --seed 7 --runs 2 --vary fov=90,360 | cut -d , -f 1,2'
 prints 'a row does not depend on the others' '' 'vicsek -n 50 --extent 2 --runs 3 --vary noise=1,2 | tail -n 1 > last

@@ -6,8 +6,8 @@
 
 #include "start.h"
 
-/* A GPU takes the runs one after another, so it pays only for flocks that keep it busy by themselves. */
-enum { FEWEST_BOIDS_FOR_GPU = 20000 };
+/* With --measure, the library gives a GPU only those flocks that keep it busy by themselves. */
+enum { MOST_MEASURED_ON_CPU = 20000 };
 enum { MOST_RUNS = 1 << 24, MOST_COLUMNS = 2 + 2 * (1 + MEASURE_KINDS) };
 
 typedef struct {
@@ -48,7 +48,8 @@ static double check_values(ensemble_job *job) {
         describe_run(job, first, &one.options, &start);
         check_options(run, &one.options);
         require_room_for_boids(run, start.count, 1);
-        if (start.count >= FEWEST_BOIDS_FOR_GPU) seconds += core_seconds(&one, start.count) * (double)one.runs;
+        bool suits_gpu = job->ensemble.measures == 0 || start.count > MOST_MEASURED_ON_CPU;
+        if (suits_gpu) seconds += core_seconds(&one, start.count) * (double)one.runs;
     }
     return seconds;
 }

@@ -3,6 +3,7 @@
 
 #include "boids/motion.h"
 #include "boids/slabs.h"
+#include "boids/tiles/tiles.h"
 #include "boids/watch.h"
 #include "core/memory.h"
 #include "core/team.h"
@@ -46,33 +47,51 @@ static pk_status check_start(pk_context *context, const pk_points *boids, int64_
 }
 
 static void release_arrays(pk_flock *flock) {
-    void *arrays[] = {flock->positions,   flock->velocities,  flock->seen_positions, flock->seen_velocities,
-                      flock->steer_words, flock->cell_counts, flock->cell_starts,    flock->indices,
-                      flock->clock,       flock->travellers};
+    void *arrays[] = {flock->positions,       flock->velocities,  flock->seen_planes,  flock->seen_depths,
+                      flock->seen_velocities, flock->cell_counts, flock->cell_starts,  flock->indices,
+                      flock->clock,           flock->travellers,  flock->tiles.points, flock->tiles.words,
+                      flock->tiles.cells};
     for (size_t i = 0; i < PK_LENGTH(arrays); i++) pk_release(flock->context, arrays[i]);
+}
+
+/* The words of one more chunk are all ones. */
+static pk_status make_room_for_tiles(pk_flock *flock) {
+    pk_context *context = flock->context;
+    size_t chunks = (size_t)chunks_for(flock->capacity);
+    flock->tiles = (pk_tile_operands){pk_keep(context, chunks, POINT_BYTES_OF_CHUNK),
+                                      pk_keep(context, chunks + 1, WORD_BYTES_OF_CHUNK),
+                                      PK_KEEP(context, uint32_t, flock->capacity)};
+    flock->indices = PK_KEEP(context, int32_t, flock->capacity);
+    return context->status;
+}
+
+static pk_status make_room_for_copy(pk_flock *flock) {
+    pk_context *context = flock->context;
+    size_t with_spare = (size_t)flock->capacity + 1; /* the GPU reads neighbours in pairs, and may read one too many */
+    flock->seen_planes = PK_KEEP(context, pk_seen_plane, with_spare);
+    flock->seen_depths = PK_KEEP(context, pk_seen_depth, with_spare);
+    if (flock->method == PK_SCATTERED) flock->indices = PK_KEEP(context, int32_t, with_spare);
+    PK_TRY(context->status);
+    if (flock->indices) PK_TRY(pk_fill(context, flock->indices, 0, with_spare * sizeof *flock->indices));
+    return pk_fill(context, flock->seen_depths, 0, with_spare * sizeof *flock->seen_depths);
 }
 
 pk_status pk_make_flock_room(pk_flock *flock, int32_t capacity) {
     pk_context *context = flock->context;
     release_arrays(flock);
     flock->capacity = capacity;
-    flock->grid = pk_plan_grid(flock);
-    size_t cells = flock->method == PK_NAIVE ? 0 : (size_t)flock->grid.mask + 1;
-    size_t with_spare = (size_t)capacity + 1; /* the GPU reads neighbours in pairs, and may read one too many */
+    flock->grid = flock->by_tiles ? pk_plan_grid_for_tiles(flock) : pk_plan_grid(flock);
+    size_t cells = flock->method == PK_NAIVE ? 0 : flock->grid.cells;
     if (flock->slabs) flock->travellers = PK_KEEP(context, pk_traveller, capacity);
     flock->positions = PK_KEEP(context, pk_vector, capacity);
     flock->velocities = PK_KEEP(context, pk_vector, capacity);
-    flock->seen_positions = PK_KEEP(context, pk_vector, with_spare);
     flock->seen_velocities = PK_KEEP(context, pk_vector, capacity);
-    flock->steer_words = PK_KEEP(context, pk_word_pair, with_spare);
     if (cells) {
         flock->cell_counts = PK_KEEP(context, int32_t, cells);
-        flock->cell_starts = PK_KEEP(context, int32_t, cells);
+        flock->cell_starts = PK_KEEP(context, int32_t, cells + LONGEST_SEARCH + 1);
     }
-    if (flock->method == PK_SCATTERED) flock->indices = PK_KEEP(context, int32_t, with_spare);
     flock->clock = PK_KEEP(context, pk_flock_clock, 1);
-    PK_TRY(context->status);
-    if (flock->indices) PK_TRY(pk_fill(context, flock->indices, 0, with_spare * sizeof *flock->indices));
+    PK_TRY(flock->by_tiles ? make_room_for_tiles(flock) : make_room_for_copy(flock));
     return pk_fill(context, flock->cell_counts, 0, cells * sizeof *flock->cell_counts);
 }
 
@@ -102,6 +121,7 @@ static pk_status create(pk_flock *flock, const pk_points *start, const pk_flock_
     if (boids.count) PK_TRY(check_start(context, &boids, flock->total, &options, &flock->rules));
     if (options.model == PK_VICSEK) PK_TRY(pk_give_headings(flock, &boids));
     flock->method = options.method == PK_ANY_METHOD ? PK_COHERENT : options.method;
+    flock->by_tiles = options.method == PK_ANY_METHOD && !options.block && pk_suits_tiles(flock);
     flock->block = options.block ? options.block : USUAL_BLOCK;
     if (context->team)
         PK_TRY(pk_start_slabs(flock, &boids, options.first_step));
@@ -153,8 +173,8 @@ pk_status pk_flock_state(pk_flock *flock, float *state) {
 static pk_status sum_census(const pk_flock *flock, bool with_neighbours, pk_census *sums, pk_flock_clock *clock) {
     pk_context *context = flock->context;
     pk_flock counting = *flock;
-    pk_rules *rules = &counting.rules;
-    rules->alignment_reach2 = fmaxf(rules->alignment_reach2, fmaxf(rules->cohesion_reach2, rules->separation_reach2));
+    pk_reaches *reaches = &counting.rules.reaches;
+    reaches->alignment2 = fmaxf(reaches->alignment2, fmaxf(reaches->cohesion2, reaches->separation2));
     counting.census = PK_SCRATCH(context, pk_census, 1);
     PK_TRY(context->status);
     PK_TRY(pk_fill(context, counting.census, 0, sizeof *sums));
@@ -174,10 +194,8 @@ static pk_status measure(pk_flock *flock, pk_flock_figures *given) {
     PK_TRY(pk_all_sum(context, (int64_t *)&sums, sizeof sums / sizeof(int64_t)));
 
     double count = (double)PK_MAX(flock->total, 1);
-    double length2 = 0;
-    for (int axis = 0; axis < 3; axis++) length2 += (double)sums.heading[axis] * (double)sums.heading[axis];
-    figures.polarisation = fmin(ldexp(sqrt(length2) / count, -CENSUS_BITS), 1);
-    figures.mean_speed = (double)sums.speed * census_speed_unit(clock.fastest[flock->turn]) / count;
+    figures.polarisation = polarisation_of(&sums, count);
+    figures.mean_speed = mean_speed_of(&sums, count, clock.fastest[flock->turn]);
     figures.mean_neighbours = (double)sums.neighbours / count;
     PK_TRY(pk_take_measures(flock, &figures));
     pk_hand_back(given, &figures);

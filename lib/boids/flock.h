@@ -16,9 +16,33 @@ typedef struct __attribute__((aligned(16))) {
     int32_t tag;
 } pk_vector;
 
+/* What others see of a boid: its position and its steer words (rules.h). A plane needs only the first part. */
+typedef struct __attribute__((aligned(16))) {
+    float x, y;
+    uint32_t x_word, y_word;
+} pk_seen_plane;
+
 typedef struct __attribute__((aligned(8))) {
-    uint32_t y, z;
-} pk_word_pair;
+    float z;
+    uint32_t z_word;
+} pk_seen_depth;
+
+/* The parts that a search for neighbours may have besides alignment. Leaving out one that the rules do not need changes
+ * no result, and makes its loop shorter. */
+enum {
+    WITH_DEPTH = 1, /* the third axis */
+    WITH_SEPARATION = 2,
+    WITH_COHESION = 4, /* of its own, not merged into the steer words */
+    WITH_BLIND_ANGLE = 8,
+    USUAL_PARTS = WITH_DEPTH | WITH_SEPARATION, /* which the model `boids` always has */
+    ALL_PARTS = USUAL_PARTS | WITH_COHESION | WITH_BLIND_ANGLE
+};
+
+/* What that loop needs of the rules. */
+typedef struct {
+    float separation2, cohesion2, alignment2; /* squared radii; 0 for a rule of no weight */
+    float cohesion_rounder;
+} pk_reaches;
 
 /* The options in the form that a step uses; see rules.h. */
 typedef struct {
@@ -31,25 +55,40 @@ typedef struct {
     uint64_t seed;
     float radius; /* the largest */
     float view;   /* the cosine of half the field of view, times its size */
-    float separation_reach2, cohesion_reach2, alignment_reach2; /* squared radii; 0 for a rule of no weight */
-    float separation_rounder, cohesion_rounder;
+    pk_reaches reaches;
+    float separation_rounder, separation_unit, per_separation_unit;
     float separation_gain, cohesion_gain, alignment_weight;
     float own_weight;      /* what alignment adds of a boid's own velocity, besides the others' differences from it */
     float merged_weight;   /* cohesion's, if it has alignment's radius and rides in the steer words; else 0 */
     float merged_greatest; /* the most that it adds to the difference of two neighbours' words */
-    bool plain; /* no cohesion of its own, blind angle or sight across a face: the step has a shorter loop then */
+    int parts;             /* of a search */
 } pk_rules;
 
 enum { SMALL_TABLE_BITS = 14 }; /* of the least table of cells */
 
-/* Rows of cells along x, numbered x + y * y_step + z * z_step modulo the size of the table. A box too large for the
+/* A search spans at most this many cells of a row, rounding included. The table of starts goes on for so many more,
+ * with those of its first cells a whole flock later. A range that runs over the end then needs no test. */
+enum { LONGEST_SEARCH = 63 };
+
+/* Rows of cells along x, numbered origin + x + y * y_step + z * z_step, under the mask. A box too large for the
  * table therefore folds over it, and the boids that a fold brings near are turned away by their distance. */
 typedef struct {
     float rows_per_unit, cells_per_unit; /* across the rows, and along them */
     float reach;                         /* the largest radius, in rows, rounded up */
     float cells_per_row_width;
     uint32_t y_step, z_step, mask; /* a plane's z_step is 0 */
+    uint32_t origin;               /* 0 but for tiles */
+    uint32_t cells;
 } pk_grid;
+
+#define GRID_REACH 0.9995F /* of a radius, in rows that are a radius wide with room for rounding */
+
+/* The copy of a flock that is stepped by tiles (tiles/tiles.h). Otherwise these are NULL. */
+typedef struct {
+    double *points;
+    void *words;
+    uint32_t *cells; /* of the state's boids */
+} pk_tile_operands;
 
 /* What changes from step to step stays on the device, so that the same launches can be replayed. */
 typedef struct {
@@ -105,12 +144,14 @@ struct pk_flock {
     /* The state, in any order. A position's tag is its boid's row; a velocity's, its rank in its cell. */
     pk_vector *positions, *velocities;
     /* The copy that a step reads while it writes the state: in cell order if the method is coherent. Here the row is
-     * the velocity's tag. The position's is the first steer word, because reading neighbours bounds the step and this
-     * saves a quarter of it. */
-    pk_vector *seen_positions, *seen_velocities;
-    pk_word_pair *steer_words;
+     * the velocity's tag. */
+    pk_seen_plane *seen_planes;
+    pk_seen_depth *seen_depths;
+    pk_vector *seen_velocities;
+    bool by_tiles; /* which have their operands in the place of the first two */
+    pk_tile_operands tiles;
     int32_t *cell_counts, *cell_starts; /* NULL if the method is naive */
-    int32_t *indices;                   /* if it is scattered: the boids in cell order */
+    int32_t *indices;                   /* if it is scattered, or by tiles: the boids in cell order */
     pk_flock_clock *clock;
     int turn;          /* 0 or 1, by turns: which of the clock's two speeds belongs to this state */
     pk_census *census; /* unless NULL, a step only adds up how many neighbours the boids steer by */
@@ -154,7 +195,11 @@ pk_status pk_take_measures(pk_flock *flock, pk_flock_figures *figures);
 pk_flock_options pk_in_terms_of_rules(pk_flock_options options);
 pk_status pk_check_flock_options(pk_context *context, const pk_flock_options *options);
 pk_rules pk_plan_rules(const pk_flock_options *options);
+/* The largest radius, with room for rounding. */
+double pk_radius_for_grid(const pk_rules *rules);
 pk_grid pk_plan_grid(const pk_flock *flock);
+/* For a flock that one block of a GPU steps. Its table has one or two cells for each boid. */
+pk_grid pk_plan_small_grid(const pk_rules *rules, int32_t count);
 /* How far the farthest face of the box is from the origin. */
 double pk_farthest_face(const pk_rules *rules);
 

@@ -22,7 +22,7 @@ PK_INLINE uint32_t enter_boid(const pk_flock *flock, int32_t i, pk_vector positi
 
 /* Within a parallel region: sums each part of the table, then scans each from the sum of those before it. */
 static void scan_cells(const pk_flock *flock, int32_t totals[MOST_SCAN_PARTS]) {
-    size_t length = ((size_t)flock->grid.mask + 1) / MOST_SCAN_PARTS;
+    size_t length = flock->grid.cells / MOST_SCAN_PARTS;
 #pragma omp for
     for (size_t part = 0; part < MOST_SCAN_PARTS; part++) {
         int32_t total = 0;
@@ -87,7 +87,8 @@ PK_VECTORISED static uint32_t step_batch(const pk_flock *shared, int32_t first) 
     for (int turn = 0; turn < count; turn++) {
         pk_vector position, velocity;
         int32_t i = boid_at(&flock, (uint32_t)(first + turn));
-        advance(&flock, flock.rules.model, i, &totals[turn], &position, &velocity);
+        seen_boid seen = seen_at(&flock, i);
+        advance(&flock, flock.rules.model, i, &seen, &totals[turn], &position, &velocity);
         uint32_t own = enter_boid(&flock, i, position, velocity);
         fastest = PK_MAX(fastest, own);
     }
@@ -140,7 +141,7 @@ static pk_status take_census(pk_flock *flock, bool with_neighbours) {
 }
 
 static pk_status board(pk_flock *flock) {
-    if (flock->cell_counts) memset(flock->cell_counts, 0, ((size_t)flock->grid.mask + 1) * sizeof *flock->cell_counts);
+    if (flock->cell_counts) memset(flock->cell_counts, 0, flock->grid.cells * sizeof *flock->cell_counts);
     load_boids(flock, NULL);
     return PK_OK;
 }

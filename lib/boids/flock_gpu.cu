@@ -2,14 +2,13 @@
  * boids that are adjacent in a row, so they read nearly the same neighbours. */
 #include <cub/block/block_scan.cuh>
 
-#include "boids/motion.h"
-#include "boids/search.cuh"
+#include "boids/step.cuh"
+#include "boids/tiles/tiles.h"
 #include "core/replay.cuh"
 #include "core/sort.h"
 #include "core/warp.cuh"
 
 enum {
-    LARGEST_BLOCK = 1024,
     SMALL_TABLE = 1 << SMALL_TABLE_BITS, /* cells that one block scans */
     SMALL_FLOCK = 16384,                 /* boids that each get a team of threads */
     TEAM_SIDE = 4,
@@ -18,26 +17,6 @@ enum {
 };
 
 /* ---- Kernels ---- */
-
-/* Puts a boid into the state and counts it in its cell, where the count so far becomes its rank. Returns the bits of
- * its largest velocity component. */
-PK_DEVICE uint32_t enter_boid(const pk_flock &flock, int32_t i, pk_vector position, pk_vector velocity) {
-    if (flock.cell_counts) velocity.tag = atomicAdd(&flock.cell_counts[cell_of(&flock.grid, &position)], 1);
-    flock.positions[i] = position;
-    flock.velocities[i] = velocity;
-    return fastest_component(&velocity);
-}
-
-/* The whole warp calls this and the next, so that one lane can make the atomic update for all 32. */
-PK_DEVICE void note_fastest(const pk_flock &flock, uint32_t fastest) {
-    fastest = warp_max(fastest);
-    if (lane_index() == 0) raise_to(&flock.clock->fastest[!flock.turn], fastest);
-}
-
-PK_DEVICE void add_to_census(int64_t *sum, int64_t value) {
-    value = warp_sum(value);
-    if (lane_index() == 0) atomic_add(sum, value);
-}
 
 /* Fills the state from the travellers, if there are any, or else from the starting points. A thread takes one boid.
  * Threads beyond the last boid stay, because a warp finds its fastest boid together. */
@@ -88,35 +67,38 @@ static __global__ void show_boids(pk_flock flock) {
     if (thread_index() < flock.count) show_boid(&flock, (int32_t)thread_index());
 }
 
-/* One step. A thread sums over one boid's neighbours, moves the boid, and counts it into its new cell. Boids are taken
- * in cell order, so a warp's threads read nearly the same neighbours and the cache serves them; a block shares nothing,
- * and may have any size. In a small flock, a team of SIDE by SIDE adjacent lanes shares one boid's search, and its
- * first lane does the rest. No thread leaves early, since the warp pools sums and speeds by shuffles. */
-template <pk_model MODEL, bool PLAIN, pk_method METHOD, int ROWS, int SIDE = 1>
+/* nvcc loads a kernel's constant again in every turn of a loop, which would take a sixth of the search's instructions.
+ * It keeps one in a register once a zero has been added that it cannot know to be one. */
+PK_DEVICE float in_register(float constant, uint32_t zero) { return __uint_as_float(__float_as_uint(constant) + zero); }
+
+template <class T> PK_DEVICE const T *in_register(const T *constant, uint32_t zero) {
+    constant += zero;
+    asm("" : "+l"(constant)); /* or the zero would move into the index */
+    __builtin_assume(__isGlobal(constant));
+    return constant;
+}
+
+PK_DEVICE loop_constants constants_in_registers(const pk_flock &flock) {
+    uint32_t zero = (uint32_t)thread_index() >> 31;
+    const pk_reaches &given = flock.rules.reaches;
+    pk_reaches reaches = {in_register(given.separation2, zero), in_register(given.cohesion2, zero),
+                          in_register(given.alignment2, zero), in_register(given.cohesion_rounder, zero)};
+    return {in_register(flock.seen_planes, zero), in_register(flock.seen_depths, zero), reaches};
+}
+
+/* One step; see step_boid(). Boids are taken in cell order, so a warp's threads read nearly the same neighbours and the
+ * cache serves them. A block shares nothing, and may have any size. */
+template <int PARTS, pk_method METHOD, int ROWS, int SIDE = 1>
 static __global__ void __launch_bounds__(LARGEST_BLOCK) step_boids(const __grid_constant__ pk_flock flock) {
     wait_for_previous_kernel();
-    boid_search<PLAIN, METHOD, ROWS, SIDE> search = {flock};
-    uint32_t place = (uint32_t)thread_index() / search.TEAM;
-    int32_t i = place < flock.count ? search.boid_at(place) : 0;
-    if (place < flock.count) search.run(i);
-    search.pool_totals();
-
-    bool leads = place < flock.count && threadIdx.x % search.TEAM == 0;
-    if (flock.census) {
-        add_to_census(&flock.census->neighbours, leads ? neighbours_to_count(&flock, i, &search.totals) : 0);
-        return;
-    }
-    pk_vector position, velocity;
-    if (leads) advance(&flock, MODEL, i, &search.totals, &position, &velocity);
-    note_fastest(flock, leads ? enter_boid(flock, i, position, velocity) : 0);
+    step_boid<PARTS, METHOD, ROWS, SIDE>(flock, constants_in_registers(flock), (uint32_t)thread_index());
 }
 
 /* Adds the headings and speeds to the census. A thread takes one boid, and a warp adds up its 32 before it touches the
  * totals. They are integers, so the order of the warps does not matter. */
 static __global__ void add_up_velocities(pk_flock flock) {
     pk_census own = thread_index() < flock.count ? census_of(&flock, (int32_t)thread_index()) : pk_census{};
-    for (int axis = 0; axis < 3; axis++) add_to_census(&flock.census->heading[axis], own.heading[axis]);
-    add_to_census(&flock.census->speed, own.speed);
+    add_velocities(flock.census, own);
 }
 
 /* After a step on a slab, lists the boids that stay from the front of `sorted`, and those that leave from the back. A
@@ -137,31 +119,36 @@ static __global__ void write_boids(pk_flock flock, float *state) {
 
 static bool has_teams(const pk_flock *flock) { return flock->method != PK_NAIVE && flock->count <= SMALL_FLOCK; }
 
+typedef void step_kernel(pk_flock);
+
 /* A ball spans three rows of the grid, or five where the rows are half a radius wide. */
-template <pk_model MODEL, bool PLAIN> static auto step_kernel(const pk_flock *flock) {
+template <int PARTS> static step_kernel *kernel_with(const pk_flock *flock) {
     if (has_teams(flock))
-        return flock->method == PK_SCATTERED ? step_boids<MODEL, PLAIN, PK_SCATTERED, 1, TEAM_SIDE>
-                                             : step_boids<MODEL, PLAIN, PK_COHERENT, 1, TEAM_SIDE>;
-    if (flock->method == PK_NAIVE) return step_boids<MODEL, PLAIN, PK_NAIVE, 1>;
-    if (flock->method == PK_SCATTERED) return step_boids<MODEL, PLAIN, PK_SCATTERED, 3>;
-    return flock->grid.reach > 1 ? step_boids<MODEL, PLAIN, PK_COHERENT, 5> : step_boids<MODEL, PLAIN, PK_COHERENT, 3>;
+        return flock->method == PK_SCATTERED ? step_boids<PARTS, PK_SCATTERED, 1, TEAM_SIDE>
+                                             : step_boids<PARTS, PK_COHERENT, 1, TEAM_SIDE>;
+    if (flock->method == PK_NAIVE) return step_boids<PARTS, PK_NAIVE, 1>;
+    if (flock->method == PK_SCATTERED)
+        return flock->grid.reach > 1 ? step_boids<PARTS, PK_SCATTERED, 5> : step_boids<PARTS, PK_SCATTERED, 3>;
+    return flock->grid.reach > 1 ? step_boids<PARTS, PK_COHERENT, 5> : step_boids<PARTS, PK_COHERENT, 3>;
 }
 
 static pk_status launch_searches(const pk_flock *flock) {
-    auto kernel = flock->rules.plain ? step_kernel<PK_BOIDS, true>(flock) : step_kernel<PK_BOIDS, false>(flock);
-    if (flock->rules.model == PK_VICSEK) kernel = step_kernel<PK_VICSEK, false>(flock);
+    if (flock->by_tiles) return pk_step_tiles(flock);
     int64_t threads = (int64_t)flock->count * (has_teams(flock) ? TEAM_SIDE * TEAM_SIDE : 1);
     launch_shape shape = {divide_up(threads, flock->block), flock->block};
+    if (flock->method == PK_NAIVE) shape.shared_bytes = bytes_to_stage(flock->block);
+    auto kernel = with_parts(flock->rules.parts, [&](auto constant) { return kernel_with<constant.value>(flock); });
     return launch(flock->context, kernel, early(shape), *flock);
 }
 
 static pk_status make_ready(pk_flock *flock) {
-    int64_t cells = flock->cell_counts ? (int64_t)flock->grid.mask + 1 : 0;
+    int64_t cells = flock->cell_counts ? flock->grid.cells : 0;
     if (cells == SMALL_TABLE)
         PK_TRY(launch(flock->context, scan_small_table, early({1, LARGEST_BLOCK}), *flock));
     else if (cells)
         PK_TRY(pk_scan_gpu(flock->context, flock->cell_counts, cells, flock->cell_starts));
     flock->turn = !flock->turn;
+    if (flock->by_tiles) return pk_show_tiles(flock);
     return launch(flock->context, show_boids, early(thread_per_item(flock->count)), *flock);
 }
 
@@ -196,8 +183,7 @@ static pk_status take_census(pk_flock *flock, bool with_neighbours) {
 }
 
 static pk_status board(pk_flock *flock) {
-    if (flock->cell_counts)
-        PK_TRY(pk_fill(flock->context, flock->cell_counts, 0, ((size_t)flock->grid.mask + 1) * sizeof(int32_t)));
+    if (flock->cell_counts) PK_TRY(pk_fill(flock->context, flock->cell_counts, 0, flock->grid.cells * sizeof(int32_t)));
     return launch(flock->context, load_boids, thread_per_item(flock->count), *flock, pk_points{});
 }
 

@@ -19,11 +19,22 @@ PK_INLINE int32_t round_down(float value) {
 #endif
 }
 
+/* Its cell at x = 0, before the mask. */
+PK_INLINE uint32_t row_of(const pk_grid *grid, const float *at) {
+    uint32_t y = (uint32_t)round_down(grid_coordinate(at[1], grid->rows_per_unit));
+    uint32_t z = (uint32_t)round_down(grid_coordinate(at[2], grid->rows_per_unit));
+    return grid->origin + y * grid->y_step + z * grid->z_step;
+}
+
 PK_INLINE uint32_t cell_of(const pk_grid *grid, const pk_vector *position) {
     uint32_t x = (uint32_t)round_down(grid_coordinate(position->at[0], grid->cells_per_unit));
-    uint32_t y = (uint32_t)round_down(grid_coordinate(position->at[1], grid->rows_per_unit));
-    uint32_t z = (uint32_t)round_down(grid_coordinate(position->at[2], grid->rows_per_unit));
-    return (x + y * grid->y_step + z * grid->z_step) & grid->mask;
+    return (row_of(grid, position->at) + x) & grid->mask;
+}
+
+/* One boid does this for all, when a state is made ready. */
+PK_INLINE void tick(const pk_flock *flock) {
+    flock->clock->fastest[!flock->turn] = 0;
+    flock->clock->step++;
 }
 
 /* Makes boid i of the state ready to be seen, and clears what the next step will count. The methods differ in what goes
@@ -37,6 +48,9 @@ PK_INLINE void show_boid(const pk_flock *flock, int32_t i) {
         int32_t rank_in_cell = velocity.tag;
         int32_t in_order = flock->cell_starts[cell] + rank_in_cell;
         if (rank_in_cell == 0) flock->cell_counts[cell] = 0;
+        for (int32_t first = i; first <= LONGEST_SEARCH; first += flock->count) /* the first boids extend the table */
+            flock->cell_starts[flock->grid.cells + (uint32_t)first] =
+                (int32_t)((uint32_t)flock->cell_starts[first] + (uint32_t)flock->count);
         if (flock->method == PK_SCATTERED)
             flock->indices[in_order] = i;
         else
@@ -44,16 +58,13 @@ PK_INLINE void show_boid(const pk_flock *flock, int32_t i) {
     }
     int exponent = steer_exponent(&flock->rules, flock->clock->fastest[flock->turn]);
     pk_words words = steer_words_of(&flock->rules, exponent, &position, &velocity);
-    pk_word_pair others = {words.of[1], words.of[2]};
-    velocity.tag = position.tag; /* the row moves over, to make room for the first steer word */
-    position.tag = (int32_t)words.of[0];
-    flock->seen_positions[place] = position;
+    pk_seen_plane plane = {position.at[0], position.at[1], words.of[0], words.of[1]};
+    pk_seen_depth depth = {position.at[2], words.of[2]};
+    velocity.tag = position.tag; /* the row */
+    flock->seen_planes[place] = plane;
+    if (flock->rules.parts & WITH_DEPTH) flock->seen_depths[place] = depth; /* otherwise they stay zeros */
     flock->seen_velocities[place] = velocity;
-    flock->steer_words[place] = others;
-    if (i == 0) { /* one boid moves the clock on for all */
-        flock->clock->fastest[!flock->turn] = 0;
-        flock->clock->step++;
-    }
+    if (i == 0) tick(flock);
 }
 
 /* Places in cell order. Those from the flock's count on go round to the start. */
@@ -61,12 +72,10 @@ typedef struct {
     uint32_t begin, end;
 } boid_range;
 
-/* The boids of cells `first` to `last`, which may run over the end of the table. */
-PK_INLINE boid_range range_of_cells(const pk_flock *flock, uint32_t first, uint32_t last) {
-    uint32_t after = (last + 1) & flock->grid.mask;
-    first &= flock->grid.mask;
-    boid_range range = {(uint32_t)flock->cell_starts[first], (uint32_t)flock->cell_starts[after]};
-    if (after < first) range.end += (uint32_t)flock->count;
+/* The boids of so many cells from `first` on, which may run over the end of the table. */
+PK_INLINE boid_range range_of_cells(const pk_flock *flock, uint32_t first, uint32_t cells) {
+    const int32_t *starts = flock->cell_starts + (first & flock->grid.mask);
+    boid_range range = {(uint32_t)starts[0], (uint32_t)starts[cells]};
     return range;
 }
 

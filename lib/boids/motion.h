@@ -42,7 +42,7 @@ typedef enum { DROPPED, STAYING, LEAVING } boid_fate;
 PK_INLINE boid_fate fate_of(const pk_flock *flock, int32_t i, pk_traveller *boid) {
     float x = flock->positions[i].at[0];
     *boid = traveller_of(&flock->positions[i], &flock->velocities[i], flock->travellers[flock->positions[i].tag].row);
-    if (!owns(flock, flock->seen_positions[i].at[0])) return DROPPED;
+    if (!owns(flock, flock->seen_planes[i].x)) return DROPPED;
     return x > flock->slab.inner_low && x < flock->slab.inner_high ? STAYING : LEAVING;
 }
 
@@ -59,28 +59,35 @@ PK_INLINE int64_t row_of_boid(const pk_flock *flock, const pk_vector *position) 
     return flock->travellers ? flock->travellers[position->tag].row : position->tag;
 }
 
-/* Moves the copy's boid i on by a step. `model` repeats that of the rules, as a constant. */
-PK_INLINE void advance(const pk_flock *flock, pk_model model, int32_t i, const neighbourhood *totals,
-                       pk_vector *position, pk_vector *velocity) {
+PK_INLINE void take_reynolds_step(const pk_flock *flock, const neighbourhood *totals, pk_vector *position,
+                                  pk_vector *velocity) {
     const pk_rules *rules = &flock->rules;
     float steer_unit = power_of_two(steer_exponent(rules, flock->clock->fastest[flock->turn]));
-    *position = flock->seen_positions[i];
-    *velocity = flock->seen_velocities[i];
-    position->tag = velocity->tag; /* the row goes back to where the state has it */
-    if (model == PK_VICSEK) {
-        pk_words own_words = words_from(flock->seen_positions[i], flock->steer_words[i]);
-        uint64_t draw = random_bits(~rules->seed, (uint64_t)flock->clock->step, (uint64_t)row_of_boid(flock, position));
-        take_vicsek_step(rules, totals, &own_words, draw, position, velocity->at);
-        return;
-    }
     apply_rules(rules, totals, steer_unit, velocity->at);
     if (rules->noise > 0) kick(rules, flock->clock->step, row_of_boid(flock, position), velocity->at);
     fly(rules, position, velocity->at);
 }
 
+/* Moves the copy's boid i on by a step. `model` repeats that of the rules, as a constant. */
+PK_INLINE void advance(const pk_flock *flock, pk_model model, int32_t i, const seen_boid *own,
+                       const neighbourhood *totals, pk_vector *position, pk_vector *velocity) {
+    for (int axis = 0; axis < 3; axis++) position->at[axis] = own->at[axis];
+    *velocity = flock->seen_velocities[i];
+    position->tag = velocity->tag; /* the row goes back to where the state has it */
+    if (model == PK_BOIDS) {
+        take_reynolds_step(flock, totals, position, velocity);
+        return;
+    }
+    uint64_t draw =
+        random_bits(~flock->rules.seed, (uint64_t)flock->clock->step, (uint64_t)row_of_boid(flock, position));
+    take_vicsek_step(&flock->rules, totals, &own->words, draw, position, velocity->at);
+}
+
+PK_INLINE uint32_t others_among(const neighbourhood *totals) { return PK_MAX(totals->steering, 1) - 1; }
+
 /* A copy of another rank's boid is counted there. */
 PK_INLINE uint32_t neighbours_to_count(const pk_flock *flock, int32_t i, const neighbourhood *totals) {
-    return owns(flock, flock->seen_positions[i].at[0]) ? PK_MAX(totals->steering, 1) - 1 : 0;
+    return owns(flock, flock->seen_planes[i].x) ? others_among(totals) : 0;
 }
 
 /* A speed is less than twice the largest component, so in this unit it fits in CENSUS_BITS. */
@@ -97,4 +104,15 @@ PK_INLINE pk_census census_of(const pk_flock *flock, int32_t i) {
     pk_census own = {{0, 0, 0}, llrint(speed / census_speed_unit(flock->clock->fastest[flock->turn])), 0};
     for (int axis = 0; speed > 0 && axis < 3; axis++) own.heading[axis] = llrint(v[axis] / speed * (1 << CENSUS_BITS));
     return own;
+}
+
+/* These two take the census of so many boids. */
+PK_INLINE double polarisation_of(const pk_census *sums, double count) {
+    double length2 = 0;
+    for (int axis = 0; axis < 3; axis++) length2 += (double)sums->heading[axis] * (double)sums->heading[axis];
+    return fmin(ldexp(sqrt(length2) / count, -CENSUS_BITS), 1.0);
+}
+
+PK_INLINE double mean_speed_of(const pk_census *sums, double count, uint32_t fastest) {
+    return (double)sums->speed * census_speed_unit(fastest) / count;
 }

@@ -12,6 +12,7 @@ static const double MOST_MERGED_RADII = 0x1p27;
 
 /* Above this many boids in a cube one radius wide, narrow rows save more distances than their number costs. */
 static const double CROWDED = 4;
+static const double CROWDED_PLANE = 16; /* the same for a square */
 
 static pk_status check_size(pk_context *context, const char *name, double value, bool may_be_zero) {
     if ((value >= SMALLEST && value <= LARGEST) || (may_be_zero && value == 0)) return PK_OK;
@@ -143,30 +144,43 @@ pk_rules pk_plan_rules(const pk_flock_options *options) {
     float alignment = useful_radius(&rules, options->alignment);
     float least = (float)SMALLEST;
     rules.radius = fmaxf(separation, fmaxf(cohesion, alignment));
-    rules.separation_reach2 = reach2_of(&rules, separation);
-    rules.separation_rounder = offset_rounder(fmaxf(separation, least));
-    rules.separation_gain = (float)options->separation.weight * offset_unit(fmaxf(separation, least));
-    rules.alignment_reach2 = reach2_of(&rules, alignment);
+    rules.reaches.separation2 = reach2_of(&rules, separation);
+    float separation_range = SEPARATION_RANGE * fmaxf(separation, least);
+    rules.separation_rounder = offset_rounder(separation_range);
+    rules.separation_unit = offset_unit(separation_range);
+    rules.per_separation_unit = 1 / rules.separation_unit;
+    rules.separation_gain = (float)options->separation.weight * rules.separation_unit;
+    rules.reaches.alignment2 = reach2_of(&rules, alignment);
     rules.alignment_weight = (float)options->alignment.weight;
     rules.own_weight = options->relative ? 0 : (float)options->alignment.weight;
 
     /* Where cohesion and alignment have the same neighbours, one sum of steer words serves both. */
-    bool periodic = options->boundary == PK_PERIODIC;
-    bool merged = cohesion == alignment && pk_farthest_face(&rules) <= cohesion * MOST_MERGED_RADII && !periodic;
-    rules.cohesion_reach2 = merged ? 0 : reach2_of(&rules, cohesion);
-    rules.cohesion_rounder = offset_rounder(fmaxf(cohesion, least));
+    bool merged = cohesion == alignment && pk_farthest_face(&rules) <= cohesion * MOST_MERGED_RADII;
+    rules.reaches.cohesion2 = merged ? 0 : reach2_of(&rules, cohesion);
+    rules.reaches.cohesion_rounder = offset_rounder(fmaxf(cohesion, least));
     rules.cohesion_gain = (float)options->cohesion.weight * offset_unit(fmaxf(cohesion, least));
     rules.merged_weight = merged ? (float)options->cohesion.weight : 0;
     rules.merged_greatest = rules.merged_weight * cohesion;
-    rules.plain = (merged || cohesion == 0) && !periodic && options->fov == 360;
+    rules.parts = options->model == PK_VICSEK ? 0 : USUAL_PARTS;
+    if (options->dims == 3) rules.parts |= WITH_DEPTH;
+    if (rules.reaches.cohesion2 > 0) rules.parts |= WITH_COHESION;
+    if (rules.view != ALL_ROUND) rules.parts |= WITH_BLIND_ANGLE;
     return rules;
 }
 
 /* ---- The grid ---- */
 
-/* A search spans at most this many rows each way, and cells along them, rounding included. The table is at least so
- * long each way, and no search meets a cell twice. */
-enum { WIDEST_SEARCH = 13, LONGEST_SEARCH = 63 };
+/* How finely a grid cuts space. A search spans at most `widest` rows each way, and `longest` cells along them, rounding
+ * included. The table is at least so long each way, and no search meets a cell twice. */
+typedef struct {
+    double rows_per_radius, cells_per_radius;
+    int widest, longest;
+} grid_kind;
+
+static const grid_kind WIDE_ROWS = {1, 2, 13, LONGEST_SEARCH};
+static const grid_kind SHORT_CELLS = {1, 4, 13, LONGEST_SEARCH};
+static const grid_kind NARROW_ROWS = {2, 6, 13, LONGEST_SEARCH};
+static const grid_kind FOR_SMALL_TABLE = {1, 4, 7, 31};
 
 enum { LARGEST_TABLE_BITS = 30, LEAST_SCANNED_TABLE_BITS = 18 };
 
@@ -179,28 +193,45 @@ static int plan_table_bits(const pk_flock *flock) {
     return PK_MIN(bits, LARGEST_TABLE_BITS);
 }
 
-pk_grid pk_plan_grid(const pk_flock *flock) {
-    const pk_rules *rules = &flock->rules;
-    double radius =
-        (rules->radius > 0 ? rules->radius : longest_side(rules) * 0x1p-21) * 1.001; /* with room for rounding */
-    double radii = longest_side(rules) / radius;                                     /* across the box */
-    bool narrow = flock->context->device == PK_GPU && (double)flock->total > CROWDED * pow(radii, rules->dims);
-    double rows_per_radius = narrow ? 2 : 1;
-    double cells_per_radius = narrow ? 6 : 2;
+double pk_radius_for_grid(const pk_rules *rules) {
+    return (rules->radius > 0 ? rules->radius : longest_side(rules) * 0x1p-21) * 1.001;
+}
 
-    /* The table covers a cube whose side, in radii, is the box's or as much of it as there are cells for. */
-    int table_bits = plan_table_bits(flock);
+/* The table covers a cube whose side, in radii, is the box's or as much of it as there are cells for. A radius more at
+ * each face keeps a search from meeting the boids at the opposite one. */
+static pk_grid lay_out_grid(const pk_rules *rules, grid_kind kind, int table_bits) {
+    double radius = pk_radius_for_grid(rules);
     double cells = ldexp(1, table_bits);
-    double cells_per_cube = cells_per_radius * pow(rows_per_radius, rules->dims - 1);
-    double side = fmin(radii, pow(cells / cells_per_cube, 1.0 / rules->dims));
-    uint32_t length = (uint32_t)fmax(side * cells_per_radius + 2, LONGEST_SEARCH) | 1;
-    double most_rows = cells / length / WIDEST_SEARCH - 1;
-    uint32_t rows = (uint32_t)fmax(fmin(side * rows_per_radius + 2, most_rows), WIDEST_SEARCH) | 1;
-    return (pk_grid){.rows_per_unit = (float)(rows_per_radius / radius),
-                     .cells_per_unit = (float)(cells_per_radius / radius),
-                     .reach = (float)(rows_per_radius * 0.9995),
-                     .cells_per_row_width = (float)(cells_per_radius / rows_per_radius),
+    double cells_per_cube = kind.cells_per_radius * pow(kind.rows_per_radius, rules->dims - 1);
+    double side = fmin(longest_side(rules) / radius + 2, pow(cells / cells_per_cube, 1.0 / rules->dims));
+    uint32_t length = (uint32_t)fmax(side * kind.cells_per_radius + 2, kind.longest) | 1;
+    double most_rows = cells / length / kind.widest - 1;
+    uint32_t rows = (uint32_t)fmax(fmin(side * kind.rows_per_radius + 2, most_rows), kind.widest) | 1;
+    return (pk_grid){.rows_per_unit = (float)(kind.rows_per_radius / radius),
+                     .cells_per_unit = (float)(kind.cells_per_radius / radius),
+                     .reach = (float)kind.rows_per_radius * GRID_REACH,
+                     .cells_per_row_width = (float)(kind.cells_per_radius / kind.rows_per_radius),
                      .y_step = length, /* odd steps spread a line or a sheet of boids over the whole table */
                      .z_step = rules->dims == 3 ? length * rows : 0,
-                     .mask = (1U << table_bits) - 1};
+                     .mask = (1U << table_bits) - 1,
+                     .cells = 1U << table_bits};
+}
+
+pk_grid pk_plan_grid(const pk_flock *flock) {
+    const pk_rules *rules = &flock->rules;
+    double radii = longest_side(rules) / pk_radius_for_grid(rules); /* across the box */
+    double density = (double)flock->total / pow(radii, rules->dims);
+    int bits = plan_table_bits(flock);
+    if (flock->context->device == PK_CPU) return lay_out_grid(rules, WIDE_ROWS, bits);
+    if (density > (rules->dims == 2 ? CROWDED_PLANE : CROWDED)) return lay_out_grid(rules, NARROW_ROWS, bits);
+    if (rules->dims == 3 || density < SHORT_CELLS.cells_per_radius / 2) return lay_out_grid(rules, WIDE_ROWS, bits);
+
+    /* These cover the plane, often with half of the table, which is then scanned sooner. */
+    bool half_covers = ldexp(0.5, bits) >= (radii + 4) * (radii + 4) * SHORT_CELLS.cells_per_radius;
+    return lay_out_grid(rules, SHORT_CELLS, bits - (half_covers && bits > LEAST_SCANNED_TABLE_BITS));
+}
+
+pk_grid pk_plan_small_grid(const pk_rules *rules, int32_t count) {
+    int least_bits = rules->dims == 3 ? 11 : 10; /* that hold a search, and the rows about it */
+    return lay_out_grid(rules, FOR_SMALL_TABLE, PK_MAX(bit_length((uint32_t)count), least_bits));
 }

@@ -19,6 +19,7 @@ typedef struct {
 } cell_box;
 
 typedef struct {
+    float at[3];
     viewer own;
     pk_words words;
     uint32_t images;
@@ -28,10 +29,10 @@ typedef struct {
     const pk_flock *flock;
     member members[MOST_MEMBERS];
     neighbourhood *totals;
-    int size;                       /* in members */
-    int image;                      /* that is being searched */
-    int candidates;                 /* possible neighbours in the columns below */
-    float own_origin[3], origin[3]; /* that the members, and the boids of the image, are measured from */
+    int size;       /* in members */
+    int image;      /* that is being searched */
+    int candidates; /* possible neighbours in the columns below */
+    image_frame frame;
     _Alignas(64) float at[3][MOST_CANDIDATES];
     uint32_t words[3][MOST_CANDIDATES];
 } boid_group;
@@ -54,13 +55,13 @@ PK_INLINE cell_box widened(const pk_flock *flock, cell_box box, const float *at,
 }
 
 /* The loop that the compiler vectorises. */
-PK_INLINE tally meet_columns(const boid_group *group, bool plain, const viewer *own, int count) {
-    const pk_rules rules = group->flock->rules;
+PK_INLINE tally meet_columns(const boid_group *group, int parts, const viewer *own, int count) {
+    const pk_reaches reaches = group->flock->rules.reaches;
     tally sums = {0};
     for (int i = 0; i < count; i++) {
-        const float other[] = {group->at[0][i], group->at[1][i], group->at[2][i]};
-        pk_words words = {{group->words[0][i], group->words[1][i], group->words[2][i]}};
-        meet(&rules, plain, own, other, words, true, &sums);
+        seen_boid other = {{group->at[0][i], group->at[1][i], group->at[2][i]},
+                           {{group->words[0][i], group->words[1][i], group->words[2][i]}}};
+        meet(&reaches, parts, own, &other, true, &sums);
     }
     return sums;
 }
@@ -68,14 +69,14 @@ PK_INLINE tally meet_columns(const boid_group *group, bool plain, const viewer *
 /* Every member that sees the image meets all the candidates, which are then dropped. */
 PK_VECTORISED static void meet_candidates(boid_group *group) {
     int count = (group->candidates + LANES - 1) & -LANES; /* padded to whole vectors */
-    /* Sight across a face changes only what is in the columns, so it does not need the longer loop. */
-    bool is_plain = group->flock->rules.cohesion_reach2 == 0 && group->flock->rules.view == ALL_ROUND;
+    bool is_plain = (group->flock->rules.parts & ~USUAL_PARTS) == 0;
     for (int i = group->candidates; i < count; i++) group->at[0][i] = NOWHERE;
     for (int i = 0; i < group->size; i++) {
         if (!(group->members[i].images >> group->image & 1)) continue;
         viewer own = group->members[i].own;
-        for (int axis = 0; axis < 3; axis++) own.at[axis] -= group->own_origin[axis];
-        tally sums = is_plain ? meet_columns(group, true, &own, count) : meet_columns(group, false, &own, count);
+        place_viewer(&group->flock->rules, group->members[i].at, group->frame.own_origin, &own);
+        tally sums =
+            is_plain ? meet_columns(group, USUAL_PARTS, &own, count) : meet_columns(group, ALL_PARTS, &own, count);
         carry_over(&sums, &group->members[i].words, &group->totals[i]);
     }
     group->candidates = 0;
@@ -84,15 +85,16 @@ PK_VECTORISED static void meet_candidates(boid_group *group) {
 /* Copies a range of boids into the columns, which are used up whenever they fill. */
 PK_INLINE void take_candidates(boid_group *group, boid_range range) {
     const pk_flock *flock = group->flock;
+    const image_frame frame = group->frame;
     int count = group->candidates;
     uint32_t all = (uint32_t)flock->count;
     for (uint32_t place = range.begin; place < range.end; place++) {
         int32_t i = boid_at(flock, place < all ? place : place - all);
-        pk_vector position = flock->seen_positions[i];
-        pk_words words = words_from(position, flock->steer_words[i]);
+        seen_boid other = seen_at(flock, i);
+        bring_into_frame(&frame, &other);
         for (int axis = 0; axis < 3; axis++) {
-            group->at[axis][count] = position.at[axis] - group->origin[axis];
-            group->words[axis][count] = words.of[axis];
+            group->at[axis][count] = other.at[axis];
+            group->words[axis][count] = other.words.of[axis];
         }
         count++;
         if (count == MOST_CANDIDATES) {
@@ -108,7 +110,7 @@ PK_INLINE void take_candidates(boid_group *group, boid_range range) {
 PK_INLINE cell_box cells_in_image(const boid_group *group, int image) {
     cell_box box = NO_CELLS;
     for (int i = 0; i < group->size; i++)
-        if (group->members[i].images >> image & 1) box = widened(group->flock, box, group->members[i].own.at, image);
+        if (group->members[i].images >> image & 1) box = widened(group->flock, box, group->members[i].at, image);
     return box;
 }
 
@@ -117,7 +119,8 @@ PK_INLINE void take_cells(boid_group *group, cell_box box) {
     for (int32_t z = box.first[2]; z <= box.last[2]; z++)
         for (int32_t y = box.first[1]; y <= box.last[1]; y++) {
             uint32_t row = (uint32_t)y * flock->grid.y_step + (uint32_t)z * flock->grid.z_step;
-            take_candidates(group, range_of_cells(flock, row + (uint32_t)box.first[0], row + (uint32_t)box.last[0]));
+            take_candidates(
+                group, range_of_cells(flock, row + (uint32_t)box.first[0], (uint32_t)(box.last[0] - box.first[0] + 1)));
         }
 }
 
@@ -125,10 +128,7 @@ PK_INLINE void take_cells(boid_group *group, cell_box box) {
 PK_INLINE void search_image(boid_group *group, int image, cell_box own_cells) {
     const pk_flock *flock = group->flock;
     group->image = image;
-    for (int axis = 0; axis < 3; axis++) {
-        group->own_origin[axis] = own_face(&flock->rules, image, axis);
-        group->origin[axis] = opposite_face(&flock->rules, image, axis);
-    }
+    group->frame = image == OWN_IMAGE ? (image_frame){0} : frame_of_image(flock, image);
     if (flock->method == PK_NAIVE)
         take_candidates(group, (boid_range){0, (uint32_t)flock->count});
     else
@@ -143,15 +143,16 @@ PK_INLINE uint32_t form_group(boid_group *group, int32_t first, int most, cell_b
     *box = NO_CELLS;
     for (group->size = 0; group->size < most; group->size++) {
         int32_t i = boid_at(flock, (uint32_t)(first + group->size));
-        const pk_vector *position = &flock->seen_positions[i];
-        cell_box wider = widened(flock, *box, position->at, OWN_IMAGE);
+        seen_boid boid = seen_at(flock, i);
+        cell_box wider = widened(flock, *box, boid.at, OWN_IMAGE);
         bool compact = wider.last[0] - wider.first[0] < LONGEST_GROUP &&
                        wider.last[1] - wider.first[1] < WIDEST_GROUP && wider.last[2] - wider.first[2] < WIDEST_GROUP;
         if (!compact && group->size > 0 && flock->method != PK_NAIVE) break;
         member *joining = &group->members[group->size];
-        joining->own = viewer_of(&flock->rules, position, &flock->seen_velocities[i]);
-        joining->words = words_from(*position, flock->steer_words[i]);
-        joining->images = images_in_sight(&flock->rules, position->at);
+        memcpy(joining->at, boid.at, sizeof boid.at);
+        joining->own = viewer_of(&flock->rules, ALL_PARTS, &flock->seen_velocities[i]);
+        joining->words = boid.words;
+        joining->images = images_in_sight(&flock->rules, boid.at);
         images |= joining->images;
         *box = wider;
     }

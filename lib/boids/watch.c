@@ -271,7 +271,7 @@ static pk_status look(pk_flock *flock) {
 }
 
 pk_status pk_start_watch(pk_flock *flock, const pk_flock_options *options) {
-    bool aligns = flock->rules.alignment_reach2 > 0;
+    bool aligns = flock->rules.reaches.alignment2 > 0;
     flock->watch = (pk_flock_watch){
         .first_step = options->first_step,
         .harmless_speed = aligns ? WIDEST_SPEED_RATIO * cruising_speed(options, &flock->rules) : INFINITY};

@@ -30,7 +30,7 @@ static const boids_row ROWS[] = {
     {"boids-naive", 100000, 100, 100, 20, .method = PK_NAIVE},
     {"vicsek-1m", 1000000, 250, 250, 1000, .boundary = PK_PERIODIC, .noise = 2, .model = PK_VICSEK},
 };
-static const boids_row ENSEMBLE = {"vicsek-ensemble", 400, 5, 5, 200, .boundary = PK_PERIODIC, .noise = 2,
+static const boids_row ENSEMBLE = {"vicsek-ensemble", 400, 5, 5, 1000, .boundary = PK_PERIODIC, .noise = 2,
                                    .model = PK_VICSEK};
 
 static pk_flock_options options_of(const boids_row *row) {
