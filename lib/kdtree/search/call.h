@@ -20,6 +20,11 @@ pk_status pk_take_starts(pk_context *context, const int64_t **starts, int64_t co
 /* The largest squared distance that counts as within the radius: every one whose root rounds to no more. */
 double pk_squared_radius(double radius, pk_type type);
 
+/* pk_tree_count() for a caller who only asks which counts are `enough`. Those may come out lower, but never below that.
+ */
+pk_status pk_count_until(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t enough,
+                         int32_t *counts);
+
 pk_status pk_check_summand(pk_context *context, pk_summand summand);
 /* pk_tree_sum() without the rounding, for sums that go on in other trees. */
 pk_status pk_tree_open_sums(pk_tree *tree, const pk_points *queries, const pk_search_options *options,

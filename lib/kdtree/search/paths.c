@@ -223,7 +223,7 @@ pk_status pk_need_spatial_tree(pk_tree *tree) {
 static pk_status order_for_spatial_tree(pk_tree *tree, const pk_points *queries, pk_search *search) {
     pk_context *context = tree->context;
     pk_spatial *spatial = &search->spatial;
-    if (search->self_from == 0 && queries->count == spatial->count) {
+    if (queries_are_records(search)) {
         spatial->leaf_keys = NULL; /* the keys will name the leaves themselves */
         PK_TRY(pk_scratch_pairs(context, queries->count, sizeof(uint32_t), &search->order));
         return pk_search_ops_of(tree)->order_as_records(context, spatial, &search->order);

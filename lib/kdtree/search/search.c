@@ -89,6 +89,7 @@ pk_status pk_take_options(const pk_tree *tree, const pk_search_options *given, p
                                .k = options.k,
                                .longest = options.k,
                                .self_from = (int32_t)PK_MAX(PK_MIN(options.self_from, INT32_MAX), -1),
+                               .enough = INT32_MAX,
                                .bound = pk_squared_radius(options.radius, tree->shape.type),
                                .shrink = shrink_for(&options)};
     PK_TRY(upload_period(tree, options.period, &call->search));
@@ -194,21 +195,28 @@ pk_status pk_visit_lists(pk_tree *tree, const pk_points *queries, const pk_searc
 
 /* ---- Counts ---- */
 
-static pk_status count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts) {
+static pk_status count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t enough,
+                       int32_t *counts) {
     pk_search_call call;
     pk_search *search = &call.search;
     PK_TRY(pk_take_options(tree, options, COUNT_WITHIN, &call));
     PK_TRY(pk_take_queries(tree, queries, &call));
     if (queries->count == 0) return pk_check_path(tree, call.path, search);
+    search->enough = enough;
     search->rows = pk_result_array(tree->context, counts, (size_t)queries->count, sizeof *counts);
     PK_TRY(tree->context->status);
     PK_TRY(pk_run_search(tree, call.path, search));
     return pk_deliver(tree->context, counts, search->rows, (size_t)queries->count * sizeof *counts);
 }
 
-pk_status pk_tree_count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts) {
+pk_status pk_count_until(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t enough,
+                         int32_t *counts) {
     PK_TRY(pk_enter(tree->context));
-    return pk_leave(tree->context, count(tree, queries, options, counts));
+    return pk_leave(tree->context, count(tree, queries, options, enough, counts));
+}
+
+pk_status pk_tree_count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts) {
+    return pk_count_until(tree, queries, options, INT32_MAX, counts);
 }
 
 static pk_status count_into_starts(pk_tree *tree, const pk_points *queries, const pk_search_options *options,

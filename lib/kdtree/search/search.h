@@ -30,6 +30,13 @@ typedef struct {
     const void *user;
 } pk_list_visitor;
 
+/* In host memory, though its arrays are the device's. A kernel may write the k nearest here instead, and say so. */
+typedef struct {
+    int64_t *rows;
+    double *distances;
+    bool are_written;
+} pk_wide_answers;
+
 /* The structure that leads a query to the points that it is compared with. */
 typedef enum {
     BY_BALANCED_TREE,
@@ -53,6 +60,7 @@ typedef struct {
     int32_t k;
     int32_t longest;   /* the most places that any query's list has: k, unless there are `starts` */
     int32_t self_from; /* as in pk_search_options */
+    int32_t enough;    /* COUNT_WITHIN may give any count from this on, if the true one is no less */
     bool squares;      /* what SUM_WITHIN adds up */
     double bound;      /* the largest squared distance that counts */
     double shrink; /* of the squared distance beyond which a cell is passed over; below 1 for an approximate search */
@@ -68,11 +76,17 @@ typedef struct {
     double *farthest;      /* NULL, or for each sum the greatest of its distances */
     uint8_t *covered;      /* for each node of the spatial tree: whether all its points are friends of one point */
     bool *gave_up;         /* set by a query that has used up its allowance; NULL if there is no allowance */
+    pk_wide_answers *wide;
     const pk_pair_bins *bins;
     const pk_list_visitor *list_visitor;
 } pk_search;
 
 PK_INLINE bool wants_k_each(const pk_search *search) { return search->goal == FIND_NEAREST && !search->starts; }
+
+/* Whether the queries are all of the spatial tree's points. They are then taken in the order of its records. */
+PK_INLINE bool queries_are_records(const pk_search *search) {
+    return search->self_from == 0 && search->queries.count == search->spatial.count;
+}
 
 /* Whether every query wants k neighbours in open space, which is what the specialised kernels do. */
 PK_INLINE bool is_plain_nearest(const pk_search *search) { return wants_k_each(search) && !search->period; }

@@ -5,8 +5,12 @@
 #include "kdtree/search/search.h"
 
 /* `count` includes a query that is one of the tree's own points, which is taken off here. */
+PK_INLINE int32_t others_in(const pk_search *search, int32_t count) { return count - (search->self_from >= 0); }
+
+PK_INLINE bool is_enough(const pk_search *search, int32_t count) { return others_in(search, count) >= search->enough; }
+
 PK_INLINE void write_count(const pk_search *search, int64_t query, int32_t count) {
-    search->rows[query] = count - (search->self_from >= 0);
+    search->rows[query] = others_in(search, count);
 }
 
 typedef struct {

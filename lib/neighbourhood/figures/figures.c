@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "kdtree/search/call.h"
 #include "space/metric.h"
+#include "space/order.h"
 
 /* The most places in a batch of lists. Its queries lie closer together the more there are, which makes the search
  * faster; but the CPU soon gains less by that than it waits for fresh pages. */
@@ -13,6 +14,8 @@ enum { SEARCH_BYTES_PER_QUERY = 64 };
 /* Within a radius, a CPU thread makes the lists of so many queries together, if they take no more than so many places.
  */
 enum { LISTS_AT_ONCE = 16, CACHED_PLACES = 1 << 20 };
+/* The neighbours of fewer queries stay in a GPU's cache in any order. */
+enum { FEWEST_TO_ORDER = 1 << 15, ORDER_KEY_BITS = 24 };
 
 typedef struct {
     pk_context *context;
@@ -163,6 +166,21 @@ static int64_t bytes_of_batch(const reduction *run, int64_t queries, int64_t pla
     return queries * SEARCH_BYTES_PER_QUERY + places * bytes_per_place(run);
 }
 
+/* Queries that are near each other share neighbours. Taken together, they fetch each one's coordinates or values from
+ * memory once, instead of once for every list. */
+static pk_status order_queries(reduction *run) {
+    pk_context *context = run->context;
+    const pk_points *queries = &run->batch.queries;
+    run->batch.order = NULL;
+    if (context->device == PK_CPU || !run->needs_rows || queries->count < FEWEST_TO_ORDER) return PK_OK;
+    double low[PK_MAX_DIMS], high[PK_MAX_DIMS];
+    pk_pairs order;
+    PK_TRY(pk_survey(context, queries, "a query", low, high));
+    PK_TRY(pk_order_bulk(context, queries, low, high, 0, ORDER_KEY_BITS, &order));
+    run->batch.order = order.rows;
+    return PK_OK;
+}
+
 /* `starts` is in host memory, or NULL for the k nearest. */
 static pk_status search_and_reduce(reduction *run, pk_tree *tree, int64_t first, int64_t count, const int64_t *starts) {
     pk_context *context = run->context;
@@ -185,6 +203,7 @@ static pk_status search_and_reduce(reduction *run, pk_tree *tree, int64_t first,
                   : pk_tree_nearest(tree, &batch->queries, &search, rows, distances));
     PK_TRY(pk_measure_chords(context, &run->options.metric, type, distances, places));
     batch->lists = (pk_neighbour_lists){starts, rows, distances, type};
+    PK_TRY(order_queries(run));
     PK_TRY(reduce_batch(run, places));
     pk_scratch_rewind(context, mark);
     return PK_OK;

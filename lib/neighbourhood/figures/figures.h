@@ -12,7 +12,8 @@ typedef struct {
     pk_neighbour_lists lists;
     int32_t k;
     pk_points queries, points;
-    bool includes_query; /* in its own neighbourhood */
+    const int32_t *order; /* in which a GPU takes the queries, or NULL for their own */
+    bool includes_query;  /* in its own neighbourhood */
     bool has_viewpoint, is_periodic;
     double viewpoint[SHAPE_DIMS];
     double period[SHAPE_DIMS]; /* 0 where space is open */

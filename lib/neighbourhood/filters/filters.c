@@ -2,6 +2,7 @@
 #include "neighbourhood/filters/filters.h"
 
 #include "core/memory.h"
+#include "kdtree/search/call.h"
 #include "space/metric.h"
 #include "space/order.h"
 
@@ -56,7 +57,7 @@ static pk_status keep_accompanied(const filtering *run, pk_tree *tree) {
     search.radius = pk_chord_within(&run->options.metric, run->points.type, run->options.radius);
     int32_t *counts = PK_SCRATCH(run->context, int32_t, run->points.count);
     PK_TRY(run->context->status);
-    PK_TRY(pk_tree_count(tree, &run->points, &search, counts));
+    PK_TRY(pk_count_until(tree, &run->points, &search, run->options.neighbours, counts));
     return run->ops->keep_at_least(run->context, counts, run->points.count, run->options.neighbours, run->kept);
 }
 

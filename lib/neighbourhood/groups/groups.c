@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "core/sort.h"
+#include "kdtree/search/call.h"
 #include "kdtree/search/paths.h"
 #include "space/metric.h"
 
@@ -81,9 +82,9 @@ static pk_status pack_flagged(grouping *run, int32_t *rows, pk_points *packed) {
 static pk_status flag_cores(grouping *run) {
     pk_search_options search = pk_helping_search(&run->rules);
     search.self_from = 0;
-    PK_TRY(pk_tree_count(run->tree, &run->arrays.points, &search, run->arrays.labels));
-    run->arrays.counts = run->arrays.labels; /* which are not needed yet */
     run->arrays.min_points = run->rules.options.min_points;
+    run->arrays.counts = run->arrays.labels; /* which are not needed yet */
+    PK_TRY(pk_count_until(run->tree, &run->arrays.points, &search, run->arrays.min_points - 1, run->arrays.labels));
     return make_pass(run, FLAG_CORES, run->count);
 }
 

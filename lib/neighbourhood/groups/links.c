@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "core/team.h"
+#include "kdtree/search/call.h"
 #include "kdtree/search/friends/sets.h"
 #include "neighbourhood/groups/parted.h"
 
@@ -53,7 +54,7 @@ static pk_status count_around_hosts(linking *run, const pk_bytes *records, int32
     if (hosts.count == 0 || points.count == 0) return PK_OK;
     pk_search_options search = pk_helping_search(run->rules);
     PK_TRY(plant_tree(run, &points));
-    PK_TRY(pk_tree_count(run->tree, &hosts, &search, counts));
+    PK_TRY(pk_count_until(run->tree, &hosts, &search, run->rules->options.min_points, counts));
     for (int64_t i = 0; i < hosts.count; i++) totals[i] += counts[i];
     return PK_OK;
 }

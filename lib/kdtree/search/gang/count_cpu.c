@@ -6,6 +6,10 @@
 static lane_set count_node(gang *team, void *state, int32_t node, lane_set lanes) {
     int32_t *counts = state;
     const pk_spatial *tree = &team->search->spatial;
+    for (lane_set left = team->search->enough < INT32_MAX ? lanes : 0; left;) {
+        int lane = take_lowest(&left);
+        if (is_enough(team->search, counts[lane])) lanes ^= (lane_set)1 << lane;
+    }
     lane_set covering = PK_TYPED(pk_lanes_covering)(team, node, lanes);
     if (!covering) return lanes;
     int32_t points = end_of_points_under(tree, node) - first_point_under(tree, node);

@@ -6,9 +6,14 @@
 /* What lies within all 32 balls is counted once, for all of them. So only a shell of points is measured pair by pair,
  * and the work grows with the ball's surface instead of its volume. */
 template <class Dims> struct counter : packet<Dims> {
-    using packet<Dims>::packet;
+    const pk_search &search;
     int32_t own = 0;    /* the other points in this lane's ball */
     int32_t common = 0; /* this lane's share of the points that every ball holds */
+
+    PK_METHOD counter(const walk_job &job, const real *at) : packet<Dims>(job, at), search(job.search) {}
+
+    /* The whole warp calls this. */
+    PK_METHOD int32_t count() const { return own + warp_sum(common); }
 
     /* The test is written so that a NaN fails it. */
     PK_METHOD bool settles(uint32_t index, separation apart) {
@@ -17,11 +22,12 @@ template <class Dims> struct counter : packet<Dims> {
         return true;
     }
 
-    /* A node need be opened only if the surface of some ball passes through it. */
+    /* A node need be opened only if the surface of some ball passes through it, and that has too few points so far. */
     PK_METHOD bool wants(uint32_t index, const box_in<Dims> &node, uint32_t) {
         separation apart = this->from_query(node);
         bool holds = apart.most <= this->bound;
-        if (any_lane((apart.least <= this->bound) & !holds)) return true;
+        bool is_done = search.enough < INT32_MAX && is_enough(&search, count());
+        if (any_lane((apart.least <= this->bound) & !holds & !is_done)) return true;
         if (any_lane(holds)) own += holds * points_under(this->tree, index);
         return false;
     }
@@ -48,7 +54,7 @@ static __global__ void __launch_bounds__(WALK_THREADS, walk_blocks(40))
     counter<Dims> visitor(job, point_at(&search.queries, query));
     walk_radius<Dims>(search.spatial, visitor);
     visitor.use_waiting(1);
-    int32_t count = visitor.own + warp_sum(visitor.common);
+    int32_t count = visitor.count();
     if (!is_spare_lane(search)) write_count(&search, query, count);
 }
 

@@ -9,8 +9,8 @@ enum {
     TOTAL_COPIES = 32  /* of the grid's totals, to keep its warps apart */
 };
 
-/* A warp empties its 32-bit counters once a lane may have added so much. No single addition is larger. */
-enum { MOST_PER_LANE = 1 << 25 };
+/* A warp empties its 32-bit counters once a lane may have counted so many points. It never counts more at once. */
+enum { MOST_PER_LANE = 1 << 24 };
 
 /* ---- Finding a bin ---- */
 
@@ -60,16 +60,28 @@ template <class Dims> struct binner : packet<Dims> {
     uint32_t *counters;
     int copies; /* a power of two */
     int64_t *totals;
-    uint32_t weight;    /* of this lane's query: 0 in a spare lane */
-    uint32_t queries;   /* of the packet */
-    uint32_t added = 0; /* at most, for each query, since the counters were empty */
+    uint32_t weight;          /* of a pair of this lane's: 0 in a spare lane */
+    uint32_t all_weights;     /* of the packet */
+    uint32_t first_place = 0; /* earlier records are passed over */
+    uint32_t added = 0;       /* points, at most, for each query, since the counters were empty */
 
     PK_METHOD binner(const walk_job &job, const real *at, const bin_guide &of_block, uint32_t *of_warp,
                      int64_t *of_grid)
         : packet<Dims>(job, at), guide(of_block), shift(guide.shift), first_cell(guide.first_cell),
           first_step(guide.first_step), counters(of_warp), copies(min(WARP, COUNTERS >> bit_length(guide.bins - 1))),
           totals(of_grid), weight(!is_spare_lane(job.search)) {
-        queries = warp_sum((int)weight);
+        all_weights = warp_sum((int)weight);
+    }
+
+    /* If the packet is of the records from `first` on, a pair with any other record is also met from that one's side.
+     * So it measures the pairs within itself now, and from then on only the later records, which count twice. */
+    PK_METHOD void count_one_way(uint32_t first) {
+        make_room(WARP);
+        this->enqueue(weight > 0, first + lane_index());
+        use_waiting(1);
+        first_place = first + WARP;
+        weight *= 2;
+        all_weights *= 2;
     }
 
     /* The bins of several distances, whose lookups overlap. A distance beyond the bound counts as the bound. */
@@ -126,10 +138,11 @@ template <class Dims> struct binner : packet<Dims> {
         separation apart = this->from_query(node);
         bool reaches = apart.least <= this->bound;
         int32_t bin = only_bin(apart);
-        if (any_lane(reaches & (bin < 0))) return true;
         if (!any_lane(reaches)) return false;
+        uint32_t first = first_point_under(&this->tree, index);
         uint32_t points = points_under(this->tree, index);
-        if (points > MOST_PER_LANE) return true;
+        if (any_lane(first + points <= first_place)) return false;
+        if (any_lane((reaches & (bin < 0)) | (first < first_place) | (points > MOST_PER_LANE))) return true;
         make_room(points);
         if (reaches) add(bin, weight * points);
         return false;
@@ -137,10 +150,10 @@ template <class Dims> struct binner : packet<Dims> {
 
     PK_METHOD void take(const point_in<Dims> &point, uint32_t place, bool is_real) {
         separation apart = this->from_box(point);
-        bool reaches = is_real & (apart.least <= this->bound);
+        bool reaches = is_real & (place >= first_place) & (apart.least <= this->bound);
         int32_t bin = only_bin(apart);
         make_room(WARP);
-        if (reaches & (bin >= 0)) add(bin, queries);
+        if (reaches & (bin >= 0)) add(bin, all_weights);
         this->enqueue(reaches & (bin < 0), place);
         use_waiting(TRAY);
     }
@@ -181,6 +194,7 @@ static __global__ void __launch_bounds__(WALK_THREADS, walk_blocks(32))
     const pk_search &search = job.search;
     const real *query = point_at(&search.queries, query_at(&search, turn_of_lane(search)));
     binner<Dims> visitor(job, query, guide, counters[warp_index()], totals + blockIdx.x % TOTAL_COPIES * guide.bins);
+    if (queries_are_records(&search)) visitor.count_one_way(thread_index() - lane_index());
     walk_radius<Dims>(search.spatial, visitor);
     visitor.use_waiting(1);
     visitor.hand_in_counts();

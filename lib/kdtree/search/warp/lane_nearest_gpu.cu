@@ -142,10 +142,11 @@ static __global__ void unpack_closest(const void *closest, pk_search search) {
 
 /* Writes one field of the warp's 32 lists. If each lane wrote its own list, every store would touch 32 distant places.
  * So the lists are transposed through shared memory, and adjacent lanes write adjacent places of one list. The tile's
- * rows have an odd length, K | 1, which puts the lanes in different banks. */
-template <int K, class Value, class Field>
+ * rows have an odd length, K | 1, which puts the lanes in different banks. The answers go to `wide` unless that is
+ * NULL. */
+template <int K, class Value, class Wide, class Field>
 PK_DEVICE void write_answers(const candidate (&best)[K], Field field, int k, int32_t row, Value (*tile)[K | 1],
-                             Value *answers) {
+                             Value *answers, Wide *wide) {
     __syncwarp(); /* the tile's memory was in other use until now */
     PK_UNROLL
     for (int j = 0; j < K; j++) tile[lane_index()][j] = field(unpack(best[j]));
@@ -153,8 +154,10 @@ PK_DEVICE void write_answers(const candidate (&best)[K], Field field, int k, int
 #pragma unroll 2
     for (uint32_t i = lane_index(); i < WARP * K; i += WARP) {
         /* This is place i % K in the list of lane i / K. A list has its worst first, so it is written backward. */
-        size_t answer = (size_t)from_lane(row, i / K) * k;
-        if (i % K < k) answers[answer + (k - 1 - i % K)] = tile[i / K][i % K];
+        size_t answer = (size_t)from_lane(row, i / K) * k + (k - 1 - i % K);
+        Value value = tile[i / K][i % K];
+        if (i % K < k && wide) wide[answer] = value;
+        if (i % K < k && !wide) answers[answer] = value;
     }
 }
 
@@ -167,7 +170,7 @@ PK_DEVICE void write_answers(const candidate (&best)[K], Field field, int k, int
  * instruction. */
 template <int DIMS, int K>
 static __global__ void __launch_bounds__(WARP *WARPS<DIMS>, blocks_for_list<DIMS>(K))
-    find_nearest(const __grid_constant__ pk_search search, real *unsettled) {
+    find_nearest(const __grid_constant__ pk_search search, real *unsettled, pk_wide_answers wide) {
     constexpr int BATCH = K <= 16 || !REAL_IS_FLOAT ? 8 : 16; /* a longer list costs more to merge into */
     /* The places in a queue. The first queue to fill forces a merge, so deep ones give the others time to fill too. */
     constexpr int DEPTH = 2 * BATCH;
@@ -210,8 +213,8 @@ static __global__ void __launch_bounds__(WARP *WARPS<DIMS>, blocks_for_list<DIMS
     note_if_unsettled(search, walk.query, best[0], unsettled);
     auto row_of = [](neighbour found) { return found.row; };
     auto distance_of = [](neighbour found) { return reported_distance(found); };
-    write_answers(best, row_of, search.k, query.row, own.rows, search.rows);
-    write_answers(best, distance_of, search.k, query.row, own.distances, (real *)search.distances);
+    write_answers(best, row_of, search.k, query.row, own.rows, search.rows, wide.rows);
+    write_answers(best, distance_of, search.k, query.row, own.distances, (real *)search.distances, wide.distances);
 }
 
 /* ---- Choosing a kernel ---- */
@@ -225,7 +228,12 @@ template <int DIMS, int K, int... LONGER>
 static pk_status launch_nearest(pk_context *context, const pk_search *search, real *unsettled) {
     if constexpr (K < longest_lane_list(DIMS))
         if (search->k > K) return launch_nearest<DIMS, LONGER...>(context, search, unsettled);
-    return launch(context, find_nearest<DIMS, K>, lane_per_query<DIMS>(search), *search, unsettled);
+    pk_wide_answers wide = {};
+    if (search->wide && !unsettled) { /* another method may go on from narrow answers */
+        search->wide->are_written = true;
+        wide = *search->wide;
+    }
+    return launch(context, find_nearest<DIMS, K>, lane_per_query<DIMS>(search), *search, unsettled, wide);
 }
 
 static pk_status launch_closest(pk_context *context, const pk_search *search, real *unsettled) {
