@@ -133,6 +133,9 @@ typedef struct {
 
 /* The largest size that a coordinate may have, if squared distances are not to overflow. */
 double pk_coordinate_limit(pk_type type, int32_t dims);
+/* The least size among the coordinates that are not zero, or 0 if all are, and the greatest. They tell whether single
+ * precision can hold the squared distances. */
+pk_status pk_find_magnitudes(pk_context *context, const pk_points *points, double *least, double *greatest);
 
 /* Points that need not fit in memory: the library fetches them a part at a time, as often as it has to. */
 typedef struct {
@@ -390,6 +393,9 @@ typedef struct {
  * array may be NULL. */
 pk_status pk_tree_nearest(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *rows,
                           void *distances);
+/* The same answers as 64-bit rows and doubles, whatever the tree's precision. */
+pk_status pk_tree_nearest_wide(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int64_t *rows,
+                               double *distances);
 /* Counts the points within the radius of each query. Here and below, k does not matter. */
 pk_status pk_tree_count(pk_tree *tree, const pk_points *queries, const pk_search_options *options, int32_t *counts);
 /* Counts them too, and writes the running total from 0: a start for each query's list, and then where the last ends.

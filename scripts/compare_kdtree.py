@@ -155,6 +155,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--case", action="append", choices=cases, help="may be repeated; by default, all")
     parser.add_argument("--device", choices=["cpu", "gpu"], help="by default, both")
+    gpu_peers = list(kdtree_on_gpu.PEERS)
+    parser.add_argument("--peer", action="append", choices=gpu_peers, help="on the GPU; by default, all")
     parser.add_argument("-n", "--count", type=int, default=1_000_000, help="of points; many dimensions take fewer")
     parser.add_argument("-j", "--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeats", type=int, default=3, help="the best of these counts")
@@ -169,7 +171,9 @@ def main() -> None:
         if on_cpu:
             compare_on_cpu(Path(folder), on_cpu, options)
         if on_gpu:
-            kdtree_on_gpu.compare_on_gpu(Path(folder), on_gpu, options.count, options.repeats)
+            kdtree_on_gpu.compare_on_gpu(
+                Path(folder), on_gpu, options.peer or gpu_peers, options.count, options.repeats
+            )
 
 
 if __name__ == "__main__":

@@ -163,9 +163,9 @@ PEERS: dict[str, Callable[[Array, Array, int], Contender]] = {
 }
 
 
-def usable_peers() -> list[str]:
+def usable_peers(wanted: list[str]) -> list[str]:
     usable = []
-    for peer in PEERS:
+    for peer in wanted:
         if importlib.util.find_spec(peer) is None:
             print(f"skipped: {peer}, which is not installed")
         elif not importlib.import_module(peer).cuda.is_available():
@@ -209,14 +209,14 @@ def compare_package(pointkit: Pointkit, name: str, points: Array, queries: Array
     print(f"{name}\tpointkit (Python)\t{1000 * seconds:.2f} ms\t{1000 * direct_seconds:.2f} ms from C", flush=True)
 
 
-def compare_on_gpu(folder: Path, names: list[str], count: int, repeats: int) -> None:
+def compare_on_gpu(folder: Path, names: list[str], wanted_peers: list[str], count: int, repeats: int) -> None:
     pointkit = Pointkit()
     if pointkit.status == PK_NO_DEVICE:
         print(f"skipped: the GPU's cases ({pointkit.message()})")
         return
     pointkit.check(pointkit.status)
     print("on", pointkit.library.pk_device_name(pointkit.context).decode())
-    peers = usable_peers()
+    peers = usable_peers(wanted_peers)
     for name in names:
         case = CASES[name]
         points = generate(folder, case, count * case.points, seed=1)

@@ -54,7 +54,7 @@ class KDTree:
         copy_data: bool = False,
         balanced_tree: bool = True,
     ) -> None:
-        points = widened_if_needed(as_points(data, "data"))
+        points = widened_if_needed(as_points(data, "data"), device)
         self.n = points.count
         self.m = points.dims
         self.leafsize = leafsize

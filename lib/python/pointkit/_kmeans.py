@@ -171,7 +171,7 @@ class KMeans:
 
     def fit(self, X: Array, y: object = None, sample_weight: Array = None) -> "KMeans":
         """Sets `cluster_centers_`, `labels_`, `inertia_` and `n_iter_`."""
-        points = widened_if_needed(as_points(X, "X"))
+        points = widened_if_needed(as_points(X, "X"), self.device)
         options = self._options(points)
         if callable(self.init) or (isinstance(self.init, str) and self.init not in STARTS):
             raise ValueError(f"init must be {', '.join(STARTS)} or an array, not {self.init!r}")

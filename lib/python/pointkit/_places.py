@@ -25,7 +25,6 @@ class Place:
     """NumPy. The subclasses do the same with the arrays of one GPU."""
 
     gpu: int | None = None
-    values_at_once = 2**16  # that a check looks through, so that its temporary arrays stay small
 
     def current(self) -> AbstractContextManager[object]:
         """Arithmetic on this place's arrays must be done inside this."""
@@ -69,8 +68,6 @@ class Place:
 
 
 class CupyPlace(Place):
-    values_at_once = 2**26
-
     def __init__(self, array: Array) -> None:
         self.cupy = importlib.import_module("cupy")
         address = array.__cuda_array_interface__["data"][0]
@@ -111,8 +108,6 @@ class CupyPlace(Place):
 
 
 class TorchPlace(Place):
-    values_at_once = 2**26
-
     def __init__(self, tensor: Array) -> None:
         self.torch = sys.modules["torch"]
         self.device = tensor.device

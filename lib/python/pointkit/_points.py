@@ -1,11 +1,12 @@
 """Turns what a caller gives into points that the library can read, with as few copies as it can."""
 
 import math
-from ctypes import c_char
+from ctypes import c_char, c_double
 from dataclasses import dataclass
 
 import numpy as np
 
+from ._context import Context, on_device
 from ._library import library
 from ._places import HOST, Array, Place, place_of
 from ._structs import PK_DOUBLE, PK_FLOAT, pk_points
@@ -91,18 +92,22 @@ def has_points_too_close(array: Array) -> bool:
     return len(np.unique(flushed, axis=0)) < len(np.unique(array[suspects], axis=0))
 
 
-def widened_if_needed(points: Points) -> Points:
+def magnitudes(context: Context, given: Points) -> tuple[float, float]:
+    """The least size of a coordinate that is not zero, and the greatest."""
+    points = given.converted(context.reachable(given.place), given.precision)
+    least, greatest = c_double(), c_double()
+    points.place.wait()
+    context.call(library.pk_find_magnitudes, context.handle, points.struct, least, greatest)
+    return least.value, greatest.value
+
+
+def widened_if_needed(points: Points, device: str) -> Points:
     """In double precision, if squared distances in single could overflow or vanish."""
     if points.precision == DOUBLE:
         return points
-    limit = library.pk_coordinate_limit(PK_FLOAT, points.dims)
-    rows_at_once = max(points.place.values_at_once // points.dims, 1)
-    has_large = has_tiny = False
-    with points.place.current():
-        for first in range(0, points.count, rows_at_once):
-            sizes = abs(points.array[first : first + rows_at_once])
-            has_large |= bool(sizes.max() > limit)
-            has_tiny |= bool(((sizes < LEAST_SAFE_FLOAT) & (sizes > 0)).any())
+    least, greatest = on_device(device, points.place, 0, lambda context: magnitudes(context, points))
+    has_large = greatest > library.pk_coordinate_limit(PK_FLOAT, points.dims)
+    has_tiny = 0 < least < LEAST_SAFE_FLOAT
     if has_large or (has_tiny and has_points_too_close(HOST.take(points.array))):
         return points.converted(points.place, DOUBLE)
     return points

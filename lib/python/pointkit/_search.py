@@ -76,10 +76,11 @@ class Searcher:
         tree, own = self.prepare(queries)
         radius = bound if bound == math.inf else largest_below(max(bound, 0), own.precision)
         options = self.options(k=k, eps=eps, radius=radius)
-        distances = own.place.empty((own.count, k), own.precision)
-        rows = own.place.empty((own.count, k), "int32")
+        distances = own.place.empty((own.count, k), DOUBLE)
+        rows = own.place.empty((own.count, k), "int64")
         own.place.wait()
-        tree.call(library.pk_tree_nearest, own.struct, options, own.place.address(rows), own.place.address(distances))
+        answers = own.place.address(rows), own.place.address(distances)
+        tree.call(library.pk_tree_nearest_wide, own.struct, options, *answers)
         with own.place.current():
             if bound <= 0:
                 distances[...] = math.inf
