@@ -827,7 +827,7 @@ typedef struct {
 
 /* Gives each run the mean and the standard deviation of its figures over the second half of its steps. They are those
  * of the same run alone. Ranks divide the runs among them, as do the CPU's threads, and every rank gets all the
- * figures. */
+ * figures. A GPU steps the small runs all at once, unless there are `measures`. */
 pk_status pk_run_ensemble(pk_context *context, const pk_ensemble *ensemble, pk_flock_figures *means,
                           pk_flock_figures *deviations);
 

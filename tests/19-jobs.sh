@@ -3,17 +3,6 @@
 # shellcheck source=tests/harness.sh
 . "$(dirname "$0")/harness.sh"
 
-compare() { "$PYTHON" -B "$ROOT/tests/job_checks.py" "$1"; }
-if "$PYTHON" -c 'import numpy' 2> /dev/null; then
-    for name in shapes values metrics pairs groups catalogues clusters filters_on_the_globe; do
-        on_devices "$name, against NumPy" compare $name
-    done
-else
-    skip 'the jobs against NumPy' 'Python lacks numpy'
-fi
-with_python 'against SciPy and scikit-learn' 'scipy, sklearn' compare peers
-with_python 'two LAS surveys' laspy compare las_surveys
-
 points-gen scan 40000 -o scan.npy
 points-gen mixture 20000 --dims 2 -o places.npy
 FIGURES=count,kth,mean,mean-square,normal,curvature,linearity,planarity,verticality,plane-distance,mean:3,idw:1,mode:3

@@ -144,3 +144,17 @@ interruptibly() {
 }
 
 is_sanitized() { grep -qa __asan_init "$(command -v kmeans)"; }
+
+compare_job() { "$PYTHON" -B "$ROOT/tests/job_checks.py" "$1"; }
+
+# compare_jobs NAME...: those checks of job_checks.py, on each device.
+compare_jobs() {
+    local name
+    for name in "$@"; do
+        if "$PYTHON" -c 'import numpy' 2> /dev/null; then
+            on_devices "$name, against NumPy" compare_job "$name"
+        else
+            skip "$name, against NumPy" 'Python lacks numpy'
+        fi
+    done
+}

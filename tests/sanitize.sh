@@ -55,7 +55,11 @@ list_jobs() {
             echo "boids-sim -n 700 --extent 11 --boundary periodic --noise 1 --steps 3 --method $method --model $model"
         done
     done
-    echo 'boids-sim -n 300 --extent 11 --steps 4 --runs 2 --measure milling,groups,nearest --to csv'
+    echo 'boids-sim -n 17000 --extent 40 --steps 1 --boundary periodic'
+    echo 'boids-sim -n 65601 --extent 50 --steps 1 --boundary periodic' # by tiles
+    echo 'boids-sim -n 300 --extent 11 --steps 4 --runs 2 --to csv'
+    echo 'boids-sim --model vicsek --dims 2 --extent 9 --steps 4 --runs 2 --vary n=90,2000 --to csv'
+    echo 'boids-sim -n 20001 --extent 50 --steps 1 --runs 1 --measure milling,groups,nearest --to csv'
 }
 
 # A job that ends with an error is not clean either.
