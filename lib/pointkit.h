@@ -134,7 +134,7 @@ typedef struct {
 /* The largest size that a coordinate may have, if squared distances are not to overflow. */
 double pk_coordinate_limit(pk_type type, int32_t dims);
 /* The least size among the coordinates that are not zero, or 0 if all are, and the greatest. They tell whether single
- * precision can hold the squared distances. */
+ * precision can hold the squared distances. A NaN counts as greater than any number. */
 pk_status pk_find_magnitudes(pk_context *context, const pk_points *points, double *least, double *greatest);
 
 /* Points that need not fit in memory: the library fetches them a part at a time, as often as it has to. */
@@ -417,7 +417,8 @@ pk_status pk_tree_sum(pk_tree *tree, const pk_points *queries, const pk_search_o
 #define PK_MAX_RADII 65536
 
 /* Counts the pairs of a query and a point that lie within each of some radii, which replace that of the options. The
- * radii may come in any order, and both arrays are in host memory. Under `self_from`, two points make two pairs. */
+ * radii may come in any order, and both arrays are in host memory. Under `self_from` the queries must be those very
+ * rows, and two points make two pairs. */
 pk_status pk_tree_pairs(pk_tree *tree, const pk_points *queries, const pk_search_options *options, const double *radii,
                         int32_t radius_count, int64_t *pairs);
 /* Friends of friends: labels each row by the group that chains of points within the radius link it to. Groups are

@@ -32,6 +32,13 @@ for format in txt csv tsv; do
         prints "$format centres are matched by name $how" '0|1' "kmeans --predict c.$format $how < swapped.csv | awk '{ print \$NF }'"
     done
 done
+printf 'x,y,mass,width\n0,10,0,10\n' > surveyed.csv
+refuses 'a table has the centres'"'"' columns beside x and y' 1 'are x,y, but it also has width,mass, .* -c says' 'kmeans -q --predict c.txt surveyed.csv'
+prints 'which -c chooses' 1 'kmeans --predict c.txt surveyed.csv -c width,mass'
+refuses 'so may queries' 1 'surveyed.csv are x,y, but it also has width,mass' 'kdtree-query -q fitted.csv surveyed.csv'
+refuses 'or the points' 1 'surveyed.csv are x,y, but it also has width,mass' 'kdtree-query -q surveyed.csv fitted.csv'
+prints 'centres need no note on their columns' 0 \
+    "printf 'a,b,c,d\n1,2,3,4\n' > four.csv; kmeans -q 1 four.csv --centres c4.txt -o l; kmeans --predict c4.txt -c 1-4 four.csv 2>&1"
 prints 'a start is matched too' 'MASS,width|10,0|0,10' 'kmeans swapped.csv --init c.txt --centres d.csv -o l; cat d.csv'
 prints 'scales follow their columns' '1' \
     "printf '# pointkit-scales 1 1000\n# pointkit-columns a b\n0 0\n3 100\n' > s; printf 'b,a\n0,2\n' | kmeans --predict s"

@@ -74,7 +74,12 @@ for dims in 2 3; do
     same_everywhere "a batch of boids from rest in $dims-D" boids-sim -n 300 --dims $dims --extent 14 --boundary periodic --noise 0.1 \
         --steps 30 --runs 2 --vary fov=100,360
 done
-same_everywhere 'a batch in boxes of all sizes' boids-sim -n 200 --cohesion 7,0.01 --steps 9 --runs 2 --vary extent=1,9,60,1e4,1e6
+same_everywhere 'a batch in small boxes' boids-sim -n 200 --cohesion 7,0.01 --steps 9 --runs 2 --vary extent=1,9,60
+points-gen mixture 200 --blobs 2 | awk '{ print $1 + 5000, $2 - 900, $3 }' > far-clumps
+same_everywhere 'a batch in a vast box' boids-sim far-clumps --extent 1e4 --noise 0.1 --steps 9 --runs 3
+points-gen mixture 20001 > large-clumps
+same_everywhere 'large runs that the host must watch' boids-sim large-clumps --extent 1e5 --separation 0.5,0.1 --cohesion 1,0.01 \
+    --alignment 1,0.1 --noise 0.1 --steps 4 --runs 34
 same_everywhere 'a batch of several launches' boids-sim --model vicsek --dims 2 -n 20 --extent 1 --noise 1 --steps 9000 --runs 3
 prints 'the columns' 'seed,polarisation,polarisation_sd,groups,groups_sd' 'boids-sim -n 9 --runs 1 --measure groups | sed -n 1p'
 prints 'the runs of a value are adjacent' 'fov,seed|90,7|90,8|360,7|360,8' 'boids-sim -n 9 --seed 7 --runs 2 --vary fov=90,360 | cut -d , -f 1,2'

@@ -147,6 +147,13 @@ def distances_between_scans_lie_along_a_colour_bar():
 
 
 @check
+def a_signed_change_is_centred_on_zero():
+    write("signed.csv", "x,y,z,change|0,0,-1,-0.5|10,0,0.5,0|0,10,0,1.5|10,10,2,2")
+    equal(Picture("signed.csv --colour change --view top").bar(), ("change", -2, 2))
+    equal(Picture("signed.csv --colour z --view top").bar(), ("z", -1, 2))
+
+
+@check
 def names_and_classes_stay_text():
     write("cost$^$.csv", r"$\bad$,b's_$^$,kind|0,0,$\worse$|1,5,_hidden|2,1,_hidden")
     picture = Picture("cost$^$.csv --colour KIND")

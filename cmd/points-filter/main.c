@@ -123,10 +123,11 @@ static int64_t filter_whole(run_state *run, settings *asked, pk_reader *input, o
 
 static void report_steps(run_state *run, const settings *asked, int64_t rows) {
     int64_t dropped[MOST_STEPS];
+    const char *verb = asked->invert ? "would drop" : "dropped";
     for (int i = 0; i < asked->step_count; i++) {
         const filter_step *step = &asked->steps[i];
-        note(run, "--%s %s dropped %" PRId64 " of %" PRId64 " row%s", step->option, step->argument, step->dropped, rows,
-             rows == 1 ? "" : "s");
+        note(run, "--%s %s %s %" PRId64 " of %" PRId64 " row%s", step->option, step->argument, verb, step->dropped,
+             rows, rows == 1 ? "" : "s");
         dropped[i] = step->dropped;
         rows -= step->dropped;
     }

@@ -54,7 +54,7 @@ static void release_arrays(pk_flock *flock) {
     for (size_t i = 0; i < PK_LENGTH(arrays); i++) pk_release(flock->context, arrays[i]);
 }
 
-/* The words of one more chunk are all ones. */
+/* The words of one more chunk are all ones, whose sums count the neighbours. */
 static pk_status make_room_for_tiles(pk_flock *flock) {
     pk_context *context = flock->context;
     size_t chunks = (size_t)chunks_for(flock->capacity);

@@ -141,14 +141,15 @@ struct pk_flock {
     int block;
     pk_rules rules;
     pk_grid grid;
-    /* The state, in any order. A position's tag is its boid's row; a velocity's, its rank in its cell. */
+    /* The state, in any order. A position's tag is its boid's row; a velocity's is its rank in its cell, except under
+     * tiles. */
     pk_vector *positions, *velocities;
     /* The copy that a step reads while it writes the state: in cell order if the method is coherent. Here the row is
      * the velocity's tag. */
     pk_seen_plane *seen_planes;
     pk_seen_depth *seen_depths;
     pk_vector *seen_velocities;
-    bool by_tiles; /* which have their operands in the place of the first two */
+    bool by_tiles; /* if set, `tiles` takes the place of the planes and the depths */
     pk_tile_operands tiles;
     int32_t *cell_counts, *cell_starts; /* NULL if the method is naive */
     int32_t *indices;                   /* if it is scattered, or by tiles: the boids in cell order */
@@ -198,7 +199,7 @@ pk_rules pk_plan_rules(const pk_flock_options *options);
 /* The largest radius, with room for rounding. */
 double pk_radius_for_grid(const pk_rules *rules);
 pk_grid pk_plan_grid(const pk_flock *flock);
-/* For a flock that one block of a GPU steps. Its table has one or two cells for each boid. */
+/* For a flock that one block of a GPU steps. Its table has one or two cells for each boid, and at least 1,024. */
 pk_grid pk_plan_small_grid(const pk_rules *rules, int32_t count);
 /* How far the farthest face of the box is from the origin. */
 double pk_farthest_face(const pk_rules *rules);

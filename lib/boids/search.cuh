@@ -34,7 +34,7 @@ struct loop_constants {
 
 /* ROWS of the grid are looked up together, so that the waits for them overlap. A small flock leaves most of the GPU
  * idle and its step is one long chain of waits, so there a team of SIDE by SIDE threads shares out a boid's rows.
- * The whole warp makes a search, and runs it. */
+ * All 32 lanes must construct a search and call run(). */
 template <int PARTS, pk_method METHOD, int ROWS, int SIDE> struct boid_search : loop_constants {
     static constexpr int TEAM = SIDE * SIDE;
     const pk_flock &flock;

@@ -10,7 +10,7 @@
  * its largest velocity component. */
 PK_DEVICE uint32_t enter_boid(const pk_flock &flock, int32_t i, pk_vector position, pk_vector velocity) {
     uint32_t cell = cell_of(&flock.grid, &position);
-    if (flock.by_tiles) { /* which rank the boids later */
+    if (flock.by_tiles) { /* list_boids() ranks them later */
         flock.tiles.cells[i] = cell;
         atomicAdd(&flock.cell_counts[cell], 1);
     } else if (flock.cell_counts) {

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "core/numbers.h"
 
@@ -55,6 +56,27 @@ static bool parse_range(const pk_reader *reader, pk_span item, int64_t *first, i
     return to.begin == to.end ? from.begin < from.end : pk_parse_integer(to.begin, to.end, last);
 }
 
+/* Whether they differ only in case and punctuation, as plane-distance and Plane_Distance do. */
+static bool is_spelt_alike(pk_span typed, const char *name) {
+    if (pk_span_length(typed) != strlen(name)) return false;
+    for (const char *letter = typed.begin; letter < typed.end; letter++, name++) {
+        bool are_joiners = strchr("-_. ", *letter) && strchr("-_. ", *name);
+        if (!are_joiners && strncasecmp(letter, name, 1) != 0) return false;
+    }
+    return true;
+}
+
+static pk_status refuse_name(pk_reader *reader, pk_span typed) {
+    int length = (int)pk_span_length(typed);
+    for (const pk_field *field = reader->fields; field < reader->fields + reader->field_count; field++)
+        if (field->name && is_spelt_alike(typed, field->name))
+            return pk_refuse(&reader->source, "no column is named '%.*s', but one is named '%s'", length, typed.begin,
+                             field->name);
+    char all[LIST_LENGTH];
+    pk_list_fields(reader, false, all);
+    return pk_refuse(&reader->source, "no column is named '%.*s'; the columns are %s", length, typed.begin, all);
+}
+
 /* A number counts columns, unless it is beyond them and a name, as a year is. */
 static pk_status take_item(pk_reader *reader, pk_field_taker *take, pk_span item, bool quoted, bool may_lack) {
     int length = (int)pk_span_length(item);
@@ -69,9 +91,7 @@ static pk_status take_item(pk_reader *reader, pk_field_taker *take, pk_span item
         last = named + pk_count_parts(reader, named);
     } else if (!is_range) {
         if (may_lack) return PK_OK;
-        char all[LIST_LENGTH];
-        pk_list_fields(reader, false, all);
-        return pk_refuse(&reader->source, "no column is named '%.*s'; the columns are %s", length, item.begin, all);
+        return refuse_name(reader, item);
     }
     if (first < 1 || last < first)
         return pk_fail(reader->context, PK_BAD_ARGUMENT, "columns count from 1 and ranges rise, unlike '%.*s'", length,

@@ -169,10 +169,13 @@ static pk_status refuse_words_among_three(const pk_reader *reader, int words) {
     return PK_OK;
 }
 
+/* As a file of centres does. */
+static bool lists_its_coordinates(const pk_reader *reader, const pk_read_options *options) {
+    return pk_reader_setting(reader, "columns") && !options->keep && !options->last;
+}
+
 static pk_status take_by_default(pk_reader *reader, const pk_read_options *options) {
-    bool lists_coordinates =
-        pk_reader_setting(reader, "columns") && !options->keep && !options->last; /* as centres do */
-    if (lists_coordinates) return pk_take_list(reader, take_field, "1-");
+    if (lists_its_coordinates(reader, options)) return pk_take_list(reader, take_field, "1-");
     if (reader->doubt) return pk_refuse(&reader->source, "%s", reader->doubt);
     if (options->on_sphere) PK_TRY(take_degrees(reader));
     if (reader->dims > 0) return PK_OK;
@@ -205,7 +208,7 @@ static void note_choice(pk_reader *reader, const pk_read_options *options) {
     for (int i = 0; i < reader->field_count; i++)
         unused += reader->fields[i].slot == NO_SLOT && reader->fields[i].kept == NO_SLOT;
     bool many = reader->dims > (options->velocities ? 6 : 3);
-    if (!is_table || reader->frames.count || (unused == 0 && !many)) return;
+    if (!is_table || reader->frames.count || lists_its_coordinates(reader, options) || (unused == 0 && !many)) return;
     char taken[LIST_LENGTH];
     pk_list_fields(reader, true, taken);
     pk_add_note(reader, "the coordinates are columns %s of %d; -c chooses others%s", taken, reader->field_count,

@@ -1,4 +1,4 @@
-/* The public call for the sizes of coordinates. The points are read where they lie. */
+/* The public call for the sizes of coordinates. */
 #include "space/magnitudes.h"
 
 static pk_status find_on_host(pk_context *context, const pk_points *points, pk_magnitudes *found) {
@@ -22,10 +22,8 @@ static pk_status find_magnitudes(pk_context *context, const pk_points *given, do
     pk_magnitudes found = {0, 0};
     PK_TRY(pk_check_points(context, given, &points));
     if (!least || !greatest) return pk_fail(context, PK_BAD_ARGUMENT, "a place for a magnitude is NULL");
-    if (points.count > 0 && context->ops->holds(context, points.data))
-        PK_TRY(PK_ON_DEVICE(context, find_on_host, pk_find_magnitudes_gpu)(context, &points, &found));
-    else
-        PK_TRY(find_on_host(context, &points, &found));
+    PK_TRY(pk_stage_points(context, points.type, &points));
+    if (points.count > 0) PK_TRY(PK_ON_DEVICE(context, find_on_host, pk_find_magnitudes_gpu)(context, &points, &found));
     *least = number_from_bits(0 - found.negated_least);
     *greatest = number_from_bits(found.greatest);
     return PK_OK;

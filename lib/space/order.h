@@ -67,8 +67,8 @@ pk_status pk_bulk_region(pk_context *context, const pk_points *points, const dou
 pk_status pk_order_points(pk_context *context, const pk_points *points, const pk_region *region, int bits,
                           pk_pairs *pairs);
 
-/* Orders points within their own bulk region, by all their axes if they have at most MOST_CURVE_DIMS. `bits` is at most
- * eight for each of those. Only the rows are for reading. */
+/* Orders points within their own bulk region, by all their axes if they have at most MOST_CURVE_DIMS. In four or more
+ * dimensions, `bits` is at most eight for each. Only the rows are for reading. */
 pk_status pk_order_bulk(pk_context *context, const pk_points *points, const double *low, const double *high,
                         double slack, int bits, pk_pairs *pairs);
 

@@ -1,10 +1,11 @@
 """The palettes, with their legends and colour bars. None of them relies on telling red from green."""
 
+import re
 from typing import Any
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, Normalize
 from matplotlib.lines import Line2D
 
 from .canvas import Axes
@@ -16,11 +17,15 @@ PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#3
 
 # The first two stand beside the palette. They are lighter than its green and pink, which some readers see as grey.
 PALE_GREY = "#DDDDDD"
-LIGHT_GREY = "#BBBBBB"
+LIGHT_GREY = "#AAAAAA"
 DARK_GREY = "#888888"
 
 # A circle through dark, blue, light and orange, so that no two headings look alike without red and green.
 HEADINGS = LinearSegmentedColormap.from_list("headings", ["#E08000", "#201830", "#1878E0", "#A8D0C0", "#E08000"])
+
+# For values whose sign matters. The middle is a pale yellow, since grey means "no value" and white would vanish.
+DIFFERENCES = LinearSegmentedColormap.from_list("differences", ["#08306B", "#3D8FD1", "#F5EFC4", "#E69F00", "#7A2E00"])
+DIFFERENCE_NAME = re.compile(r"distance|change|diff|delta|residual|error", re.IGNORECASE)
 
 
 def key_offset(axes: Axes) -> float:
@@ -53,6 +58,10 @@ def add_colour_bar(axes: Axes, name: str, numbers: Array) -> ScalarMappable:
     """Returns the scale from numbers to colours. A pointed end shows that some numbers lie beyond it."""
     low, high = colour_range(numbers)
     scale = ScalarMappable(Normalize(low, high), "viridis")
+    if low < 0 < high and DIFFERENCE_NAME.search(name):
+        high = max(-low, high)
+        low = -high
+        scale = ScalarMappable(CenteredNorm(halfrange=high), DIFFERENCES)
     pointed = {(False, False): "neither", (True, False): "min", (False, True): "max", (True, True): "both"}
     ends = pointed[bool(numbers.min() < low), bool(numbers.max() > high)]
     height = 0.6 if axes.name == "3d" else 1

@@ -16,7 +16,7 @@ CLASS_COLUMN = re.compile(r"class|classification|cluster|category|type|species",
 # Whole numbers with up to this many different values are classes, whatever they are called.
 MOST_UNNAMED_CLASSES = 12
 
-# The classes that mean the same in every version of LAS.
+# The classes of LAS that no version gives another meaning.
 LAS_CLASSES = {
     0: "never classified",
     1: "unclassified",
@@ -27,6 +27,15 @@ LAS_CLASSES = {
     6: "building",
     7: "low noise",
     9: "water",
+    10: "rail",
+    11: "road surface",
+    12: "overlap",
+    13: "guard wire",
+    14: "conductor wire",
+    15: "transmission tower",
+    16: "insulator",
+    17: "bridge deck",
+    18: "high noise",
 }
 
 

@@ -33,6 +33,26 @@ static void test_own_structs(pk_context *context, const char *device) {
     pk_release(context, answers);
 }
 
+static void test_wide_answers(pk_context *context, const char *device) {
+    pk_points points = {(const float[]){0, 0, -0.25F, 0, 3, -4}, 3, 2, PK_FLOAT, 0};
+    double least, greatest;
+    must(pk_find_magnitudes(context, &points, &least, &greatest), context);
+    ok(least == 0.25 && greatest == 4, "%s: magnitudes leave out zeros and signs", device);
+
+    pk_tree *tree = NULL;
+    pk_search_options options = PK_SEARCH_OPTIONS_INIT;
+    options.k = 4;
+    int64_t rows[4];
+    double distances[4];
+    must(pk_tree_build(context, &points, NULL, &tree), context);
+    points.count = 1;
+    must(pk_tree_nearest_wide(tree, &points, &options, rows, distances), context);
+    ok(rows[0] == 0 && rows[1] == 1 && rows[2] == 2 && rows[3] == -1 && distances[0] == 0 && distances[1] == 0.25 &&
+           distances[2] == 5 && isinf(distances[3]),
+       "%s: wide answers from a tree of floats", device);
+    pk_tree_destroy(tree);
+}
+
 static bool refused(pk_status status, pk_status expected, const pk_context *context, const char *cause) {
     return status == expected && strstr(pk_message(context), cause);
 }
@@ -178,6 +198,7 @@ int main(void) {
         const char *name = device == PK_CPU ? "cpu" : "gpu";
         if (!context) continue;
         test_own_structs(context, name);
+        test_wide_answers(context, name);
         test_coordinate_offset(context, name);
         test_failures(context, name);
         test_struct_sizes(context, name);

@@ -9,7 +9,7 @@
 enum { MOST_LISTED = 8, LONGEST_LISTED = 24 };
 
 axis_names name_axes_of(const pk_reader *reader, int dims) {
-    axis_names axes = {.file = pk_reader_name(reader), .dims = dims};
+    axis_names axes = {.reader = reader, .file = pk_reader_name(reader), .dims = dims};
     if (dims == 0 || !pk_reader_has_names(reader)) return axes;
     axes.names = allocate((size_t)dims, sizeof *axes.names);
     bool has_name = false;
@@ -70,6 +70,12 @@ static bool share_a_name(const axis_names *first, const axis_names *second) {
     return false;
 }
 
+static bool has_column(const pk_reader *reader, const char *name) {
+    for (int column = 0; *name && pk_reader_column(reader, column); column++)
+        if (strcasecmp(pk_reader_column(reader, column), name) == 0) return true;
+    return false;
+}
+
 /* ---- Matching ---- */
 
 typedef struct {
@@ -86,11 +92,25 @@ static name_list list_names(const axis_names *axes) {
     return list;
 }
 
+/* A table may have x, y and z beside the columns that the other input is about, and those would be taken. */
+static void refuse_passed_over(const axis_names *table, const axis_names *other, const char *option) {
+    if (!table->names || !other->names) return;
+    for (int axis = 0; axis < other->dims; axis++)
+        if (!has_column(table->reader, other->names[axis])) return;
+    fail(EXIT_BAD_INPUT,
+         "the coordinates of %s are %s, but it also has %s, which are those of %s; %s says which columns match",
+         table->file, list_names(table).text, list_names(other).text, other->file, option);
+}
+
 int *match_axes(const axis_names *first, const axis_names *second, bool has_chosen, const char *option) {
     int *order = find_same_names(first, second);
     if (!order && !has_chosen && share_a_name(first, second))
         fail(EXIT_BAD_INPUT, "the coordinates of %s are %s, but those of %s are %s; %s says which columns match",
              first->file, list_names(first).text, second->file, list_names(second).text, option);
+    if (!order && !has_chosen) {
+        refuse_passed_over(first, second, option);
+        refuse_passed_over(second, first, option);
+    }
     for (int axis = 0; order && axis < first->dims; axis++)
         if (order[axis] != axis) return order;
     free(order);

@@ -8,7 +8,8 @@
 PK_BEGIN_C
 
 typedef struct {
-    int32_t count; /* of boids; 0 if the run has not joined the batch */
+    int32_t count;        /* of boids; 0 if the run has not joined the batch */
+    bool is_left_for_gpu; /* it could not join, and is too large for the host */
     pk_rules rules;
     pk_grid grid;
     int64_t first_boid; /* in the batch's arrays */

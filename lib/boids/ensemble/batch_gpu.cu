@@ -5,7 +5,9 @@
 #include "boids/step.cuh"
 
 enum { MOST_SHARED_BYTES = 46 << 10 }; /* of a run's workspace; a block may always have so much beside its own */
-enum { MOST_STEPS_PER_LAUNCH = 1 << 12, MOST_MOVES_PER_LAUNCH = 1 << 28 }; /* so that none takes seconds */
+/* In one launch, so that none takes seconds. Pairs are those of a multiprocessor, if every boid were to meet all. */
+enum { MOST_STEPS = 1 << 12, MOST_MOVES = 1 << 28 };
+constexpr int64_t MOST_PAIRS = (int64_t)1 << 31;
 
 /* ---- A run's workspace: its copy and its cells ---- */
 
@@ -83,10 +85,16 @@ PK_DEVICE void add_state(const pk_flock &flock, pk_census *census, int64_t state
     *census = {};
 }
 
+/* Vicsek's model in a plane needs few registers. Two such blocks must fit, which leaves room for more small ones. */
+constexpr int PLANE_BLOCK = 576;
+constexpr int largest_block(int parts) { return parts == 0 ? PLANE_BLOCK : LARGEST_BLOCK; }
+constexpr int fewest_blocks(int parts) { return resident_blocks(parts == 0 ? 2 : 1, largest_block(parts)); }
+
 /* A block takes a run with these PARTS as far as step `until`, and its threads take the boids in turn. The flock itself
  * lies in shared memory, and so does its workspace if that is small. */
 template <int PARTS>
-static __global__ void __launch_bounds__(LARGEST_BLOCK) step_runs(pk_batch batch, char *workspaces, int64_t until) {
+static __global__ void __launch_bounds__(largest_block(PARTS), fewest_blocks(PARTS))
+    step_runs(pk_batch batch, char *workspaces, int64_t until) {
     extern __shared__ __align__(16) char shared_workspace[];
     __shared__ pk_flock flock;
     __shared__ pk_flock_clock clock;
@@ -128,6 +136,7 @@ struct batch_plan {
     launch_shape shape;
     size_t workspace_bytes;
     bool has_parts[ALL_PARTS + 1];
+    int64_t steps_per_launch;
 };
 
 /* Where the runs fill the card, a thread takes two boids. More blocks then fit, and hide each other's barriers. */
@@ -147,6 +156,9 @@ static batch_plan plan_batch(const pk_context *context, const pk_batch *batch) {
     }
     int per_thread = batch->run_count > 2 * context->gpu.multiprocessors ? 2 : 1;
     plan.shape.threads = (int)PK_MIN(divide_up(most_boids, per_thread * WARP) * WARP, (int64_t)LARGEST_BLOCK);
+    int64_t pairs = most_boids * PK_MAX((int64_t)most_boids, batch->boid_count / context->gpu.multiprocessors);
+    plan.steps_per_launch = 1 + PK_MIN(MOST_MOVES / (batch->boid_count + 1), MOST_PAIRS / (pairs + 1));
+    plan.steps_per_launch = PK_MIN(plan.steps_per_launch, (int64_t)MOST_STEPS);
     return plan;
 }
 
@@ -158,13 +170,14 @@ pk_status pk_step_batch_gpu(pk_context *context, const pk_batch *batch) {
     staged.velocities = (pk_vector *)pk_stage_array(context, batch->velocities, batch->boid_count, sizeof(pk_vector));
     char *workspaces = PK_SCRATCH(context, char, plan.workspace_bytes);
     PK_TRY(context->status);
-    int64_t at_once = PK_MIN(MOST_MOVES_PER_LAUNCH / (batch->boid_count + 1) + 1, (int64_t)MOST_STEPS_PER_LAUNCH);
     for (int64_t until = 0; until < batch->steps;) {
-        until += PK_MIN(at_once, batch->steps - until);
+        until += PK_MIN(plan.steps_per_launch, batch->steps - until);
         for (int parts = 0; parts <= ALL_PARTS; parts++) {
             if (!plan.has_parts[parts]) continue;
             auto kernel = with_parts(parts, [](auto constant) { return step_runs<constant.value>; });
-            PK_TRY(launch(context, kernel, plan.shape, staged, workspaces, until));
+            launch_shape shape = plan.shape;
+            shape.threads = PK_MIN(shape.threads, largest_block(parts));
+            PK_TRY(launch(context, kernel, shape, staged, workspaces, until));
         }
     }
     return pk_transfer(context, batch->runs, staged.runs, batch->run_count * sizeof *batch->runs);

@@ -14,10 +14,11 @@
 enum { BYTES_PER_BOID = 240, BYTES_PER_RUN = 1 << 18 };
 /* From here on, one flock has enough work for a thread more. */
 enum { BOIDS_PER_THREAD = 1 << 15 };
-/* On a GPU, one block steps this many boids in the time that a flock alone takes for its launches. */
-enum { BATCHED_BOIDS_PER_RUN = 600, MOST_BATCHED_BOIDS = 1 << 16 };
-/* A batch takes no measures. For those, the host's threads are faster than a GPU on flocks up to this size. */
-enum { MOST_MEASURED_ON_HOST = 20000 };
+/* On a GPU, one block steps this many boids in the time that a flock alone takes for its launches. So a batch of N runs
+ * pays for flocks of up to N times as many. */
+enum { BATCHED_BOIDS_PER_RUN = 600 };
+/* Outside a batch, the host's threads are faster than a GPU on flocks up to this size. */
+enum { MOST_BOIDS_ON_HOST = 20000 };
 enum { MOST_BATCH_BYTES = 1 << 29 };
 
 typedef struct {
@@ -105,7 +106,10 @@ static pk_status follow_run(const pk_ensemble *ensemble, pk_flock *flock, run_su
  * that stays under watch does not join. */
 static pk_status join_batch(pk_flock *flock, const pk_batch *batch, pk_batched_run *place) {
     if (flock->watch.next_look == 1) PK_TRY(pk_flock_step(flock, 1));
-    if (flock->watch.next_look < INT64_MAX) return PK_OK;
+    if (flock->watch.next_look < INT64_MAX) {
+        place->is_left_for_gpu = flock->count > MOST_BOIDS_ON_HOST;
+        return PK_OK;
+    }
     *place = (pk_batched_run){.count = flock->count,
                               .rules = flock->rules,
                               .grid = pk_plan_small_grid(&flock->rules, flock->count),
@@ -117,6 +121,8 @@ static pk_status join_batch(pk_flock *flock, const pk_batch *batch, pk_batched_r
     return PK_OK;
 }
 
+static bool is_put_off(const pk_batched_run *place) { return place && (place->count > 0 || place->is_left_for_gpu); }
+
 /* Makes the run, or else leaves it in its place in the batch, unless that is NULL. */
 static pk_status make_run(const ensemble_job *job, pk_context *own, int64_t run, const pk_batch *batch,
                           pk_batched_run *place) {
@@ -126,7 +132,7 @@ static pk_status make_run(const ensemble_job *job, pk_context *own, int64_t run,
     pk_flock *flock = NULL;
     pk_status status = start_run(own, &options, start, &flock);
     if (status == PK_OK && place) status = join_batch(flock, batch, place);
-    if (status == PK_OK && !(place && place->count)) status = follow_run(&job->ensemble, flock, &job->summaries[run]);
+    if (status == PK_OK && !is_put_off(place)) status = follow_run(&job->ensemble, flock, &job->summaries[run]);
     pk_flock_destroy(flock);
     return status;
 }
@@ -189,7 +195,7 @@ static void make_runs(ensemble_job *job, const run_share *share) {
             pk_batched_run *place = share->batch ? &share->batch->runs[turn - share->first] : NULL;
             pk_status status = started == PK_OK ? make_run(job, own, run, share->batch, place) : started;
             if (status != PK_OK) note_failure(job, run, status, own);
-            if (!place || place->count == 0) note_finished(job);
+            if (!is_put_off(place)) note_finished(job);
         }
         pk_context_destroy(own);
     }
@@ -221,14 +227,16 @@ static pk_status start_batch(const ensemble_job *job, run_share *share, int64_t 
     return context->status;
 }
 
-static pk_status make_runs_in_batches(ensemble_job *job, int64_t most_boids) {
+static pk_status make_runs_in_batches(ensemble_job *job, int64_t most_boids, int64_t room) {
     pk_context *context = job->context;
-    int64_t room = (int64_t)PK_MIN(pk_memory_left(context) / 2, (size_t)MOST_BATCH_BYTES);
     pk_batch batch;
     for (run_share share = {0, 0, 0, most_boids, PK_CPU, &batch}; share.end < job->own_runs; share.first = share.end) {
         size_t mark = pk_scratch_mark(context);
         PK_TRY(start_batch(job, &share, room));
         make_runs(job, &share);
+        for (int64_t turn = share.first; turn < share.end; turn++)
+            if (batch.runs[turn - share.first].is_left_for_gpu)
+                make_runs(job, &(run_share){turn, turn + 1, 0, most_boids, PK_GPU, NULL});
         if (job->failed_run < job->ensemble.run_count) break;
         PK_TRY(pk_step_batch_gpu(context, &batch));
         for (int32_t i = 0; i < batch.run_count; i++) {
@@ -243,10 +251,13 @@ static pk_status make_runs_in_batches(ensemble_job *job, int64_t most_boids) {
 
 static pk_status make_runs_with_gpu(ensemble_job *job) {
     bool suits_batches = job->ensemble.measures == 0 && unmeasured_steps(job->ensemble.steps) > 0;
-    int64_t most_small = MOST_MEASURED_ON_HOST;
+    int64_t most_small = MOST_BOIDS_ON_HOST;
     if (suits_batches) {
-        most_small = PK_MIN(job->own_runs * BATCHED_BOIDS_PER_RUN, (int64_t)MOST_BATCHED_BOIDS);
-        PK_TRY(make_runs_in_batches(job, most_small));
+        int64_t room = (int64_t)PK_MIN(pk_memory_left(job->context) / 2, (size_t)MOST_BATCH_BYTES);
+        /* Of larger flocks, too few would fit in one batch for it to pay. */
+        double fitting = sqrt((double)room * BATCHED_BOIDS_PER_RUN / BATCH_BYTES_PER_BOID);
+        most_small = PK_MIN(job->own_runs * BATCHED_BOIDS_PER_RUN, (int64_t)fitting);
+        PK_TRY(make_runs_in_batches(job, most_small, room));
     } else {
         make_runs(job, &(run_share){0, job->own_runs, 0, most_small, PK_CPU, NULL});
     }

@@ -3,9 +3,11 @@
 
 #include "boids/tiles/operands.cuh"
 
-/* A product gives (distance^2 - alignment's reach^2) times a scale, which is such that a result of 2 or more either way
- * is beyond all rounding. The upper half of that double, read as a float, keeps its order. So one float's fma makes it
- * a result of the same kind for separation, where arithmetic in doubles would hold up the tensor cores. */
+/* A product gives (distance^2 - alignment's reach^2) times a scale, so a neighbour's result is negative. The scale is
+ * such that the sign is certain, whatever was rounded, if the result's size is 2 or more.
+ *
+ * Separation needs the same for its own reach, but arithmetic in doubles would hold up the tensor cores. The upper half
+ * of a double, read as a float, keeps its order. So one fma in floats on that half gives separation's result. */
 struct tile_limits {
     double scale;
     double alignment2; /* negative if there is no such rule */
@@ -22,7 +24,7 @@ struct __align__(16) warp_boids {
                 [KINDS_OF_WORDS * 4 + 1]; /* each kind's three axes, and its count. The length is odd, for the banks. */
     float at[WARP][3];
     uint32_t groups[STRETCH_GROUPS + TURN_GROUPS];
-    uint32_t vectors[STRETCH_GROUPS + TURN_GROUPS]; /* their first */
+    uint32_t vectors[STRETCH_GROUPS + TURN_GROUPS]; /* each group's first vector of words */
 };
 
 /* Half of a warp's lanes, and those of them whose boids take part. */
@@ -99,8 +101,8 @@ struct tile_masks {
     uint32_t of[KINDS_OF_WORDS][4];
 };
 
-/* The highest bit of the exponent is set if a float's or a double's size is 2 or more. These are those of two top
- * bytes. */
+/* The highest bit of the exponent is set if a float's or a double's size is 2 or more. This is that bit, in both of
+ * the top bytes from signs_and_tops(). */
 constexpr uint32_t BOTH_CERTAIN = 0x40400000;
 
 /* Two bytes that are filled with the results' signs, and then the top bytes themselves. */
@@ -321,6 +323,7 @@ PK_DEVICE void make_pass(const pk_flock &flock, const tile_limits &limits, const
                          const turn_reader &reader, warp_boids &boids) {
     group_list list = list_groups(flock, boids, is_member, own.image);
     if (lane_index() / TILE == own.first_lane / TILE) make_row(flock.rules, limits, is_member, own.image, boids);
+    __syncwarp();
     for (int32_t first = 0; first < list.length; first += STRETCH_GROUPS) {
         int turns = min((list.length - first + TURN_GROUPS - 1) / TURN_GROUPS, STRETCH_TURNS);
         PK_ROLLED

@@ -8,7 +8,8 @@ enum {
     FEWEST_PER_CUBE = 6, /* one radius wide */
     FEWEST_PER_ROW = 64, /* a tile ends where its row does */
     FEWEST_ROWS = 4,
-    /* Of any rule, to the farthest face. Within that no word wraps round, so words can be summed byte by byte. */
+    /* The farthest face is at most so many of each rule's radii from the origin. Within that no word wraps round, so
+       words can be summed byte by byte. */
     MOST_RADII = 250,
     BOIDS_PER_CELL = 2,
     MOST_CELLS_PER_RADIUS = 16

@@ -17,7 +17,7 @@ static __global__ void list_boids(pk_flock flock) {
 }
 
 /* A warp makes the operands of a chunk, a lane for each boid. It lays them out in shared memory, so as to write whole
- * vectors. The warp of the last chunk, which holds nobody, also writes the ones after it. */
+ * vectors. The warp of the last chunk, which holds nobody, also writes the chunk of 0x01 bytes that follows. */
 static __global__ void __launch_bounds__(BLOCK) make_operands(pk_flock flock) {
     struct chunk {
         uint4 words[CHUNK_VECTORS];
@@ -135,8 +135,8 @@ static __global__ void __launch_bounds__(STEP_WARPS *WARP, resident_blocks(STEP_
 
 static float upper_half(double value) { return real_from((uint32_t)(bits_of_number(value) >> 32)); }
 
-/* The float distance is within five roundings of the true one. The doubles' errors are far smaller, since the box is at
- * most some hundreds of radii across. */
+/* The float distance is within five roundings of the true one. The doubles' errors are far smaller, since the box lies
+ * within some hundreds of radii of the origin. */
 static tile_limits limits_for(const pk_rules &rules) {
     double radius2 = (double)rules.radius * rules.radius;
     double farthest = pk_farthest_face(&rules) + rules.radius;

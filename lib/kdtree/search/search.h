@@ -30,7 +30,8 @@ typedef struct {
     const void *user;
 } pk_list_visitor;
 
-/* In host memory, though its arrays are the device's. A kernel may write the k nearest here instead, and say so. */
+/* In host memory, though its arrays are the device's. A kernel may write the k nearest here instead, and then sets
+ * `are_written`. */
 typedef struct {
     int64_t *rows;
     double *distances;

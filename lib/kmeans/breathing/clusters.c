@@ -8,15 +8,15 @@
 
 static const double MOST_MOMENTUM = 0.95;
 
-/* Numbers in all the centres. The host works through fewer in less time than it takes to ask a GPU. */
+/* With fewer coordinates than this in all the centres, the host is faster than a launch. */
 enum { FEWEST_KEPT_ON_GPU = 1 << 14 };
 
 /* ---- The vectors' home ---- */
 
-/* The other engines move centres on the host, and a cap on memory was planned without the vectors. */
+/* The other engines move centres on the host, and a plan of memory has no room for the vectors. */
 static pk_device choose_home(const pk_engine *whole) {
     bool are_long = (int64_t)whole->most * whole->shape.dims >= FEWEST_KEPT_ON_GPU;
-    return are_long && whole->data.split == PK_WHOLE && !whole->context->memory ? whole->context->device : PK_CPU;
+    return are_long && whole->data.split == PK_WHOLE && !whole->data.has_memory_plan ? whole->context->device : PK_CPU;
 }
 
 void *pk_home_scratch(const pk_clusters *clusters, size_t count, size_t size) {

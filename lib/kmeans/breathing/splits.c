@@ -34,7 +34,7 @@ static pk_status step_each_cluster(const splitter *run, pk_vector_step step) {
     return pk_take_step(run->clusters, work, run->clusters->k);
 }
 
-/* Vectors of the working type, which are there already unless a GPU's have their home on the host. */
+/* Copies vectors of the working type to the device, unless they are there already. */
 static const void *vectors_on_device(const splitter *run, const void *vectors) {
     return pk_stage_array(run->context, vectors, (size_t)run->clusters->k, run->clusters->whole->centre_bytes);
 }
@@ -130,7 +130,8 @@ static pk_status cut_job(const pk_kmeans_job *job, int64_t first_row, void *argu
     return PK_OK;
 }
 
-/* A GPU that is the vectors' home has only one job, and so many words that one copy of them is enough. */
+/* A GPU that is the vectors' home has only one job, which adds straight into the totals. Only the first few cuts have
+ * so few clusters that copies of the sums would help. */
 static pk_status cut_only_job(const pk_kmeans_job *job, int64_t first_row, void *argument) {
     splitter *run = argument;
     (void)first_row;

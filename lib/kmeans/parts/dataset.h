@@ -16,9 +16,10 @@ typedef struct {
     const double *weights; /* or NULL; on a GPU only if the split is PK_WHOLE */
     const pk_feed *feed;
     pk_dataset_split split;
-    int64_t part_rows; /* the most to take at a time */
-    int64_t first;     /* this rank's first row */
-    int64_t total;     /* of all ranks' points */
+    bool has_memory_plan; /* by plan.c, which leaves no room for extras */
+    int64_t part_rows;    /* the most to take at a time */
+    int64_t first;        /* this rank's first row */
+    int64_t total;        /* of all ranks' points */
     /* What is done to each part from a feed. Points in memory have had it done. */
     const double *scales;
     bool cosine;

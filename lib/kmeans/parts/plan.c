@@ -61,7 +61,8 @@ static pk_status fit_to_memory(pk_context *context, int32_t centres, pk_dataset 
 
 pk_status pk_plan_split(pk_context *context, int32_t centres, bool short_of_memory, pk_dataset *data) {
     data->part_rows = PK_MAX_POINTS;
-    if (must_count_memory(context, short_of_memory, data)) PK_TRY(fit_to_memory(context, centres, data));
+    data->has_memory_plan = must_count_memory(context, short_of_memory, data);
+    if (data->has_memory_plan) PK_TRY(fit_to_memory(context, centres, data));
     if (data->points.count > data->part_rows || data->thinning.step) {
         data->split = PK_IN_PARTS;
         return PK_OK;

@@ -105,8 +105,10 @@ def widened_if_needed(points: Points, device: str) -> Points:
     """In double precision, if squared distances in single could overflow or vanish."""
     if points.precision == DOUBLE:
         return points
+    if points.place.gpu is None:
+        device = "cpu"  # which reads them sooner than it could send them
     least, greatest = on_device(device, points.place, 0, lambda context: magnitudes(context, points))
-    has_large = greatest > library.pk_coordinate_limit(PK_FLOAT, points.dims)
+    has_large = not greatest <= library.pk_coordinate_limit(PK_FLOAT, points.dims)  # a NaN may hide some
     has_tiny = 0 < least < LEAST_SAFE_FLOAT
     if has_large or (has_tiny and has_points_too_close(HOST.take(points.array))):
         return points.converted(points.place, DOUBLE)

@@ -60,7 +60,7 @@ PK_DEVICE void start_barrier(uint64_t *barrier, int arrivals) {
                  : "memory");
 }
 
-/* It waits a while before it says no. */
+/* Whether the barrier's phase has ended. It waits a moment before it returns false. */
 PK_DEVICE bool has_ended(uint64_t *barrier, unsigned phase) {
     unsigned ended;
     asm volatile("{.reg .pred done; mbarrier.try_wait.parity.shared.b64 done, [%1], %2; selp.u32 %0, 1, 0, done;}"

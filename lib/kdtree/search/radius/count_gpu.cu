@@ -22,7 +22,7 @@ template <class Dims> struct counter : packet<Dims> {
         return true;
     }
 
-    /* A node need be opened only if the surface of some ball passes through it, and that has too few points so far. */
+    /* A node need be opened only if it is cut by the surface of a ball whose count is not yet enough. */
     PK_METHOD bool wants(uint32_t index, const box_in<Dims> &node, uint32_t) {
         separation apart = this->from_query(node);
         bool holds = apart.most <= this->bound;

@@ -158,7 +158,7 @@ template <class Dims> struct binner : packet<Dims> {
         use_waiting(TRAY);
     }
 
-    /* With a quarter of the pairs being hits, nearly every point is a hit in some lane. So all are binned alike. */
+    /* Typically a quarter of the pairs are hits, so nearly every point is a hit in some lane. All are binned alike. */
     PK_METHOD void bin_step(space_kind kind, int first, int count) {
         real distances2[TRAY_STEP];
         int32_t bins[TRAY_STEP];

@@ -88,7 +88,7 @@ PK_INLINE float bound_below(const pk_kmeans_job *job, double length) {
 
 PK_INLINE real underflow_of(const pk_kmeans_job *job) { return underflow_in(job->points.dims); }
 
-/* Whole panels of them. Among few centres there are none, as rounding a point would take most of the time. */
+/* The number of movers, in whole panels. It is 0 for a small k, where rounding a point would take most of the time. */
 PK_INLINE int32_t movers_among(int32_t k) {
     return k < 4 * DOT_COLUMNS ? 0 : (int32_t)divide_up(k / CENTRES_PER_MOVER, DOT_COLUMNS) * DOT_COLUMNS;
 }
@@ -388,8 +388,8 @@ PK_INLINE void relabel(const worker *work, const row_list *list) {
 typedef enum { KEEPS_LABEL, MEETS_MOVERS, MEETS_ALL } point_need;
 
 /* The point's own centre may have moved away by its drift, and any other may have come nearer by the largest. In many
- * dimensions the first is seldom so, and measuring one distance often opens the gap again. If not, the standing leaves
- * out the movers. */
+ * dimensions a centre seldom moves straight away from a point, so measuring that distance often opens the gap again.
+ * If the gap stays closed, `others` covers only the centres that are not movers. */
 PK_INLINE point_need update_standing(const pk_kmeans_job *job, int64_t row) {
     int32_t label = job->labels[row];
     if (label < 0) return MEETS_ALL;

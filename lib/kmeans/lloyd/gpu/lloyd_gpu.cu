@@ -51,7 +51,8 @@ static pk_status iterate(pk_context *context, const pk_kmeans_job *job, pk_lloyd
             PK_TRY(path->assign(context, job));
             PK_TRY(path->move(context, job));
         }
-        /* The last rounds have most likely ended. If one was repeated, the next pass stores the labels again. */
+        /* These rounds probably end the run, so the labels are stored before the wait. If not, they are stored again.
+         */
         has_labels = rounds_left <= ROUNDS_PER_LOOK;
         if (has_labels) PK_TRY(store_labels(context, job));
         PK_TRY(pk_transfer(context, lloyd, job->progress, sizeof *lloyd));

@@ -73,7 +73,8 @@ template <int DIMS> PK_DEVICE stored_column *columns_of(const tiled_job &job, in
 /* The place in sorted order of a lane's point j. */
 PK_DEVICE int64_t sorted_place(int32_t tile, int j) { return (int64_t)tile * TILE + j * WARP + lane_index(); }
 
-/* All of the tiles would push each other out of the cache before the next round came back to them. */
+/* The cache cannot keep all the tiles until the next round. So the others use streaming loads, which do not push the
+ * cached ones out. */
 PK_DEVICE void load_column(const stored_column &column, bool is_cached, real (&values)[PER_LANE]) {
     PK_UNROLL
     for (int load = 0; load < PER_LANE / PER_LOAD; load++) {

@@ -61,8 +61,7 @@ PK_DEVICE void sum_column(real (&rests)[PER_LANE], bool has_two_limbs, int top, 
         words.set(first + limb * step, warp_take_digits(rests, limb_rounder(top, limb)));
 }
 
-/* A bit for each axis along which the box stays so far from zero that a coordinate's last bit lies in the second limb.
- */
+/* A bit for each axis along which the box stays so far from zero that a float's bits all lie in the first two limbs. */
 template <int DIMS> PK_DEVICE unsigned axes_of_two_limbs(const tiled_job &job, const tile_box<DIMS> &box) {
     real least = power_of_two(sum_top(&job) - 2 * LIMB_BITS + REAL_DIGITS);
     unsigned axes = 0;
