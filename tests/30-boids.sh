@@ -223,13 +223,13 @@ refuses 'some velocities but not all' 1 "no column is named 'vy'" "printf 'x,y,v
 awk 'BEGIN { for (i = 0; i < 70000; i++) print i % 41 - 20, int(i / 41) % 41 - 20, int(i / 1681) - 21 }' > dense-lattice
 points-gen uniform 70001 -o dense-clump.npy
 for boundary in wrap periodic reflect; do
-    same_everywhere "a dense flock, $boundary" boids-sim -n 70003 --extent 31.5 --steps 12 --boundary $boundary --noise 0.1 --to npy
+    same_on_gpu "a dense flock, $boundary" boids-sim -n 70003 --extent 31.5 --steps 12 --boundary $boundary --noise 0.1 --to npy
 done
-same_everywhere 'a dense lattice' boids-sim dense-lattice --extent 22 --boundary periodic --steps 2 --to npy
-same_everywhere 'a clump in a box that is dense on average' boids-sim dense-clump.npy --extent 40 --steps 1 --to npy
-same_everywhere 'a dense flock without separation' boids-sim -n 70000 --extent 40 --separation 0,0 --steps 60 --to npy
-same_everywhere 'and with a wide one' boids-sim -n 70000 --extent 50 --separation 6,0.1 --steps 3 --to npy
+same_on_gpu 'a dense lattice' boids-sim dense-lattice --extent 22 --boundary periodic --steps 2 --to npy
+same_on_gpu 'a clump in a box that is dense on average' boids-sim dense-clump.npy --extent 40 --steps 1 --to npy
+same_on_gpu 'a dense flock without separation' boids-sim -n 70000 --extent 40 --separation 0,0 --steps 60 --to npy
+same_on_gpu 'and with a wide one' boids-sim -n 70000 --extent 50 --separation 6,0.1 --steps 3 --to npy
 dense_log() { boids-sim -n 70000 --extent 40 --steps 3 --log - -o /dev/null "$@" | cut -d , -f 1,4-; }
-same_everywhere "a dense flock's log" dense_log
+same_on_gpu "a dense flock's log" dense_log
 
 done_testing

@@ -69,7 +69,7 @@ refuses 'an unknown measure' 2 'milling' 'boids-sim -n 5 --measure spin --log lo
 same_everywhere 'an ensemble' boids-sim --model vicsek -n 100 --dims 2 --extent 3 --steps 30 --runs 3 --vary noise=0:5:4 --measure nearest
 # Without measures, a GPU steps the small runs all at once.
 for dims in 2 3; do
-    same_everywhere "a batch of all sizes in $dims-D" boids-sim --model vicsek --dims $dims --extent 4 --noise 2 --steps 21 --runs 2 \
+    same_on_gpu "a batch of all sizes in $dims-D" boids-sim --model vicsek --dims $dims --extent 4 --noise 2 --steps 21 --runs 2 \
         --vary n=1,33,400,2500,9000
     same_everywhere "a batch of boids from rest in $dims-D" boids-sim -n 300 --dims $dims --extent 14 --boundary periodic --noise 0.1 \
         --steps 30 --runs 2 --vary fov=100,360
@@ -78,7 +78,7 @@ same_everywhere 'a batch in small boxes' boids-sim -n 200 --cohesion 7,0.01 --st
 points-gen mixture 200 --blobs 2 | awk '{ print $1 + 5000, $2 - 900, $3 }' > far-clumps
 same_everywhere 'a batch in a vast box' boids-sim far-clumps --extent 1e4 --noise 0.1 --steps 9 --runs 3
 points-gen mixture 20001 > large-clumps
-same_everywhere 'large runs that the host must watch' boids-sim large-clumps --extent 1e5 --separation 0.5,0.1 --cohesion 1,0.01 \
+same_on_gpu 'large runs that the host must watch' boids-sim large-clumps --extent 1e5 --separation 0.5,0.1 --cohesion 1,0.01 \
     --alignment 1,0.1 --noise 0.1 --steps 4 --runs 34
 same_everywhere 'a batch of several launches' boids-sim --model vicsek --dims 2 -n 20 --extent 1 --noise 1 --steps 9000 --runs 3
 prints 'the columns' 'seed,polarisation,polarisation_sd,groups,groups_sd' 'boids-sim -n 9 --runs 1 --measure groups | sed -n 1p'

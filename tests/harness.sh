@@ -82,6 +82,11 @@ on_devices() {
 # same_everywhere NAME COMMAND...: the command prints the same bytes with one thread, with five, and on the GPU.
 same_everywhere() {
     check "$1 (threads)" same_with '-j 5' "${@:2}"
+    same_on_gpu "$@"
+}
+
+# same_on_gpu NAME COMMAND...: only the last of those, for a job that is large just to reach some kernel.
+same_on_gpu() {
     if has_gpu; then check "$1 (gpu)" same_with '--device gpu' "${@:2}"; else skip "$1 (gpu)" 'no GPU'; fi
 }
 
