@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "cells.h"
 #include "common/output/names.h"
@@ -73,9 +72,8 @@ static void move_numbers(const row_batch *batch, const choice *chosen, int axis,
 }
 
 static pk_column make_marks(const char *name, const row_batch *batch, const choice *chosen) {
-    for (int i = 0; pk_reader_column(batch->input, i); i++)
-        if (strcasecmp(pk_reader_column(batch->input, i), name) == 0)
-            usage_error("%s has a column '%s' already; give --mark another name", pk_reader_name(batch->input), name);
+    if (has_column_named(batch->input, name))
+        usage_error("%s has a column '%s' already; give --mark another name", pk_reader_name(batch->input), name);
     uint8_t *marks = allocate((size_t)chosen->count, sizeof *marks);
     for (int64_t i = 0; i < chosen->count; i++) marks[i] = batch->kept[chosen->rows[i]];
     return (pk_column){.name = name, .type = PK_UINT8, .data = marks, .stride = sizeof *marks};

@@ -2,6 +2,7 @@
 #include "inputs.h"
 
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "common/output/outputs.h"
@@ -61,6 +62,12 @@ int count_columns(const pk_reader *reader) {
     int count = 0;
     while (pk_reader_column(reader, count)) count++;
     return count;
+}
+
+bool has_column_named(const pk_reader *reader, const char *name) {
+    for (int column = 0; *name && pk_reader_column(reader, column); column++)
+        if (strcasecmp(pk_reader_column(reader, column), name) == 0) return true;
+    return false;
 }
 
 void note_inputs(const run_state *run) {

@@ -22,6 +22,8 @@ pk_points read_points(run_state *run, pk_reader *reader, int64_t wanted);
 bool has_rows(const pk_reader *reader);
 
 int count_columns(const pk_reader *reader);
+/* In any letter case. An empty name matches nothing. */
+bool has_column_named(const pk_reader *reader, const char *name);
 
 /* Prints what the readers have to say about how they read their files. */
 void note_inputs(const run_state *run);

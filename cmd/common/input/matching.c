@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "inputs.h"
+
 enum { MOST_LISTED = 8, LONGEST_LISTED = 24 };
 
 axis_names name_axes_of(const pk_reader *reader, int dims) {
@@ -70,12 +72,6 @@ static bool share_a_name(const axis_names *first, const axis_names *second) {
     return false;
 }
 
-static bool has_column(const pk_reader *reader, const char *name) {
-    for (int column = 0; *name && pk_reader_column(reader, column); column++)
-        if (strcasecmp(pk_reader_column(reader, column), name) == 0) return true;
-    return false;
-}
-
 /* ---- Matching ---- */
 
 typedef struct {
@@ -96,7 +92,7 @@ static name_list list_names(const axis_names *axes) {
 static void refuse_passed_over(const axis_names *table, const axis_names *other, const char *option) {
     if (!table->names || !other->names) return;
     for (int axis = 0; axis < other->dims; axis++)
-        if (!has_column(table->reader, other->names[axis])) return;
+        if (!has_column_named(table->reader, other->names[axis])) return;
     fail(EXIT_BAD_INPUT,
          "the coordinates of %s are %s, but it also has %s, which are those of %s; %s says which columns match",
          table->file, list_names(table).text, list_names(other).text, other->file, option);
@@ -104,10 +100,10 @@ static void refuse_passed_over(const axis_names *table, const axis_names *other,
 
 int *match_axes(const axis_names *first, const axis_names *second, bool has_chosen, const char *option) {
     int *order = find_same_names(first, second);
-    if (!order && !has_chosen && share_a_name(first, second))
-        fail(EXIT_BAD_INPUT, "the coordinates of %s are %s, but those of %s are %s; %s says which columns match",
-             first->file, list_names(first).text, second->file, list_names(second).text, option);
     if (!order && !has_chosen) {
+        if (share_a_name(first, second))
+            fail(EXIT_BAD_INPUT, "the coordinates of %s are %s, but those of %s are %s; %s says which columns match",
+                 first->file, list_names(first).text, second->file, list_names(second).text, option);
         refuse_passed_over(first, second, option);
         refuse_passed_over(second, first, option);
     }
